@@ -1,0 +1,52 @@
+"""Array types, and the one container format for everything Dirichlens stores.
+
+A container is a NumPy ``.npz`` archive with a JSON header. It holds no pickle, so opening one runs no code.
+"""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dirichlens.errors import InputError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Labels = NDArray[np.int32]
+
+_HEADER = "__header__"
+
+
+def pack(
+    kind: str, version: int, fields: Mapping[str, Any], arrays: Mapping[str, Array], *, compress: bool = False
+) -> bytes:
+    """Serialise JSON `fields` and `arrays`. Equal content gives equal bytes."""
+    header = json.dumps({"kind": kind, "version": version, "fields": fields}).encode()
+    entries: dict[str, Any] = {_HEADER: np.frombuffer(header, np.uint8), **arrays}
+    buffer = io.BytesIO()
+    (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **entries)
+    return buffer.getvalue()
+
+
+def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Read what `pack` wrote, refusing another kind of content or a format newer than `version`."""
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
+            header = json.loads(archive[_HEADER].tobytes())
+            arrays = {name: archive[name] for name in archive.files if name != _HEADER}
+        found_kind, found_version, fields = header["kind"], int(header["version"]), header["fields"]
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"This is not a Dirichlens {kind}, or it is damaged: {error}") from error
+    if found_kind != kind:
+        raise InputError(f"This is a Dirichlens {found_kind}, not a {kind}.")
+    if found_version > version:
+        raise InputError(
+            f"This {kind} has format {found_version}, and this Dirichlens reads formats up to {version}. "
+            "Upgrade Dirichlens to open it."
+        )
+    return fields, arrays

@@ -1,0 +1,5 @@
+"""The error that users can mend."""
+
+
+class InputError(ValueError):
+    """The data or the settings cannot be used. The message names the cause."""

@@ -1,0 +1,107 @@
+"""The settings of a mixture analysis, shared by the library, the command line and the API."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from dirichlens.errors import InputError
+
+Covariance = Literal["full", "diagonal"]
+Weights = Literal["smoothed", "restaurant"]
+Dims = Annotated[int, Field(ge=1)] | Literal["auto"] | None
+Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
+
+
+class Options(BaseModel):
+    """Settings that refuse unknown names and values that are not finite."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """Build the settings, raising `InputError` for a bad one."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            causes = (
+                f"{'.'.join(map(str, item['loc'])) or 'settings'}: {item['msg'].removeprefix('Value error, ')}"
+                for item in error.errors()
+            )
+            raise InputError("; ".join(causes)) from None
+
+
+class Prior(Options):
+    """The prior on components and on alpha. It is fixed once from the data."""
+
+    kappa: Positive = 0.01
+    """Weight, in rows, of the column means as a guess at a component's mean."""
+    extra_df: float = Field(2.0, gt=1, le=1e6)
+    """Degrees of freedom beyond the number of dimensions. More makes components more alike in shape."""
+    expected_components: Positive | None = None
+    """The count of components that sets their prior size. By default the count that alpha's prior expects."""
+    alpha_shape: float = Field(1.0, ge=0.01, le=1e6)
+    """Shape of alpha's Gamma prior."""
+    alpha_rate: Positive = 1.0
+    """Rate of alpha's Gamma prior."""
+
+
+_PAPER = {"chains": 1, "sweeps": 600, "search": False, "split_merge": 0, "centre": False, "points": 100_000}
+
+
+class FitOptions(Options):
+    """How to sample a Dirichlet-process Gaussian mixture."""
+
+    chains: int = Field(4, ge=1)
+    """Independent chains. Their agreement is the evidence that a result can be trusted."""
+    sweeps: int = Field(600, ge=1)
+    """Passes over the rows in each chain, warm-up included."""
+    warmup: int | None = Field(None, ge=0)
+    """Sweeps to discard. By default half of them, and at most 300."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """The same seed, data and settings give the same draws."""
+    dims: Dims = "auto"
+    """Principal axes to keep. "auto" reduces only wide data; null keeps the columns."""
+    centre: bool = True
+    """Subtract the column means before finding the principal axes."""
+    covariance: Covariance = "full"
+    """Each component's covariance. "diagonal" suits data with very many columns."""
+    alpha: Positive | None = None
+    """Fix the concentration at this value. By default it is sampled."""
+    prior: Prior = Prior()
+    """The prior on components and on alpha."""
+    search: bool = True
+    """Search for a good partition during warm-up, so that the result does not depend on the start."""
+    split_merge: int | None = Field(None, ge=0, le=1000)
+    """Metropolis split-merge proposals per sweep. By default as many as the size of the data affords."""
+    draws: int = Field(100, ge=1, le=10_000)
+    """The most partitions to keep from each chain, evenly thinned."""
+    points: int = Field(10_000, ge=100, le=10_000_000)
+    """Monte Carlo points for each partition that the final measures use."""
+    weights: Weights = "smoothed"
+    """The predictive's component weights: "smoothed" as in the 2020 paper, or the exact "restaurant" ones."""
+    tolerance: float = Field(0.05, gt=0, le=1)
+    """Chains agree when their relative entropies span at most this share of their mean, or 0.1 nats."""
+    stop_when_stable: bool = False
+    """Stop before the last sweep once the verdict is converged or stable."""
+    holdout: float = Field(0.0, ge=0, le=0.5)
+    """Share of the rows to set aside and score, for a held-out log density."""
+    preset: Literal["paper"] | None = None
+    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): plain Gibbs, one chain."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("preset") == "paper":
+            return _PAPER | values
+        return values
+
+    @model_validator(mode="after")
+    def _leave_draws(self) -> Self:
+        if self.warmup is not None and self.warmup >= self.sweeps:
+            raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
+        return self
+
+    @property
+    def warmup_sweeps(self) -> int:
+        """The number of sweeps that are discarded."""
+        return min(self.sweeps // 2, 300) if self.warmup is None else self.warmup
