@@ -1,0 +1,226 @@
+"""The settings of the three kinds of study, shared by the library, the API and the forms."""
+
+from collections.abc import Hashable
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dirichlens.options import FitOptions, Options
+
+T = TypeVar("T", bound=Hashable)
+
+
+def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))
+
+
+def _architecture(name: str) -> str:
+    width = int(name.partition("x")[2])
+    if width % 8 or width > 1024:
+        raise ValueError(f"the width of {name} must be a multiple of 8, and at most 1024")
+    return name
+
+
+Distinct = Annotated[tuple[T, ...], AfterValidator(_distinct)]
+DatasetName = Literal["digits", "mnist", "fashion-mnist", "cifar-10", "mini-imagenet", "celeba", "anime"]
+View = Literal["examples", "neurons"]
+Condition = Literal["true", "augmented", "random", "true+dropout", "augmented+dropout", "random+dropout"]
+Architecture = Annotated[str, Field(pattern=r"^(8|11)x[1-9][0-9]{0,3}$"), AfterValidator(_architecture)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Beta = Annotated[float, Field(ge=0, le=1e6)]
+
+PAPER_ARCHITECTURES = ("11x512", "11x384", "11x256", "11x192", "11x128", "8x256", "8x192", "8x128")
+PAPER_DIMS = {11: (10, 20, 30, 40, 45, 60, 75, 81, 75, 72, 70), 8: (10, 30, 40, 60, 75, 81, 72, 70)}
+UNLABELLED = ("celeba", "anime")
+
+
+class Study(Options):
+    """What every study states: the data, and how its representations are analysed."""
+
+    dataset: DatasetName = "digits"
+    """The data set, unless you bring your own images or text."""
+    probe_examples: int | None = Field(None, ge=8, le=10_000_000)
+    """Test examples to record activations on, drawn at random. By default all of them."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """Seeds the weights, the order of the batches, the random labels and the choice of examples."""
+    analysis: FitOptions = FitOptions()
+    """How each representation is analysed."""
+
+
+class TrainedStudy(Study):
+    """A study that trains its own networks."""
+
+    train_examples: int | None = Field(None, ge=8, le=10_000_000)
+    """Examples to train on, drawn at random. By default all of them."""
+    image_size: int = Field(32, ge=8, le=128)
+    """Side in pixels that your own images are cropped and resized to."""
+    mixed_precision: bool = True
+    """Train in 16-bit floats on hardware that has them. Activations are always recorded in 32 bits."""
+
+
+_PAPER_CNN = {
+    "dataset": "cifar-10",
+    "architectures": PAPER_ARCHITECTURES,
+    "conditions": ("true", "augmented", "random", "true+dropout", "augmented+dropout", "random+dropout"),
+    "copies": 50,
+    "views": ("neurons",),
+    "epochs": 60,
+    "batch_size": 512,
+    "learning_rate": 0.01,
+    "paper_dims": True,
+    "analysis": {"preset": "paper"},
+}
+
+
+class CnnStudy(TrainedStudy):
+    """Train convolutional classifiers under several conditions, and analyse every layer."""
+
+    kind: Literal["cnn"] = "cnn"
+    architectures: Distinct[Architecture] = Field(("8x64",), min_length=1, max_length=16)
+    """Depth x width, such as "8x64" or "11x512". The depth is 8 or 11."""
+    conditions: Distinct[Condition] = Field(("true", "random"), min_length=1)
+    """True labels, true labels with augmentation, or random labels; each with or without dropout."""
+    copies: int = Field(1, ge=1, le=1000)
+    """Independently trained networks for each architecture and condition."""
+    views: Distinct[View] = Field(("examples",), min_length=1)
+    """With "examples" a row is one input; with "neurons" it is one unit, pooled over the copies."""
+    example_copies: int = Field(3, ge=1, le=1000)
+    """The most copies to analyse in the example view, each on its own."""
+    epochs: Count = 20
+    """Passes over the training examples."""
+    snapshots: Distinct[Annotated[int, Field(ge=0)]] = Field((), max_length=100)
+    """Earlier epochs after which the layers are also analysed. 0 is the untrained network."""
+    against: Literal["layer", "epoch"] = "layer"
+    """What the curves run over. With "epoch" each layer has a curve through the snapshots."""
+    layers: Distinct[Annotated[int, Field(ge=1, le=11)]] | None = Field(None, min_length=1)
+    """The convolutions to analyse, counted from 1. By default all of them."""
+    batch_size: int = Field(128, ge=2, le=65_536)
+    """Examples in each step."""
+    learning_rate: float = Field(0.01, gt=0)
+    """Step size of SGD."""
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """Nesterov momentum."""
+    weight_decay: float = Field(1e-6, ge=0, le=1)
+    """L2 penalty on the weights."""
+    dropout: float = Field(0.2, gt=0, lt=1)
+    """Share of the channels dropped after every ReLU, in the conditions with dropout."""
+    paper_dims: bool = False
+    """Keep the paper's number of dimensions in each layer of the neuron view."""
+    analysis: FitOptions = FitOptions(dims=8)
+    """How each representation is analysed. Layers compare only at equal dimensions."""
+    preset: Literal["paper"] | None = None
+    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): 2,400 networks."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        return _with_defaults(values, _PAPER_CNN, dims=8)
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if late := [epoch for epoch in self.snapshots if epoch > self.epochs]:
+            raise ValueError(f"snapshot {late[0]} is after the last epoch ({self.epochs})")
+        if self.against == "epoch" and len(self.recorded_epochs) < 2:
+            raise ValueError("curves against epoch need snapshots before the last epoch")
+        if self.layers and any(max(self.layers) > depth_of(name) for name in self.architectures):
+            raise ValueError(f"an 8-layer network has no layer {max(self.layers)}")
+        return self
+
+    @property
+    def recorded_epochs(self) -> list[int]:
+        """The epochs after which activations are recorded, the last one included."""
+        return sorted({*self.snapshots, self.epochs})
+
+
+_PAPER_VAE = {
+    "dataset": "celeba",
+    "architecture": "convolutional",
+    "width": 128,
+    "latent_dims": 64,
+    "betas": (0.01, 0.1, 1, 4, 10, 30, 50),
+    "mmd_betas": (1, 4, 30, 50, 100, 200, 500, 1000),
+    "epochs": 60,
+    "analysis": {"preset": "paper"},
+}
+
+
+class VaeStudy(TrainedStudy):
+    """Train beta-VAEs and MMD-VAEs over a range of beta, and analyse their latent codes."""
+
+    kind: Literal["vae"] = "vae"
+    architecture: Literal["small", "convolutional"] = "small"
+    """One hidden layer of 4 x width units each way, or the paper's convolutional encoder and decoder."""
+    width: int = Field(128, ge=1, le=512)
+    """Channels of the first convolution; each later one doubles them."""
+    latent_dims: int = Field(16, ge=1, le=512)
+    """Size of the latent code."""
+    betas: Distinct[Beta] = Field((0.01, 1, 10), max_length=50)
+    """Weights of the KL penalty: one beta-VAE each."""
+    mmd_betas: Distinct[Beta] = Field((1, 100, 1000), max_length=50)
+    """Weights of the MMD penalty: one MMD-VAE each."""
+    epochs: Count = 10
+    """Passes over the training examples."""
+    batch_size: int = Field(64, ge=2, le=8192)
+    """Examples in each step."""
+    learning_rate: float = Field(0.001, gt=0)
+    """Step size of Adam."""
+    analysis: FitOptions = FitOptions(dims=None)
+    """How the codes are analysed. They stay unreduced, since total correlation depends on the axes."""
+    preset: Literal["paper"] | None = None
+    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): both beta sweeps."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        return _with_defaults(values, _PAPER_VAE, dims=None)
+
+    @model_validator(mode="after")
+    def _train_something(self) -> Self:
+        if not self.betas and not self.mmd_betas:
+            raise ValueError("give at least one value in betas or mmd_betas")
+        return self
+
+
+class PretrainedStudy(Study):
+    """Analyse the layers of a Hugging Face model, for images or for text."""
+
+    kind: Literal["pretrained"] = "pretrained"
+    model: str = Field(min_length=1, max_length=500)
+    """The model's name on Hugging Face, such as "facebook/dinov2-small". It must have safetensors weights."""
+    revision: str = Field("main", pattern=r"^\w[\w.-]{0,99}$")
+    """The branch, tag or commit of the model."""
+    layers: Distinct[Annotated[str, Field(max_length=200)]] | None = Field(None, min_length=1, max_length=200)
+    """Names of the modules to record. By default the embeddings and each block."""
+    view: View = "examples"
+    """With "examples" a row is one input; with "neurons" it is one unit."""
+    probe_examples: int | None = Field(1000, ge=8, le=10_000_000)
+    """Examples to record activations on, drawn at random; null for all of them."""
+    batch_size: int = Field(32, ge=1, le=4096)
+    """Examples in each forward pass. It does not change the result."""
+    max_tokens: int = Field(128, ge=4, le=32_768)
+    """Longer lines of text are cut to this many tokens."""
+    analysis: FitOptions = FitOptions(dims=16)
+    """How each representation is analysed. Layers compare only at equal dimensions."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_dims(cls, values: Any) -> Any:
+        return _with_defaults(values, {}, dims=16)
+
+
+def depth_of(architecture: str) -> int:
+    """The number of convolutions in an architecture such as "8x64"."""
+    return int(architecture.partition("x")[0])
+
+
+def _with_defaults(values: Any, paper: dict[str, Any], *, dims: int | None) -> Any:
+    """Fill in the preset, so that setting one analysis option does not discard the study's others."""
+    if not isinstance(values, dict):
+        return values
+    preset = paper if values.get("preset") == "paper" else {}
+    given = values.get("analysis", {})
+    if isinstance(given, FitOptions):
+        given = given.model_dump(exclude_unset=True)
+    if isinstance(given, dict):
+        given = {"dims": dims} | preset.get("analysis", {}) | given
+    return preset | values | {"analysis": given}
