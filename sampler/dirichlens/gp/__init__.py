@@ -1,0 +1,1 @@
+"""Gaussian processes without torch: regression, and the settings and results of the latent models."""
