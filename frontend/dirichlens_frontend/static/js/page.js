@@ -1,0 +1,89 @@
+/** Every page's entry: mounts the module that each `data-module` element names, then starts the stream. */
+
+import { Stream } from "./stream.js";
+import { toggleTheme } from "./theme.js";
+import { throttle } from "./throttle.js";
+
+/** Events that describe the page's own subject, and those that describe its parts. */
+const SUBJECT = ["state", "experiment"];
+const PARTS = ["analysis", "job", "workers", "deleted"];
+
+/** What a module learns about the job that the page shows. */
+export class Page {
+  /** @type {(() => void)[]} */
+  #onChange = [];
+  /** @type {((state: string) => void)[]} */
+  #onState = [];
+  /** @type {Map<string, string>} */
+  #described = new Map();
+
+  /** @param {Stream} stream @param {string} state */
+  constructor(stream, state) {
+    this.stream = stream;
+    this.state = state;
+    for (const name of [...SUBJECT, ...PARTS]) {
+      stream.on(name, (data) => {
+        // Each connection begins by describing everything again.
+        const [key, description] = [`${name} ${data.id}`, JSON.stringify(data)];
+        if (this.#described.get(key) === description) return;
+        this.#described.set(key, description);
+        this.changed(SUBJECT.includes(name) ? data.state : undefined);
+      });
+    }
+  }
+
+  /** @param {string} name @param {(data: any) => void} listener */
+  on(name, listener) {
+    this.stream.on(name, listener);
+  }
+
+  /** Run `task` after anything happens, resting `rest` milliseconds in between. @param {() => unknown} task */
+  onChange(task, rest = 1000) {
+    this.#onChange.push(throttle(task, rest));
+  }
+
+  /** @param {(state: string) => void} listener */
+  onState(listener) {
+    this.#onState.push(listener);
+  }
+
+  /** @param {string} [state] */
+  changed(state) {
+    if (state && state !== this.state) {
+      this.state = state;
+      for (const listener of this.#onState) listener(state);
+    }
+    for (const listener of this.#onChange) listener();
+  }
+}
+
+/** @param {EventTarget | null} [except] */
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!(except instanceof Node && menu.firstElementChild?.contains(except))) menu.removeAttribute("open");
+  }
+}
+
+document.addEventListener("click", (event) => closeMenus(event.target));
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "Escape") return;
+  document.activeElement?.closest("details.menu")?.querySelector("summary")?.focus();
+  closeMenus();
+});
+document.getElementById("theme")?.addEventListener("click", toggleTheme);
+
+const { stream: address = "", after = "", state = "" } = document.body.dataset;
+const page = new Page(new Stream(address, after), state);
+page.stream.onConnection = (connected) =>
+  document.getElementById("offline")?.toggleAttribute("hidden", connected);
+
+await Promise.all(
+  [...document.querySelectorAll("[data-module]")]
+    .map(async (element) => {
+      const module = await import(`./${element.getAttribute("data-module")}.js`);
+      module.mount(element, page);
+    })
+    .map((mounting) => mounting.catch(reportError)),
+);
+document.body.dataset.ready = "true";
+if (address) page.stream.follow();

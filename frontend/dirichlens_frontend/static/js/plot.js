@@ -1,0 +1,239 @@
+/** A card with one Plotly figure. Its zoom and hidden series live in the address, so they outlast any update. */
+
+import { saveImage, saveTable } from "./plot-export.js";
+import { contentOf, Problem, request, url } from "./requests.js";
+import { color, onTheme } from "./theme.js";
+import { throttle } from "./throttle.js";
+import { toast } from "./toast.js";
+import { keepInView, queryOf, view } from "./view.js";
+
+/** @typedef {{data: any[], layout: any}} Figure */
+
+const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: false };
+const AXES = ["x", "y"];
+
+/** @type {WeakMap<Element, Plot>} */
+const plots = new WeakMap();
+
+/** The figure's own template, in the colours of the page. @param {any} template */
+function themed(template) {
+  const layout = template?.layout ?? {};
+  const lines = {
+    gridcolor: color("--line"),
+    linecolor: color("--line-strong"),
+    zerolinecolor: color("--line-strong"),
+    tickcolor: color("--line-strong"),
+  };
+  return {
+    ...template,
+    layout: {
+      ...layout,
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      font: { size: 12, family: getComputedStyle(document.body).fontFamily, color: color("--muted") },
+      legend: { ...layout.legend, font: { color: color("--ink") } },
+      hoverlabel: {
+        ...layout.hoverlabel,
+        bgcolor: color("--surface"),
+        bordercolor: color("--line-strong"),
+        font: { size: 12, color: color("--ink") },
+      },
+      xaxis: { ...layout.xaxis, ...lines },
+      yaxis: { ...layout.yaxis, ...lines },
+    },
+  };
+}
+
+/** What a legend entry stands for. @param {any} trace */
+const seriesOf = (trace) => trace.legendgroup ?? trace.name;
+
+export class Plot {
+  /** @type {Figure | null} */
+  figure = null;
+  /** Called when the user zooms or resets. */
+  onZoom = () => {};
+  /** The figure to save as CSV, where the one on screen is not the whole. @type {() => Promise<Figure | null>} */
+  whole = async () => this.figure;
+
+  #listening = false;
+  #requests = 0;
+  #pressed = false;
+
+  /** @param {HTMLElement} card */
+  constructor(card) {
+    this.card = card;
+    this.name = card.dataset.name ?? "figure";
+    /** @type {any} */
+    this.graph = card.querySelector(".graph");
+    this.controls = card.querySelector("form");
+    this.reset = /** @type {HTMLElement} */ (card.querySelector(".reset"));
+
+    if (this.controls)
+      keepInView(this.controls, `${this.name}.`, () => this.#unzoom().then(() => this.load()));
+    this.reset?.addEventListener("click", () => this.#unzoom());
+    for (const button of card.querySelectorAll("[data-save]")) {
+      const format = button.getAttribute("data-save") ?? "";
+      button.addEventListener("click", () => this.save(format).catch((error) => toast(error.message)));
+    }
+    // A redraw in mid-drag would drop the zoom box.
+    this.graph.addEventListener("pointerdown", () => (this.#pressed = true));
+    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => this.#release());
+    onTheme(() => this.render());
+    new ResizeObserver(throttle(() => this.#resize(), 100)).observe(this.graph);
+  }
+
+  #release() {
+    if (!this.#pressed) return;
+    // Plotly ends the drag on the mouseup that follows.
+    setTimeout(() => {
+      this.#pressed = false;
+      this.render();
+    }, 50);
+  }
+
+  #resize() {
+    const drawn = this.graph.layout;
+    if (drawn && (drawn.width !== this.graph.clientWidth || drawn.height !== this.graph.clientHeight))
+      return this.render();
+  }
+
+  /** The range that the user has zoomed an axis to, if any. @param {string} axis */
+  zoom(axis) {
+    const range = view.get(`${this.name}.${axis}`)?.split("_").map(Number);
+    return range?.length === 2 && range.every(Number.isFinite) ? range : null;
+  }
+
+  async #unzoom() {
+    for (const axis of AXES) view.set(`${this.name}.${axis}`, null);
+    this.onZoom();
+    await this.render();
+  }
+
+  /** Fetch the card's figure. @param {Record<string, string>} [extra] more query parameters */
+  async fetch(extra = {}) {
+    const address = new URL(this.card.dataset.src ?? "", location.href);
+    for (const [name, value] of this.controls ? queryOf(this.controls) : [])
+      address.searchParams.append(name, value);
+    for (const [name, value] of Object.entries(extra)) address.searchParams.set(name, value);
+    return contentOf(await request(address.href));
+  }
+
+  /** Fetch the card's figure and draw it. @param {Record<string, string>} [extra] */
+  async load(extra) {
+    if (!this.card.dataset.src) return;
+    const number = ++this.#requests;
+    try {
+      const figure = await this.fetch(extra);
+      if (number === this.#requests) await this.draw(figure);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      // While the server is away, the last figure is worth more than an error.
+      if (!this.figure || error.body.status) this.#say("error", error.message);
+    }
+  }
+
+  /** @param {Figure | null} figure null while there is nothing to show */
+  async draw(figure) {
+    this.figure = figure;
+    if (figure) await this.render();
+    else this.#say("empty", this.card.dataset.empty ?? "");
+  }
+
+  /** Draw `this.figure` again, as it now is. */
+  async render() {
+    if (!this.figure || this.#pressed || !this.graph.clientWidth) return;
+    const hidden = view.get(`${this.name}.hide`)?.split("\n") ?? [];
+    const data = this.figure.data.map((trace) => ({
+      ...trace,
+      ...(hidden.includes(seriesOf(trace)) && { visible: "legendonly" }),
+    }));
+    const { template, ...rest } = this.figure.layout;
+    const layout = {
+      ...structuredClone(rest),
+      template: themed(template),
+      width: this.graph.clientWidth,
+      height: this.graph.clientHeight,
+    };
+    // On a touch screen a drag has to scroll the page.
+    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+    for (const axis of AXES) {
+      const range = this.zoom(axis);
+      if (range) layout[`${axis}axis`] = { ...layout[`${axis}axis`], range, autorange: false };
+    }
+    if (this.reset) this.reset.hidden = !AXES.some((axis) => this.zoom(axis));
+    await Plotly.react(this.graph, data, layout, CONFIG);
+    this.#listen();
+    this.card.dataset.status = "ready";
+  }
+
+  #listen() {
+    if (this.#listening) return;
+    this.#listening = true;
+    this.graph.on("plotly_relayout", (/** @type {Record<string, any>} */ change) => {
+      const zoomed = AXES.filter((axis) =>
+        Object.keys(change).some((key) => key.startsWith(`${axis}axis.range`)),
+      );
+      for (const axis of zoomed) {
+        const range = this.graph.layout[`${axis}axis`].range.map(
+          (/** @type {number} */ end) => +end.toPrecision(8),
+        );
+        view.set(`${this.name}.${axis}`, range.join("_"));
+      }
+      if (!zoomed.length) return;
+      if (this.reset) this.reset.hidden = false;
+      this.onZoom();
+    });
+    this.graph.on("plotly_doubleclick", () => this.#unzoom());
+    this.graph.on("plotly_legendclick", (/** @type {any} */ { data, curveNumber }) => {
+      this.#toggle(seriesOf(data[curveNumber]));
+      return false;
+    });
+    this.graph.on("plotly_legenddoubleclick", () => false);
+    /** @param {any} event */
+    const linkOf = ({ points: [point] }) => point.data.meta?.links?.[point.pointIndex];
+    this.graph.on("plotly_hover", (/** @type {any} */ event) =>
+      this.graph.classList.toggle("linked", !!linkOf(event)),
+    );
+    this.graph.on("plotly_unhover", () => this.graph.classList.remove("linked"));
+    this.graph.on(
+      "plotly_click",
+      (/** @type {any} */ event) => linkOf(event) && location.assign(url(linkOf(event))),
+    );
+  }
+
+  /** @param {string} series */
+  #toggle(series) {
+    const hidden = new Set(view.get(`${this.name}.hide`)?.split("\n"));
+    if (!hidden.delete(series)) hidden.add(series);
+    view.set(`${this.name}.hide`, hidden.size ? [...hidden].join("\n") : null);
+    this.render();
+  }
+
+  /** @param {string} status @param {string} words */
+  #say(status, words) {
+    this.card.dataset.status = status;
+    this.card.querySelector(".status")?.replaceChildren(words);
+  }
+
+  /** @param {string} format */
+  async save(format) {
+    if (format !== "csv") return saveImage(this.name, this.graph, format);
+    const figure = await this.whole();
+    if (figure) saveTable(this.name, figure);
+  }
+}
+
+/** The plot of a card made by the `plot` macro. @param {Element} card */
+export function plotOf(card) {
+  const plot = plots.get(card) ?? new Plot(/** @type {HTMLElement} */ (card));
+  plots.set(card, plot);
+  return plot;
+}
+
+/** @param {HTMLElement} card @param {import("./page.js").Page} page */
+export function mount(card, page) {
+  const plot = plotOf(card);
+  if (card.dataset.refresh === "change") page.onChange(() => plot.load(), 1500);
+  if (card.dataset.refresh === "state") page.onState(() => plot.load());
+  plot.load();
+}

@@ -1,0 +1,2 @@
+// A classic script, so that the chosen theme is in place before the first paint.
+if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;

@@ -1,0 +1,40 @@
+"""How pages write numbers, times and names."""
+
+import math
+
+MISSING = "\N{EN DASH}"
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """`value` to `digits` significant digits, never dropping any before the decimal point."""
+    if value is None or not math.isfinite(value):
+        return MISSING
+    if value == 0:
+        return "0"
+    magnitude = math.floor(math.log10(abs(value)))
+    written = (
+        f"{value:,.{max(digits - 1 - magnitude, 0)}f}" if -5 < magnitude < 12 else f"{value:.{digits - 1}e}"
+    )
+    return written.replace("-", "\N{MINUS SIGN}")
+
+
+def count(value: float | None, noun: str = "", plural: str = "") -> str:
+    """A whole number with thousands marked, followed by `noun` in the right number."""
+    if value is None:
+        return MISSING
+    return f"{value:,.0f} {noun if value == 1 or not noun else plural or noun + 's'}".rstrip()
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 1.5 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def label(name: str) -> str:
+    """A name from the API, such as "too_short", as words."""
+    words = str(name).replace("_", " ")
+    return words[:1].upper() + words[1:]

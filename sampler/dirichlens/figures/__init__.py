@@ -1,0 +1,5 @@
+"""The dashboard's figures, for notebooks and scripts. Each function returns a Plotly figure."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

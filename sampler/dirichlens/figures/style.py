@@ -1,0 +1,69 @@
+"""The look that all figures share. Its colours read on light and on dark pages alike."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+from plotly.colors import hex_to_rgb
+from plotly.io.json import to_json_plotly
+
+# The first six follow Okabe and Ito's set for colour-blind readers.
+PALETTE = (
+    *("#2f7fc9", "#e69500", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
+    *("#8268d0", "#a3a635", "#a84a6c", "#5cc8b6", "#96704a", "#8a919e"),
+)
+NEUTRAL = "#8a919e"
+SEQUENTIAL = ((0.0, "rgba(47,127,201,0.04)"), (1.0, "rgba(47,127,201,1)"))
+
+_AXIS = {
+    "automargin": True,
+    "gridcolor": "#e5e5df",
+    "linecolor": "#c6c7c1",
+    "zeroline": False,
+    "title": {"standoff": 8, "font": {"size": 12}},
+    "tickfont": {"size": 11},
+    "exponentformat": "SI",
+    "minexponent": 5,
+    "separatethousands": True,
+}
+_TEMPLATE = go.layout.Template(
+    layout={
+        "colorway": PALETTE,
+        "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#5f646e"},
+        "margin": {"l": 52, "r": 12, "t": 8, "b": 40},
+        "hovermode": "closest",
+        "hoverlabel": {"align": "left", "namelength": -1},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"},
+        "xaxis": _AXIS
+        | {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4, "tickcolor": "#c6c7c1"},
+        "yaxis": _AXIS | {"ticklabelstandoff": 6},
+    }
+)
+
+
+def figure(traces: Sequence[Any], *, x: str = "", y: str = "", **layout: Any) -> go.Figure:
+    """A figure in the shared style, with axis titles `x` and `y`."""
+    for axis, title in (("xaxis", x), ("yaxis", y)):
+        layout[axis] = {"title": {"text": title}} | layout.get(axis, {})
+    return go.Figure(list(traces), go.Layout(template=_TEMPLATE, **layout))
+
+
+def text(words: object) -> str:
+    """Users' text, escaped so that Plotly shows it instead of reading it as markup."""
+    return html.escape(str(words), quote=False)
+
+
+def series_color(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def translucent(color: str, opacity: float = 0.16) -> str:
+    red, green, blue = hex_to_rgb(color)
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def as_json(drawn: go.Figure) -> str:
+    """The figure with plain lists where Plotly would use base64, so that pages can extend and export them."""
+    data = [trace.to_plotly_json() for trace in drawn.data]
+    return str(to_json_plotly({"data": data, "layout": drawn.layout.to_plotly_json()}))
