@@ -1,0 +1,113 @@
+"""The affine map between a user's columns and the modelled dimensions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dirichlens.arrays import Array, Floats
+from dirichlens.errors import InputError
+from dirichlens.preparation.checks import as_matrix, row_chunks
+from dirichlens.preparation.columns import Columns, second_moments
+
+# Beyond this many columns the matrix of second moments costs more than a randomised decomposition.
+_MOST_EXACT_COLUMNS = 2048
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Keeps some columns and, if it has `axes`, projects them about `origin`."""
+
+    kept: Array
+    origin: Floats
+    """One value per original column. Dropped constant columns are restored from it."""
+    axes: Floats | None = None
+    """Kept columns x dimensions."""
+    dependent: Array | None = None
+    regression: Floats | None = None
+    """Kept columns x `dependent` columns, about `origin`."""
+
+    @property
+    def columns(self) -> int:
+        """The number of original columns."""
+        return len(self.origin)
+
+    @property
+    def dims(self) -> int:
+        """The number of modelled dimensions."""
+        return len(self.kept) if self.axes is None else int(self.axes.shape[1])
+
+    def apply(self, rows: Any) -> Floats:
+        """Map rows with the original columns to the modelled dimensions."""
+        matrix = as_rows(rows, self.columns)
+        result = np.empty((len(matrix), self.dims))
+        for part in row_chunks(matrix):
+            chunk = matrix[part][:, self.kept]
+            result[part] = chunk if self.axes is None else (chunk - self.origin[self.kept]) @ self.axes
+        return result
+
+    def restore(self, points: Floats) -> Floats:
+        """Map modelled points back to the original columns."""
+        result = np.tile(self.origin, (len(points), 1))
+        if self.axes is None:
+            result[:, self.kept] = points
+        else:
+            result[:, self.kept] += points @ self.axes.T
+        if self.regression is not None:
+            result[:, self.dependent] += (points - self.origin[self.kept]) @ self.regression
+        return result
+
+
+def as_rows(rows: Any, columns: int) -> Array:
+    """Check rows to be scored against the width of the fitted data. A vector of that width is one row."""
+    matrix = as_matrix(rows, name="the rows to score", min_rows=1)
+    if np.ndim(rows) == 1 and columns > 1:
+        matrix = matrix.T
+    if matrix.shape[1] != columns:
+        raise InputError(f"The rows to score have {matrix.shape[1]} columns, but the data had {columns}.")
+    return matrix
+
+
+def selection(matrix: Array, columns: Columns, kept: Array) -> Projection:
+    """Keep the columns `kept` as they are, and remember how the other varying ones follow from them."""
+    varying = columns.varying
+    is_kept = np.isin(varying, kept)
+    if is_kept.all():
+        return Projection(kept, columns.mean)
+    moments = second_moments(matrix, varying, columns.mean)[is_kept]
+    scale = columns.spread[kept, None]
+    regression = np.linalg.solve(moments[:, is_kept] / scale / scale.T, moments[:, ~is_kept] / scale) / scale
+    return Projection(kept, columns.mean, dependent=varying[~is_kept], regression=regression)
+
+
+def principal(matrix: Array, columns: Columns, dims: int, *, centre: bool) -> tuple[Projection, float]:
+    """Project on at most `dims` principal axes, none of them rounding noise. Also give the variance kept."""
+    kept = columns.varying
+    origin = columns.mean.copy()
+    if not centre:
+        origin[kept] = 0
+    dims = min(dims, len(kept), len(matrix) - 1)
+    if len(kept) <= _MOST_EXACT_COLUMNS:
+        axes, resolution = np.linalg.eigh(second_moments(matrix, kept, origin))[1][:, : -dims - 1 : -1], 1e-7
+    else:
+        axes, resolution = _randomised_axes(matrix, kept, origin, dims), 1e-5
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dims)])
+    points = Projection(kept, origin, axes).apply(matrix)
+    # Without centring the axes' scores are correlated, so each is judged by what it adds to the earlier ones.
+    added = np.abs(np.diag(np.linalg.qr(points - points.mean(axis=0), mode="r"))) / np.sqrt(len(matrix))
+    noise = np.sqrt(np.square(columns.noise[kept]) @ np.square(axes))
+    real = added > np.maximum(noise, resolution * added.max())
+    share = points[:, real].var(axis=0).sum() / np.square(columns.spread[kept]).sum()
+    return Projection(kept, origin, np.ascontiguousarray(axes[:, real])), float(share)
+
+
+def _randomised_axes(matrix: Array, kept: Array, origin: Floats, dims: int) -> Floats:
+    from sklearn.utils.extmath import randomized_svd
+
+    # One float32 copy is all the memory this takes. The unit keeps very large or small values in range.
+    unit = float(np.abs(matrix[:256, kept] - origin[kept]).max()) or 1.0
+    shifted = np.empty((len(matrix), len(kept)), np.float32)
+    for rows in row_chunks(matrix):
+        shifted[rows] = (matrix[rows][:, kept] - origin[kept]) / unit
+    right = randomized_svd(shifted, dims, n_oversamples=max(20, dims // 2), n_iter=7, random_state=0)[2]
+    return np.asarray(right.T, np.float64)
