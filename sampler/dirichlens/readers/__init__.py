@@ -1,0 +1,1 @@
+"""Reading representations from the files that training scripts save."""

@@ -1,0 +1,146 @@
+"""The arrays of one or more files become representations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+from dirichlens.readers.labels import Candidate, as_candidate, choose_labels
+from dirichlens.readers.options import ReadOptions
+from dirichlens.readers.pooling import MASK, pool
+from dirichlens.readers.representation import Representation
+from dirichlens.readers.source import Entry, listing, sounds_like_labels
+
+_CELLS_AT_ONCE = 2**22
+
+
+@dataclass
+class _Layer:
+    entry: Entry
+    labels: Array | None
+    bad_rows: Array
+
+
+def assemble(
+    entries: Sequence[Entry], labels: Sequence[Candidate], options: ReadOptions, notices: Sequence[str] = ()
+) -> list[Representation]:
+    """Tell layers from labels, then pool, check and orient each layer. `labels` are from other files."""
+    mask = next((entry for entry in entries if entry.name.endswith(MASK)), None)
+    chosen, candidates, others = _sort([entry for entry in entries if entry is not mask], options)
+    if others and not options.layers:
+        notices = [
+            *notices,
+            f"Left out {listing(others)}: not a matrix of activations. Set layers to choose.",
+        ]
+    layers = []
+    for entry in chosen:
+        entry.notices[:0] = notices
+        entry.values = _matrix(entry, options, mask.values if mask else None)
+        bad_rows = _bad_rows(entry, options)
+        found, gaps = choose_labels(entry, labels or candidates, options, per_column=options.swapped)
+        if gaps is not None and not options.swapped:
+            bad_rows |= gaps
+        layers.append(_Layer(entry, found, bad_rows))
+    # Layers of the same examples lose the same rows, so that they can still be compared row by row.
+    dropped: dict[int, Array] = {}
+    for layer in layers:
+        dropped[len(layer.bad_rows)] = dropped.get(len(layer.bad_rows), False) | layer.bad_rows
+    return [_finish(layer, dropped[len(layer.bad_rows)], options) for layer in layers]
+
+
+def _sort(entries: list[Entry], options: ReadOptions) -> tuple[list[Entry], list[Candidate], list[str]]:
+    """The layers, the possible labels, and the names of the arrays that are neither."""
+    arrays, candidates = [], []
+    for entry in entries:
+        meant = entry.name == options.labels or sounds_like_labels(entry.name)
+        candidate = as_candidate(entry, meant=meant)
+        if candidate and len(entries) > 1 and entry.name not in options.layers:
+            # "classes" usually lists each class once.
+            lists_classes = entry.name.lower().endswith(("classes", "names")) and entry.name != options.labels
+            candidates.append(
+                Candidate(entry.name, candidate.where, candidate.values, meant and not lists_classes)
+            )
+        else:
+            arrays.append(entry)
+    if options.layers:
+        by_name = {entry.name: entry for entry in arrays}
+        return [by_name[name] for name in dict.fromkeys(options.layers)], candidates, []
+    numeric = [entry for entry in arrays if entry.values.dtype.kind in "fiubc" and not _token_ids(entry)]
+    layers = (
+        [entry for entry in numeric if entry.values.ndim >= 2]
+        or [entry for entry in numeric if entry.values.ndim == 1]
+        or arrays[:1]
+        or entries[:1]
+    )
+    names = {layer.name for layer in layers}
+    return layers, candidates, [entry.name for entry in arrays if entry.name not in names]
+
+
+def _token_ids(entry: Entry) -> bool:
+    return entry.name.endswith(("input_ids", "token_type_ids"))
+
+
+def _matrix(entry: Entry, options: ReadOptions, mask: Array | None) -> Array:
+    values, kind = entry.values, entry.values.dtype.kind
+    if kind not in "fiub":
+        what = {"c": "complex numbers", "V": "records", "M": "dates", "m": "durations"}.get(kind, "text")
+        example = f", such as {values.flat[0:1].tolist()[0]!r} in row 1" if values.size else ""
+        raise InputError(f"{entry.where} holds {what}{example}. Activations must be real numbers.")
+    if values.ndim == 0:
+        raise InputError(f"{entry.where} is a single number, not a matrix with one row for each example.")
+    if entry.side_columns and not values.shape[1]:
+        raise InputError(f"{entry.where} has no column of numbers, only {listing(list(entry.side_columns))}.")
+    if not values.size:
+        raise InputError(f"{entry.where} is empty: its shape is {values.shape}.")
+    if values.ndim == 1:
+        entry.notices.append("The array has one axis: read it as one column.")
+        values = values[:, None]
+    elif values.ndim > 2:
+        values, notice = pool(entry.where, values, options.pool, mask)
+        entry.notices.append(notice)
+    exact_in_float32 = values.itemsize <= (4 if values.dtype.kind == "f" else 2)
+    return values.astype(np.float32 if exact_in_float32 else np.float64, copy=False)
+
+
+def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
+    values = entry.values
+    step = max(1, _CELLS_AT_ONCE // values.shape[1])
+    bad = np.concatenate([~np.isfinite(values[at : at + step]).all(1) for at in range(0, len(values), step)])
+    if bad.any() and not options.drop_bad_rows:
+        row = int(bad.argmax())
+        column = int(np.isfinite(values[row]).argmin())
+        name = f" ({entry.column_names[column]!r})" if entry.column_names else ""
+        found = "NaN or empty" if np.isnan(values[row, column]) else "infinite"
+        raise InputError(
+            f"{entry.where}: row {row + 1}, column {column + 1}{name} is {found} (counting from 1; "
+            f"{bad.sum()} of {len(bad)} rows have such a value). "
+            "Mend it, or set drop_bad_rows to leave such rows out."
+        )
+    return bad
+
+
+def _finish(layer: _Layer, dropped: Array, options: ReadOptions) -> Representation:
+    entry, labels = layer.entry, layer.labels
+    values, names = entry.values, entry.column_names
+    if dropped.any():
+        rows = listing((np.flatnonzero(dropped) + 1).tolist())
+        entry.notices.append(
+            f"Dropped {dropped.sum()} of {len(dropped)} rows as bad: {rows}, counting from 1."
+        )
+        values = values[~dropped]
+        if labels is not None and not options.swapped:
+            labels = labels[~dropped]
+    if options.swapped:
+        values, names = values.T, None
+        entry.notices.append(
+            f"Swapped rows and columns: each of the {len(values)} rows is one of the {options.view}."
+        )
+    if len(values) < 2 or not values.size:
+        count = "a single row" if len(values) == 1 else "no rows"
+        left = " left" if dropped.any() else ""
+        raise InputError(
+            f"{entry.where} has {count}{left}. An analysis needs at least 2, one for each example."
+        )
+    return Representation(entry.name, values, labels, tuple(entry.notices), options.view, names)

@@ -1,0 +1,72 @@
+"""The settings of the readers, shared by the library, the command line and uploads."""
+
+import io
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from dirichlens.options import Options
+
+Pool = Literal["auto", "channels_first", "channels_last", "first_token", "last_token", "flatten"]
+
+NO_LABELS = "none"
+
+
+class ReadOptions(Options):
+    """Each option overrides one of the readers' guesses."""
+
+    labels: str | None = None
+    """The column or array that holds the labels, or "none" for no labels."""
+    layers: tuple[str, ...] = ()
+    """The arrays to read, in this order. By default all of them."""
+    ignore: tuple[str, ...] = ()
+    """Columns to leave out: by name or, without a header, by position from 1."""
+    view: Literal["examples", "neurons"] = "examples"
+    """What a row of the result is. "neurons" swaps the file's rows and columns."""
+    swap: bool | None = None
+    """Whether to swap rows and columns, for a file whose rows are neurons."""
+    pool: Pool = "auto"
+    """How feature maps and token sequences become one row per example."""
+    lists: Literal["auto", "layers", "batches"] = "auto"
+    """Whether a list of tensors holds layers, or batches to join."""
+    drop_bad_rows: bool = False
+    """Drop rows that are ragged or hold an empty cell, text, NaN or infinity, instead of refusing them."""
+    header: bool | None = None
+    """Whether a text table starts with column names."""
+    index: bool | None = None
+    """Whether a text table's first column holds row numbers."""
+    delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
+    """What separates the cells of a text table."""
+    decimal: Literal["point", "comma"] | None = None
+    """The decimal mark of a text table."""
+    skip_lines: int | None = Field(None, ge=0)
+    """Lines above a text table's header or first row."""
+    encoding: str = "utf-8-sig"
+    """The encoding of text files."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding") from None
+        return name
+
+    @property
+    def swapped(self) -> bool:
+        """Whether the file's columns become the rows."""
+        return self.view == "neurons" if self.swap is None else self.swap
+
+
+class ReadLimits(Options):
+    """The most that one read accepts. Binary formats are checked from their headers."""
+
+    max_unpacked_bytes: int = Field(8 * 2**30, ge=1)
+    """Bytes that archives unpack to, and bytes of arrays in memory."""
+    max_rows: int = Field(10_000_000, ge=1)
+    """Rows of one array, as stored."""
+    max_columns: int = Field(1_000_000, ge=1)
+    """Columns of one array, after pooling."""
+    max_arrays: int = Field(1000, ge=1)
+    """Arrays in all, and files in an archive."""

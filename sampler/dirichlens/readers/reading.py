@@ -1,0 +1,189 @@
+"""`read`: from files, folders and archives to representations."""
+
+import os
+import posixpath
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from natsort import natsorted, ns
+
+from dirichlens.errors import InputError
+from dirichlens.readers import formats
+from dirichlens.readers.archives import gunzip, open_zip, unzip
+from dirichlens.readers.assembly import assemble
+from dirichlens.readers.labels import Candidate, as_candidate, read_label_table
+from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
+from dirichlens.readers.representation import Representation
+from dirichlens.readers.source import Budget, Entry, Source, listing, sounds_like_labels
+
+StrPath = str | os.PathLike[str]
+
+_METADATA = re.compile(r"(^|[\W_])meta(data)?($|[\W_])", re.IGNORECASE)
+_CLUTTER = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
+_PROSE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
+
+
+def read(
+    path: StrPath | Iterable[StrPath],
+    *,
+    labels_file: StrPath | None = None,
+    limits: ReadLimits | None = None,
+    **options: Any,
+) -> list[Representation]:
+    """Read one representation for each array in a file, a folder or several files.
+
+    A file's arrays keep their order, and files are taken in natural order (layer2 before layer10). Every
+    guess is stated in the result's `notices` and has an option that overrides it: `labels`, `layers`,
+    `ignore`, `view`, `swap`, `pool`, `lists`, `drop_bad_rows`, `header`, `index`, `delimiter`, `decimal`,
+    `skip_lines` and `encoding`. Raises `InputError`, naming the cause, for a file that cannot be used.
+    """
+    settings = ReadOptions.checked(**options)
+    files = find_files(path)
+    labels = next(iter(find_files(labels_file).items())) if labels_file is not None else None
+    return read_files(files, labels, settings, limits or ReadLimits())
+
+
+def find_files(path: StrPath | Iterable[StrPath]) -> dict[str, Path]:
+    """The files that `path` stands for, by the shortest names that tell them apart."""
+    paths = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
+    files: list[Path] = []
+    for one in paths:
+        if one.is_dir():
+            inside = {file.relative_to(one).as_posix(): file for file in one.rglob("*") if file.is_file()}
+            files += [file for name, file in inside.items() if _is_data(name)]
+        elif one.is_file():
+            files.append(one)
+        else:
+            raise InputError(f"There is no file {str(one)!r}.")
+    if not files:
+        raise InputError(
+            f"Found no file to read in {listing([str(one) for one in paths]) or 'an empty list'}."
+        )
+    if len(files) == 1 and files[0].suffix == ".tsv":
+        metadata = files[0].with_name(re.sub("vectors|tensors", "metadata", files[0].name))
+        files += [metadata] if metadata.is_file() else []
+    return dict(zip(_shorten([file.absolute().as_posix() for file in files]), files, strict=True))
+
+
+def read_files(
+    files: Mapping[str, Path], labels_file: tuple[str, Path] | None, options: ReadOptions, limits: ReadLimits
+) -> list[Representation]:
+    """Read files under the names that their user knows, which give their formats."""
+    budget, what = Budget(limits), listing(list(files))
+    with tempfile.TemporaryDirectory(prefix="dirichlens-") as scratch:
+        contents = _Contents(Path(scratch))
+        try:
+            for source in _sources(files, options, budget):
+                contents.add(source)
+            if labels_file:
+                contents.labels.clear()
+                name, path = labels_file
+                contents.add(Source(path, name, formats.stem_of(name), True, options, budget), as_labels=True)
+        except PermissionError as error:
+            raise InputError(f"No permission to read {error.filename}.") from error
+    found = [entry.name for entry in contents.entries] + budget.passed_over
+    if unknown := [name for name in options.layers if name not in found]:
+        raise InputError(f"There is no array {listing(unknown)} in {what}, only {listing(found, 20)}.")
+    if not contents.entries:
+        raise InputError(f"There is no array of numbers in {what}.")
+    return assemble(contents.entries, contents.labels, options, contents.notices)
+
+
+@dataclass
+class _Contents:
+    scratch: Path
+    entries: list[Entry] = field(default_factory=list)
+    labels: list[Candidate] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def add(self, source: Source, *, as_labels: bool = False, zipped: bool = False) -> None:
+        found = formats.identify(source.path, source.name)
+        base = PurePosixPath(source.stem).name
+        named_as_labels = not source.alone and (sounds_like_labels(base) or bool(_METADATA.search(base)))
+        if found is formats.GZIP:
+            inner = replace(source, path=self._new_file(), name=source.name[: -len(".gz")])
+            gunzip(source, inner.path)
+            self.add(inner, as_labels=as_labels, zipped=zipped)
+        elif found is formats.ZIP:
+            if zipped or as_labels:
+                raise InputError(
+                    f"{source.name}: a zip {'of labels' if as_labels else 'in a zip'} is not read."
+                )
+            self._add_zip(source)
+        elif (
+            found is formats.TEXT
+            and (as_labels or named_as_labels)
+            and source.stem not in source.options.layers
+        ):
+            if source.options.labels != NO_LABELS:
+                self.labels += read_label_table(source)
+        elif as_labels:
+            self.labels += _label_arrays(source, found.read(replace(source, options=ReadOptions())))
+        else:
+            self.entries += found.read(source)
+
+    def _add_zip(self, source: Source) -> None:
+        with open_zip(source.path, source.budget.limits, name=source.name) as archive:
+            # Windows' own tools have written backslashes.
+            members = {
+                each.filename.replace("\\", "/"): each for each in archive.infolist() if not each.is_dir()
+            }
+            wanted = [name for name in members if _is_data(name)]
+            source.budget.check_count(source.name, len(wanted), "arrays")
+            if others := [name for name in members if name not in wanted and not _CLUTTER.search(name)]:
+                self.notices.append(f"Left out {listing(others)} of {source.name}: not a format of data.")
+            files = {}
+            for short, name in zip(_shorten(wanted), wanted, strict=True):
+                files[short] = self._new_file()
+                unzip(source, archive, members[name], files[short])
+        for inner in _sources(files, source.options, source.budget):
+            stem = inner.stem if source.alone else f"{source.stem}/{inner.stem}"
+            alone = source.alone and inner.alone
+            self.add(replace(inner, name=f"{source.name}/{inner.name}", stem=stem, alone=alone), zipped=True)
+
+    def _new_file(self) -> Path:
+        with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as file:
+            return Path(file.name)
+
+
+def _sources(files: Mapping[str, Path], options: ReadOptions, budget: Budget) -> Iterator[Source]:
+    stems = {name: formats.stem_of(name) for name in files}
+    uses = Counter(stems.values())
+    # By stem, so that "layer1.npy" comes before "layer1.0.npy".
+    for name in natsorted(files, key=lambda name: (stems[name], name), alg=ns.IGNORECASE):
+        stem = stems[name] if uses[stems[name]] == 1 else name
+        yield Source(files[name], name, stem, len(files) == 1, options, budget)
+
+
+def _shorten(names: Sequence[str]) -> list[str]:
+    """The names without the folders that they all lie in."""
+    paths = [PurePosixPath("/", name.lstrip("/")) for name in names]
+    root = posixpath.commonpath([path.parent for path in paths] or ["/"])
+    return [str(path.relative_to(root)) for path in paths]
+
+
+def _is_data(name: str) -> bool:
+    return (
+        formats.suffix_of(name) in formats.SUFFIXES and not _CLUTTER.search(name) and not _PROSE.search(name)
+    )
+
+
+def _label_arrays(source: Source, entries: Sequence[Entry]) -> list[Candidate]:
+    """Every array and column of a binary file that could be labels."""
+    parts = []
+    for entry in entries:
+        columns = (
+            dict(zip(entry.column_names or (), entry.values.T, strict=False)) if entry.column_names else {}
+        )
+        columns |= entry.side_columns
+        parts += [Entry(name, f"{source.name}, column {name!r}", values) for name, values in columns.items()]
+        parts += [] if entry.column_names is not None else [entry]
+    candidates = [candidate for part in parts if (candidate := as_candidate(part, meant=True))]
+    if not candidates:
+        raise InputError(f"{source.name} holds no labels: they must be one value for each row.")
+    return candidates

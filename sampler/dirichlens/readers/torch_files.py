@@ -1,0 +1,134 @@
+"""PyTorch's .pt and .pth, loaded as weights only."""
+
+import pickle
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+from dirichlens.readers.archives import open_zip
+from dirichlens.readers.source import Entry, Source
+
+_DEEPEST = 16
+
+# A tensor, the batches of one, or a list of labels; with a notice on how it was found.
+_Found = tuple[str | None, list[torch.Tensor] | Array, list[str]]
+
+
+def read_torch(source: Source) -> list[Entry]:
+    wanted = []
+    for key, parts, notices in _walk(source, None, _load(source), 0):
+        shape = parts.shape if isinstance(parts, np.ndarray) else _joined_shape(parts)
+        if source.admit(key, shape, parts.itemsize if isinstance(parts, np.ndarray) else parts[0].itemsize):
+            wanted.append((key, parts, notices))
+    entries = []
+    for key, parts, notices in wanted:
+        if isinstance(parts, np.ndarray):
+            entries.append(source.entry(key, parts))
+            continue
+        if key and key.endswith(".weight"):
+            notices.append("This looks like a model's weights. Dirichlens is meant for its activations.")
+        entries.append(tensor_entry(source, key, parts[0] if len(parts) == 1 else torch.cat(parts), *notices))
+    return entries
+
+
+def tensor_entry(source: Source, key: str | None, tensor: torch.Tensor, *notices: str) -> Entry:
+    try:
+        entry = source.entry(key, to_array(tensor), *notices)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(f"{source.where(key)} cannot be read as an array of numbers: {error}") from error
+    if tensor.is_floating_point() and tensor.itemsize < 4:
+        entry.notices.append(f"Upcast {str(tensor.dtype).removeprefix('torch.')} to float32.")
+    return entry
+
+
+def to_array(tensor: torch.Tensor) -> Array:
+    """Any tensor's values, whatever its device, layout, type or place in a graph."""
+    tensor = tensor.detach().cpu()
+    tensor = tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
+    return (tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor).numpy(
+        force=True
+    )
+
+
+def _load(source: Source) -> Any:
+    if zipfile.is_zipfile(source.path):
+        open_zip(source.path, source.budget.limits, name=source.name).close()
+    try:
+        # Sparse indices are checked because a wrong one would read outside the tensor.
+        with (
+            source.path.open("rb") as stream,
+            warnings.catch_warnings(),
+            torch.sparse.check_sparse_tensor_invariants(),
+        ):
+            warnings.simplefilter("ignore")
+            return torch.load(stream, map_location="cpu", weights_only=True)
+    except MemoryError:
+        raise
+    except Exception as error:  # torch reports a damaged file through a dozen unrelated types
+        held = re.search(r"GLOBAL ([\w.]+)|(TorchScript)", str(error))
+        if held is None:
+            cause = (
+                "not readable as tensors" if isinstance(error, pickle.UnpicklingError) else str(error)[:100]
+            )
+            raise source.damaged(cause) from error
+        raise InputError(
+            f"{source.name} holds a pickled model or other object ({held[1] or held[2]}), and loading one "
+            "can run code. Save the activations again as plain tensors: "
+            "torch.save({'layer1': torch.as_tensor(X)}, file). "
+            "dirichlens_torch.extract gets them from a model."
+        ) from error
+
+
+def _walk(source: Source, key: str | None, saved: Any, depth: int) -> Iterator[_Found]:
+    if depth > _DEEPEST:
+        raise InputError(f"{source.name} nests lists or dicts more than {_DEEPEST} deep.")
+    children: list[tuple[Any, Any]] = []
+    if isinstance(saved, torch.Tensor):
+        yield key, [saved], []
+    elif isinstance(saved, Mapping):
+        children = list(saved.items())
+    elif isinstance(saved, list | tuple) and saved:
+        if all(isinstance(item, str | int | float) for item in saved):
+            yield key, np.array(saved), []
+        elif batches := _as_batches(source, saved):
+            yield (
+                key,
+                batches,
+                [f"Joined a list of {len(saved)} tensors by rows. Set lists to layers to part them."],
+            )
+        else:
+            children = list(enumerate(saved))
+    doubtful = source.options.lists == "auto" and isinstance(saved, list | tuple) and _can_join(saved)
+    notice = ["Took each tensor of a list as a layer. Set lists to batches to join them."] if doubtful else []
+    for name, child in children:
+        for found, parts, notices in _walk(source, f"{key}/{name}" if key else str(name), child, depth + 1):
+            yield found, parts, notices + notice
+
+
+def _can_join(items: Sequence[Any]) -> bool:
+    tensors = all(isinstance(item, torch.Tensor) and item.layout == torch.strided for item in items)
+    return len(items) > 1 and tensors and len({(item.ndim, item.shape[1:]) for item in items}) == 1
+
+
+def _as_batches(source: Source, items: Sequence[Any]) -> list[torch.Tensor] | None:
+    """The list as pieces of one array, if that is what it is."""
+    how = source.options.lists
+    if how == "layers" or not _can_join(items):
+        return None
+    first = items[0]
+    if first.ndim == 0 or (first.ndim == 1 and first.is_floating_point() and len(set(map(len, items))) == 1):
+        return [item[None] for item in items]
+    # Layers see equally many examples, whereas a loader's last batch is short.
+    uneven = len({len(item) for item in items}) > 1
+    return list(items) if how == "batches" or uneven or first.ndim == 1 or len(first) == 1 else None
+
+
+def _joined_shape(parts: list[torch.Tensor]) -> tuple[int, ...]:
+    return tuple(parts[0].shape) if len(parts) == 1 else (sum(map(len, parts)), *parts[0].shape[1:])
