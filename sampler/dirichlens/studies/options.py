@@ -180,6 +180,11 @@ class VaeStudy(TrainedStudy):
             raise ValueError("give at least one value in betas or mmd_betas")
         return self
 
+    @property
+    def recorded_epochs(self) -> list[int]:
+        """The epochs after which codes are recorded."""
+        return [self.epochs]
+
 
 class PretrainedStudy(Study):
     """Analyse the layers of a Hugging Face model, for images or for text."""
@@ -199,6 +204,8 @@ class PretrainedStudy(Study):
     """Examples in each forward pass. It does not change the result."""
     max_tokens: int = Field(128, ge=4, le=32_768)
     """Longer lines of text are cut to this many tokens."""
+    labelled_lines: bool = False
+    """Each line of text starts with its label and a tab."""
     analysis: FitOptions = FitOptions(dims=16)
     """How each representation is analysed. Layers compare only at equal dimensions."""
 

@@ -1,0 +1,40 @@
+"""A user's text, one example a line."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dirichlens.errors import InputError
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The lines that are not blank, and their labels if they have any."""
+
+    texts: list[str]
+    labels: list[str] | None
+
+
+def read_lines(path: Path, *, labelled: bool = False) -> Lines:
+    """Read UTF-8 text. With `labelled`, each line is a label, a tab and the text."""
+    texts, labels = [], []
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, start=1):
+                if "\0" in line:
+                    raise InputError(f"Line {number} holds a NUL byte. Save the file as UTF-8 text.")
+                if not line.strip():
+                    continue
+                label, _, text = line.partition("\t") if labelled else ("", "", line)
+                if labelled and not (label.strip() and text.strip()):
+                    raise InputError(
+                        f"Line {number} is not a label, a tab and a text: {line.strip()[:60]!r}."
+                    )
+                texts.append(text.strip())
+                labels.append(label.strip())
+    except UnicodeDecodeError as error:
+        raise InputError("The file is neither a zip of images nor UTF-8 text. Save text as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if len(texts) < 2:
+        raise InputError(f"The file has {len(texts)} line(s) of text. Put each example on a line of its own.")
+    return Lines(texts, labels if labelled else None)

@@ -1,0 +1,114 @@
+"""What a study consists of: the networks to train, and the point on a curve that each layer becomes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dirichlens.options import FitOptions
+from dirichlens.studies.options import PAPER_DIMS, CnnStudy, Condition, VaeStudy, View, depth_of
+
+_TITLES = {"true": "true labels", "augmented": "augmented", "random": "random labels"}
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a representation stands in its experiment, and how it is analysed."""
+
+    name: str
+    view: View
+    condition: str
+    position: float
+    options: FitOptions
+    copy: int | None = None
+
+
+@dataclass(frozen=True)
+class CnnNetwork:
+    """One classifier. Copies are counted from 1."""
+
+    architecture: str
+    condition: Condition
+    copy: int
+
+    @property
+    def random_labels(self) -> bool:
+        """Whether it is trained on permuted labels."""
+        return self.condition.startswith("random")
+
+    @property
+    def augmented(self) -> bool:
+        """Whether its training images are cropped and flipped at random."""
+        return self.condition.startswith("augmented")
+
+    @property
+    def dropout(self) -> bool:
+        """Whether it is trained with dropout."""
+        return self.condition.endswith("+dropout")
+
+    def layers(self, study: CnnStudy) -> list[int]:
+        """The convolutions that are analysed."""
+        return sorted(study.layers or range(1, depth_of(self.architecture) + 1))
+
+    def title(self, study: CnnStudy) -> str:
+        """What this network and its copies are called in a legend."""
+        title = _TITLES[self.condition.partition("+")[0]] + (" + dropout" if self.dropout else "")
+        return f"{self.architecture} {title}" if len(study.architectures) > 1 else title
+
+    def name(self, study: CnnStudy) -> str:
+        """What this copy is called."""
+        return self.title(study) + (f", copy {self.copy}" if study.copies > 1 else "")
+
+    def in_example_view(self, study: CnnStudy) -> bool:
+        """Whether this copy is analysed on its own."""
+        return "examples" in study.views and self.copy <= study.example_copies
+
+    def point(self, study: CnnStudy, view: View, layer: int, epoch: int) -> Point:
+        """One layer after one epoch: of this copy in the example view, of all copies in the neuron view."""
+        title, options = self.title(study), study.analysis
+        when = f", epoch {epoch}" if len(study.recorded_epochs) > 1 else ""
+        if view == "neurons":
+            name = f"{title}, layer {layer}{when}, neurons"
+            if study.paper_dims:
+                options = options.model_copy(
+                    update={"dims": PAPER_DIMS[depth_of(self.architecture)][layer - 1]}
+                )
+        else:
+            name = f"{self.name(study)}, layer {layer}{when}"
+        copy = self.copy if view == "examples" else None
+        if study.against == "epoch":
+            return Point(name, view, f"{title}, layer {layer}", epoch, options, copy)
+        return Point(name, view, title + when, layer, options, copy)
+
+
+@dataclass(frozen=True)
+class VaeNetwork:
+    """One autoencoder."""
+
+    penalty: Literal["kl", "mmd"]
+    beta: float
+
+    def title(self, study: VaeStudy) -> str:
+        """What its curve is called."""
+        return "beta-VAE" if self.penalty == "kl" else "MMD-VAE"
+
+    def name(self, study: VaeStudy) -> str:
+        """What this network is called."""
+        return f"{self.title(study)}, beta {self.beta:.12g}"
+
+    def point(self, study: VaeStudy) -> Point:
+        """Its codes' place on that curve."""
+        return Point(self.name(study), "examples", self.title(study), self.beta, study.analysis)
+
+
+def cnn_groups(study: CnnStudy) -> list[list[CnnNetwork]]:
+    """The study's networks, with the copies that the neuron view pools in one list."""
+    return [
+        [CnnNetwork(architecture, condition, copy) for copy in range(1, study.copies + 1)]
+        for architecture in study.architectures
+        for condition in study.conditions
+    ]
+
+
+def vae_networks(study: VaeStudy) -> list[VaeNetwork]:
+    """The study's networks."""
+    with_kl = [VaeNetwork("kl", beta) for beta in study.betas]
+    return with_kl + [VaeNetwork("mmd", beta) for beta in study.mmd_betas]

@@ -1,0 +1,1 @@
+"""The convolutional classifiers of Jamroż, Kurdziel and Opala (2020)."""

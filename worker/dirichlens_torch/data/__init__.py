@@ -1,0 +1,1 @@
+"""The image data sets that studies train and probe on."""

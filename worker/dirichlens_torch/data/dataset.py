@@ -1,0 +1,66 @@
+"""A data set in memory."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+
+
+@dataclass(frozen=True)
+class Images:
+    """Pictures of one size, with their classes if they have any."""
+
+    pixels: Array
+    """Examples x height x width x channels, uint8."""
+    labels: Array | None
+    """Indices into the data set's classes."""
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def take(self, rows: Array) -> Self:
+        """The pictures at `rows`."""
+        return type(self)(self.pixels[rows], None if self.labels is None else self.labels[rows])
+
+    def sample(self, count: int | None, seed: int) -> Self:
+        """At most `count` of the pictures, in their order."""
+        return self if count is None or count >= len(self) else self.take(sample_rows(len(self), count, seed))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pictures to train on, and others to probe the trained network with."""
+
+    train: Images
+    test: Images
+    classes: tuple[str, ...]
+    mirrors: bool = True
+    """Whether a picture keeps its class when flipped. A digit does not."""
+
+    @classmethod
+    def split(
+        cls, images: Images, classes: tuple[str, ...], test_share: float, *, mirrors: bool = True
+    ) -> Self:
+        """Split at random, and always in the same way, as if the data set had come with a test part."""
+        test = sample_rows(len(images), round(len(images) * test_share), seed=0)
+        train = np.setdiff1d(np.arange(len(images)), test)
+        if min(len(train), len(test)) < 2:
+            raise InputError(f"{len(images)} images are too few to split into training and test examples.")
+        return cls(images.take(train), images.take(test), classes, mirrors)
+
+    def sample(self, train: int | None, test: int | None, seed: int) -> Self:
+        """A smaller data set."""
+        return replace(self, train=self.train.sample(train, seed), test=self.test.sample(test, seed))
+
+    @property
+    def test_labels(self) -> Array | None:
+        """The class name of each test example."""
+        return None if self.test.labels is None else np.array(self.classes)[self.test.labels]
+
+
+def sample_rows(total: int, count: int | None, seed: int) -> Array:
+    """At most `count` row numbers, ascending. Data is often sorted by class: the first would not do."""
+    return np.sort(np.random.default_rng(seed).permutation(total)[:count])

@@ -1,0 +1,1 @@
+"""Hugging Face models, through the optional `transformers` package."""

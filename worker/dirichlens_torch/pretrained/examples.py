@@ -1,0 +1,50 @@
+"""The images or lines that a pretrained model is shown."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dirichlens.arrays import Array
+from dirichlens.studies.image_files import ImageFiles, holds_images
+from dirichlens.studies.lines import read_lines
+from dirichlens.studies.options import PretrainedStudy
+from dirichlens_torch.data.catalogue import load_named
+from dirichlens_torch.data.dataset import sample_rows
+from dirichlens_torch.data.pictures import as_image
+from dirichlens_torch.pretrained.loading import Modality
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The chosen examples. Images are decoded when asked for, at their own size."""
+
+    modality: Modality
+    rows: Array
+    labels: Array | None
+    fetch: Callable[[int], Any]
+
+
+def choose_examples(
+    study: PretrainedStudy, own: Path | None, datasets: Path | None, files: ExitStack
+) -> Examples:
+    """A random choice from the user's `own` data, or from the named data set's test examples."""
+
+    def choose(modality: Modality, total: int, labels: Any, fetch: Callable[[int], Any]) -> Examples:
+        rows = sample_rows(total, study.probe_examples, study.seed)
+        return Examples(modality, rows, None if labels is None else np.asarray(labels)[rows], fetch)
+
+    if own is None:
+        data = load_named(study.dataset, datasets)
+        pixels = data.test.pixels
+        return choose(
+            "images", len(pixels), data.test_labels, lambda row: as_image(pixels[row]).convert("RGB")
+        )
+    if holds_images(own):
+        images = files.enter_context(ImageFiles(own))
+        return choose("images", len(images.names), images.labels, images.open)
+    lines = read_lines(own, labelled=study.labelled_lines)
+    return choose("text", len(lines.texts), lines.labels, lines.texts.__getitem__)

@@ -1,0 +1,85 @@
+"""Recording a pretrained model's layers, one batch at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from dirichlens.arrays import Array
+from dirichlens.studies.options import PretrainedStudy
+from dirichlens.studies.plan import Point
+from dirichlens_torch.data.pictures import THUMBNAIL_SIDE, square
+from dirichlens_torch.device import explained_memory
+from dirichlens_torch.pretrained.examples import choose_examples
+from dirichlens_torch.pretrained.loading import load_model, model_folder
+from dirichlens_torch.probing.extraction import extract
+
+
+class PretrainedProbe(ExitStack):
+    """A model together with the examples that it is shown. Closing it releases their file."""
+
+    def __init__(
+        self,
+        study: PretrainedStudy,
+        own: Path | None,
+        device: torch.device,
+        *,
+        datasets: Path | None = None,
+        local_models: bool = True,
+    ) -> None:
+        super().__init__()
+        self.study = study
+        with ExitStack() as files:
+            self.examples = choose_examples(study, own, datasets, files)
+            folder = model_folder(study.model, study.revision, local=local_models)
+            with explained_memory("Choose a smaller model."):
+                model, self._preprocess = load_model(study.model, folder, self.examples.modality)
+                self.model = model.to(device)
+            self.push(files.pop_all())
+        self.count = len(self.examples.rows)
+
+    def record(self, start: int) -> dict[str, Array]:
+        """Each layer's activations for the batch of examples that begins at `start`."""
+        chosen = [
+            self.examples.fetch(row) for row in self.examples.rows[start : start + self.study.batch_size]
+        ]
+        batches = self._images(chosen) if self.examples.modality == "images" else [self._text(chosen)]
+        with explained_memory("Lower batch_size or max_tokens."):
+            return extract(self.model, batches, self.study.layers)
+
+    def _images(self, images: list[Any]) -> Iterator[dict[str, torch.Tensor]]:
+        # Only equal sizes share a batch: padding would enter the average over space.
+        each = (self._preprocess(images=image, return_tensors="pt")["pixel_values"] for image in images)
+        for _, alike in groupby(each, key=lambda pixels: pixels.shape):
+            yield {"pixel_values": torch.cat(list(alike))}
+
+    def _text(self, lines: list[str]) -> Mapping[str, torch.Tensor]:
+        positions = getattr(self.model.config, "max_position_embeddings", None) or self.study.max_tokens
+        longest = min(self.study.max_tokens, self._preprocess.model_max_length, positions)
+        tokens = self._preprocess(
+            lines, padding=True, truncation=True, max_length=longest, return_tensors="pt"
+        )
+        return {name: tokens[name] for name in ("input_ids", "attention_mask")}
+
+    def representations(
+        self, parts: Sequence[Mapping[str, Array]]
+    ) -> Iterator[tuple[Point, Array, Array | None]]:
+        """Join what `record` gave: each layer's point on the curve, its matrix and its rows' labels."""
+        study = self.study
+        layers = [name for name in parts[0] if all(name in part for part in parts)]
+        for position, name in enumerate(layers, start=1):
+            point = Point(name, study.view, study.model, position, study.analysis)
+            values = np.concatenate([part[name] for part in parts])
+            yield (
+                (point, values, self.examples.labels) if study.view == "examples" else (point, values.T, None)
+            )
+
+    def thumbnails(self) -> Array | None:
+        """A small picture for each row of the representations, where rows are images."""
+        if self.examples.modality != "images" or self.study.view != "examples":
+            return None
+        return np.stack([square(self.examples.fetch(row), THUMBNAIL_SIDE) for row in self.examples.rows])

@@ -1,0 +1,1 @@
+"""Recording what a network's layers do with a set of inputs."""
