@@ -1,0 +1,144 @@
+"""How many latent dimensions each view uses, and which of them the views share."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from dirichlens.arrays import Floats
+from dirichlens.gp.inputs import Inputs
+from dirichlens.gp.references import participation_ratio
+from dirichlens.gp.verdict import IN_USE, BoundReport, Outcome, Record, Spread, judge
+
+# Restarts agree within this share of the dimension, and within this much overlap.
+_DIMENSION_TOLERANCE, _OVERLAP_TOLERANCE = 0.2, 0.15
+
+
+class ViewReport(Record):
+    """One view's use of the latent space. Dimensions are counted from 0, most relevant first."""
+
+    name: str
+    relevance: list[float]
+    in_use: list[int]
+    private: list[int]
+    """The dimensions in use that no other view uses."""
+    effective_dimension: Spread
+    """The participation ratio of the relevance weights."""
+    participation_ratio: float
+    """The same of PCA's variances."""
+    noise: float
+    """The share of the variance that the model takes for noise."""
+    reconstruction_error: float | None
+    """The root mean square of the residuals, as a share of the data's. Known once the fit is final."""
+    restarts: list[list[float]]
+    """Each restart's relevance weights, largest first."""
+
+
+class PairReport(Record):
+    """What two views have in common."""
+
+    views: tuple[int, int]
+    shared: list[int]
+    overlap: Spread
+    """The cosine between their relevance weights: 0 if no dimension is shared, 1 if all are, alike."""
+    cka: float
+    """Linear centred kernel alignment."""
+
+
+class LatentReport(BoundReport):
+    """The summary of a latent map, or of shared and private dimensions."""
+
+    views: list[ViewReport]
+    pairs: list[PairReport]
+    effective_dimension: Spread | None
+    """Of the only view. None if there are several."""
+    participation_ratio: Spread | None
+
+
+def latent_report(
+    inputs: Inputs, outcomes: Sequence[Outcome], *, steps: int, climbing: bool, errors: Floats | None = None
+) -> LatentReport:
+    """Summarise the restarts. With the best one's reconstruction `errors`, the report is final."""
+    best = int(np.argmax([outcome.bound for outcome in outcomes]))
+    supported = np.array([outcome.supported[:, outcome.order] for outcome in outcomes])
+    used = supported[best] >= IN_USE
+    views = [
+        ViewReport(
+            name=name,
+            relevance=outcomes[best].relevance[view, outcomes[best].order].tolist(),
+            in_use=np.flatnonzero(used[view]).tolist(),
+            private=np.flatnonzero(used[view] & (used.sum(axis=0) == 1)).tolist(),
+            effective_dimension=Spread.of([participation_ratio(each) for each in supported[:, view]], best),
+            participation_ratio=inputs.participation_ratios[view],
+            noise=min(1.0, outcomes[best].noise[view]),
+            reconstruction_error=None if errors is None else errors[view],
+            restarts=np.sort(supported[:, view])[:, ::-1].tolist(),
+        )
+        for view, name in enumerate(inputs.names)
+    ]
+    pairs = [
+        PairReport(
+            views=(first, second),
+            shared=np.flatnonzero(used[first] & used[second]).tolist(),
+            overlap=Spread.of([_cosine(each[first], each[second]) for each in supported], best),
+            cka=cka,
+        )
+        for (first, second), cka in zip(itertools.combinations(range(len(views)), 2), inputs.cka, strict=True)
+    ]
+    agreeing = [_agrees(restart, views, pairs) for restart in range(len(outcomes))]
+    verdict, advice = judge(climbing, agreeing, "what is shared" if pairs else "the dimensions in use")
+    return LatentReport(
+        verdict=verdict,
+        advice=advice,
+        notices=inputs.notices + ([] if climbing else _cautions(views, pairs, inputs.widths)),
+        bound=[outcome.bound for outcome in outcomes],
+        best=best,
+        agreeing=agreeing,
+        rows=len(inputs.values),
+        dims=sum(inputs.widths),
+        steps=steps,
+        final=errors is not None,
+        views=views,
+        pairs=pairs,
+        effective_dimension=None if pairs else views[0].effective_dimension,
+        participation_ratio=None if pairs else Spread.of(inputs.participation_ratios, 0),
+    )
+
+
+def _cosine(first: Floats, second: Floats) -> float:
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
+
+
+def _agrees(restart: int, views: Sequence[ViewReport], pairs: Sequence[PairReport]) -> bool:
+    for view in views:
+        count = sum(weight >= IN_USE for weight in view.restarts[restart])
+        effective = view.effective_dimension
+        for found, best in ((count, len(view.in_use)), (effective.per_restart[restart], effective.mean)):
+            if abs(found - best) > _DIMENSION_TOLERANCE * max(found, best):
+                return False
+    return all(
+        abs(pair.overlap.per_restart[restart] - pair.overlap.mean) <= _OVERLAP_TOLERANCE for pair in pairs
+    )
+
+
+def _cautions(views: Sequence[ViewReport], pairs: Sequence[PairReport], widths: Sequence[int]) -> list[str]:
+    notices = []
+    offered = len(views[0].relevance)
+    if len({dimension for view in views for dimension in view.in_use}) == offered:
+        notices.append(
+            f"All {offered} latent dimensions are in use, so there may be more. Raise latent_dims."
+        )
+    for view, width in zip(views, widths, strict=True):
+        if not view.in_use:
+            notices.append(
+                f"No latent dimension is in use for {view.name}: the model cannot tell its {width} columns from "
+                "independent noise. The relevance weights mean nothing there."
+            )
+    for pair in pairs:
+        first, second = (views[index] for index in pair.views)
+        if first.in_use and second.in_use and not pair.shared:
+            notices.append(
+                f"{first.name} and {second.name} share no dimension. If that is unexpected, check that their rows "
+                "are the same examples in the same order."
+            )
+    return notices

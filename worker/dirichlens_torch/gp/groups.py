@@ -1,0 +1,160 @@
+"""The DP-GP-LVM (Lawrence, Ek and Campbell): a Dirichlet process groups the columns by their kernels."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dirichlens.arrays import Array, Floats
+from dirichlens.gp.group_report import Grouping, GroupReport, group_report
+from dirichlens.gp.inputs import prepare_units
+from dirichlens.gp.options import GroupOptions
+from dirichlens.gp.results import UnitGroups
+from dirichlens.gp.sticks import close_one, seat, seating_terms
+from dirichlens.gp.verdict import IN_USE
+from dirichlens_torch.gp.latent import as_source
+from dirichlens_torch.gp.mapping import Terms
+from dirichlens_torch.gp.restart import Restart
+from dirichlens_torch.gp.run import Run, computing
+
+# All units start at one table, while the latents take shape. At these steps the tables are broken up: the
+# second time parts groups that had merged while the latents were still rough.
+_SCATTER_AT = (40, 150)
+# A new table first fits its kernel to the units that it was given, and is spared from closing for longer.
+_HELD_STEPS, _SPARED_STEPS = 15, 35
+
+
+def fit_unit_groups(
+    Y: Any, *, progress: bool | None = None, threads: int | None = None, **options: Any
+) -> UnitGroups:
+    """Group the columns of `Y`, examples x units, by the latent dimensions on which they depend.
+
+    `options` are the fields of `GroupOptions`. A progress bar shows on a terminal unless `progress` says
+    otherwise, and Ctrl-C returns the fit so far.
+    """
+    settings = GroupOptions.checked(**options)
+    run = GroupsRun(prepare_units(as_source("the array", Y)), settings)
+    run.finish(progress=progress, threads=threads)
+    return run.result()
+
+
+class GroupsRestart(Restart):
+    """Each open table has a kernel, and each unit a probability of sitting at each table.
+
+    A unit also has a scale of its own, at its optimum, so that its size does not decide its group.
+    """
+
+    def __init__(self, values: Tensor, options: GroupOptions, number: int) -> None:
+        self._most_tables, self._alpha = min(options.truncation, values.shape[1]), options.alpha
+        super().__init__(values, self._most_tables, options, number)
+        self.kernels = self.kernels[:1]
+        self.shares: Floats = np.ones((1, values.shape[1]))
+        self._squared_scales = np.ones_like(self.shares)
+        self._evidence = np.zeros_like(self.shares)
+
+    def likelihood(self, terms: Terms) -> Tensor:
+        rows = len(self.values)
+        squared_scales = terms.misfit / rows
+        evidence = terms.constant - rows / 2 * (squared_scales.log() + 1)
+        self._squared_scales, self._evidence = squared_scales.numpy(force=True), evidence.numpy(force=True)
+        seating = seating_terms(self.shares, self._alpha) - self._prices().sum()
+        return (torch.from_numpy(self.shares).to(evidence) * evidence).sum() + seating
+
+    def measure(self) -> float:
+        return len(np.unique(self.shares.argmax(axis=0)))
+
+    def step(self, step: int, rows: Tensor) -> float:
+        if step in _SCATTER_AT:
+            self._scatter(rows, np.random.default_rng([self.options.seed, self.number, step]))
+        bound = super().step(step, rows)
+        age = step - max((at for at in _SCATTER_AT if at <= step), default=0)
+        if age >= _HELD_STEPS:
+            self._reseat(closing=age >= _SPARED_STEPS)
+        return bound
+
+    def _reseat(self, *, closing: bool) -> None:
+        seating = seat(self._evidence, self.shares.sum(axis=1), self._alpha)
+        if closing:
+            kept, seating = close_one(self._evidence, seating, self._alpha, self._prices())
+            self.keep_kernels(torch.from_numpy(kept).to(self.kernels))
+            self._squared_scales = self._squared_scales[kept]
+        self.shares = seating.shares
+
+    def _prices(self) -> Floats:
+        """What each table pays for a kernel that is fitted rather than integrated out, as in the BIC."""
+        weights = self.mapping.weights[self.kernels].numpy(force=True)
+        parameters = 1 + (weights >= IN_USE * weights.max(axis=1, keepdims=True)).sum(axis=1)
+        return np.asarray(parameters * math.log(len(self.values)) / 2)
+
+    def _scatter(self, rows: Tensor, random: np.random.Generator) -> None:
+        """Break each table up around random units, each joined by those most correlated with it."""
+        tables, values = self.shares.argmax(axis=0), self.values[rows].numpy(force=True)
+        taken = np.unique(tables)
+        labels, sources = np.empty_like(tables), list[int]()
+        for table in taken:
+            units = np.flatnonzero(tables == table)
+            pieces = 1 + (self._most_tables - len(taken)) * len(units) // len(tables)
+            hosts = random.choice(units, min(pieces, -(-len(units) // 3)), replace=False)
+            labels[units] = len(sources) + np.abs(values[:, hosts].T @ values[:, units]).argmax(axis=0)
+            sources += [table] * len(hosts)
+        # A weight that has died would never revive, and a piece may need a dimension that its table did not.
+        logs = self.mapping.correlation.raw_lengthscale.data
+        logs.clamp_(max=logs[self.kernels].amin(dim=0) + math.log(30))
+        self.copy_kernels(self.kernels[sources])
+        self.shares = np.eye(len(sources))[labels].T
+
+    def _noise(self) -> Tensor:
+        scales = np.average(self._squared_scales, axis=1, weights=self.shares + 1e-12)
+        return super()._noise() * torch.from_numpy(scales).to(self.values)
+
+    def state(self) -> dict[str, Array]:
+        return super().state() | {"shares": self.shares, "squared_scales": self._squared_scales}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        super().restore(state)
+        self.shares, self._squared_scales = state["shares"], state["squared_scales"]
+
+
+class GroupsRun(Run[GroupsRestart, GroupOptions]):
+    MEASURE = "group_count"
+
+    def _restart(self, number: int) -> GroupsRestart:
+        return GroupsRestart(self._values, self.options, number)
+
+    def report(self) -> GroupReport:
+        return self._report(self._groupings(self._recent_bounds()), final=False)
+
+    def result(self) -> UnitGroups:
+        with computing():
+            groupings = self._groupings([restart.evaluate()[0] for restart in self.restarts])
+        report = self._report(groupings, final=True)
+        mean, variance = self.restarts[report.best].latents()
+        certainty = np.ones(report.dims + len(report.constant_units))
+        certainty[self.inputs.varying] = groupings[report.best].shares.max(axis=0)
+        return UnitGroups(
+            report=report,
+            options=self.options,
+            trace=self.trace,
+            latent_mean=mean,
+            latent_variance=variance,
+            certainty=certainty,
+        )
+
+    def _groupings(self, bounds: list[float]) -> list[Grouping]:
+        return [
+            Grouping(each.outcome(bound), each.shares)
+            for each, bound in zip(self.restarts, bounds, strict=True)
+        ]
+
+    def _report(self, groupings: list[Grouping], *, final: bool) -> GroupReport:
+        climbing = self._climbing([grouping.outcome.bound for grouping in groupings])
+        return group_report(
+            self.inputs,
+            groupings,
+            truncation=self.options.truncation,
+            steps=self.steps_done,
+            climbing=climbing,
+            final=final,
+        )

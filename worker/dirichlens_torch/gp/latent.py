@@ -1,0 +1,113 @@
+"""The Bayesian GP-LVM (Titsias and Lawrence 2010), of one view or of several that share a latent space."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dirichlens.arrays import Floats
+from dirichlens.gp.inputs import Source, prepare_views
+from dirichlens.gp.latent_report import LatentReport, latent_report
+from dirichlens.gp.options import LatentOptions
+from dirichlens.gp.references import participation_ratio
+from dirichlens.gp.results import LatentFit
+from dirichlens.readers.representation import Representation
+from dirichlens_torch.gp.expectations import expected_kernel
+from dirichlens_torch.gp.mapping import Terms
+from dirichlens_torch.gp.restart import Restart
+from dirichlens_torch.gp.run import Run, computing
+
+
+def fit_latent_gp(
+    views: Any,
+    *,
+    labels: Any = None,
+    progress: bool | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> LatentFit:
+    """Find the latent dimensions behind one matrix, or the shared and private ones behind several.
+
+    `views` is a matrix or a representation, or a list or dict of them whose rows are the same examples.
+    `labels` only colour the map. `options` are the fields of `LatentOptions`. A progress bar shows on a
+    terminal unless `progress` says otherwise, and Ctrl-C returns the fit so far.
+    """
+    settings = LatentOptions.checked(**options)
+    if isinstance(views, Mapping):
+        sources = [as_source(str(name), view)._replace(name=str(name)) for name, view in views.items()]
+    elif isinstance(views, list | tuple) and not (views and _is_row(views[0])):
+        sources = [as_source(f"view {index}", view) for index, view in enumerate(views)]
+    else:
+        sources = [as_source("the array", views)]
+    if labels is not None:
+        sources = [source._replace(labels=labels) for source in sources]
+    run = LatentRun(prepare_views(sources, settings.dims), settings)
+    run.finish(progress=progress, threads=threads)
+    return run.result()
+
+
+def as_source(name: str, given: Any) -> Source:
+    if isinstance(given, Representation):
+        return Source(given.name, given.values, given.labels, given.view)
+    return Source(name, given)
+
+
+def _is_row(entry: Any) -> bool:
+    """Whether a list that starts with `entry` is one matrix, written out row by row."""
+    return isinstance(entry, list | tuple) and all(map(np.isscalar, entry))
+
+
+class ViewsRestart(Restart):
+    """Each view has one kernel, which explains all its columns."""
+
+    def __init__(self, values: Tensor, widths: list[int], options: LatentOptions, number: int) -> None:
+        super().__init__(values, len(widths), options, number)
+        self._membership = torch.block_diag(*(values.new_ones(1, width) for width in widths))
+
+    def likelihood(self, terms: Terms) -> Tensor:
+        return (self._membership * (terms.constant - terms.misfit / 2)).sum()
+
+    def measure(self) -> float:
+        weights = self.mapping.weights.numpy(force=True)
+        return participation_ratio((weights / weights.max(axis=1, keepdims=True)).max(axis=0))
+
+    @torch.no_grad()
+    def reconstruction_errors(self, terms: Terms) -> Floats:
+        """For each view, the root mean square of the data less its posterior mean."""
+        latents = self.mean, self.log_variance.exp(), self.mapping.inducing, self.mapping.weights
+        weights = self.mapping.whitening(self.kernels).mT @ terms.coefficients * self._membership[:, None]
+        residuals = self.values - torch.einsum("knm,kmd->nd", expected_kernel(*latents), weights)
+        squares = self._membership @ residuals.square().mean(0) / self._membership.sum(1)
+        return squares.sqrt().numpy(force=True)
+
+
+class LatentRun(Run[ViewsRestart, LatentOptions]):
+    MEASURE = "effective_dimension"
+
+    def _restart(self, number: int) -> ViewsRestart:
+        return ViewsRestart(self._values, self.inputs.widths, self.options, number)
+
+    def report(self) -> LatentReport:
+        return self._report(self._recent_bounds())
+
+    def result(self) -> LatentFit:
+        with computing():
+            bounds, terms = zip(*(restart.evaluate() for restart in self.restarts), strict=True)
+            best = self.restarts[np.argmax(bounds)]
+            report = self._report(list(bounds), best.reconstruction_errors(terms[best.number]))
+        mean, variance = best.latents()
+        return LatentFit(
+            report=report,
+            options=self.options,
+            trace=self.trace,
+            latent_mean=mean,
+            latent_variance=variance,
+            user_labels=self.inputs.labels,
+        )
+
+    def _report(self, bounds: list[float], errors: Floats | None = None) -> LatentReport:
+        outcomes = [restart.outcome(bound) for restart, bound in zip(self.restarts, bounds, strict=True)]
+        climbing = self._climbing(bounds)
+        return latent_report(self.inputs, outcomes, steps=self.steps_done, climbing=climbing, errors=errors)

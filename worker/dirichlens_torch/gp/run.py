@@ -1,0 +1,155 @@
+"""Several restarts in lockstep, advanced in slices. Results depend on neither the slices nor the threads."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import repeat
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from dirichlens.arrays import Array, Floats, pack, unpack
+from dirichlens.gp.inputs import Inputs
+from dirichlens.gp.results import LatentFit, OptionsType, UnitGroups
+from dirichlens.gp.verdict import BoundReport, still_climbing
+from dirichlens_torch.device import default_device, explained_memory
+from dirichlens_torch.gp.mapping import FactorisationError
+from dirichlens_torch.gp.restart import Restart, within
+
+_KIND, _VERSION = "Gaussian-process checkpoint", 1
+# With less work than this in a step (rows x kernels x inducing points squared), threads only queue for the GIL.
+_THREADED_WORK = 1_000_000
+RestartType = TypeVar("RestartType", bound=Restart)
+
+
+class Run(ABC, Generic[RestartType, OptionsType]):
+    """Starts afresh, or goes on from a `checkpoint`. `options` may then have more steps than before."""
+
+    MEASURE: ClassVar[str]
+    """The name of what is traced beside the bound."""
+
+    def __init__(self, inputs: Inputs, options: OptionsType, checkpoint: bytes | None = None) -> None:
+        self.inputs, self.options = inputs, options
+        self._batches = -(-len(inputs.values) // options.batch)
+        with computing():
+            self._values = torch.tensor(inputs.values, device=default_device())
+            self.restarts = [self._restart(number) for number in range(options.restarts)]
+            if checkpoint is None:
+                # For the start, each view weighs the same however many columns it has.
+                balanced = inputs.values / np.sqrt(np.repeat(inputs.widths, inputs.widths))
+                with threadpool_limits(1):
+                    for restart in self.restarts:
+                        restart.begin(balanced)
+                self._trace = np.empty((2, options.restarts, 0))
+            else:
+                arrays = unpack(_KIND, _VERSION, checkpoint)[1]
+                for restart in self.restarts:
+                    restart.restore(within(f"{restart.number}.", arrays))
+                self._trace = arrays["trace"]
+
+    @abstractmethod
+    def _restart(self, number: int) -> RestartType: ...
+
+    @abstractmethod
+    def report(self) -> BoundReport:
+        """The summary so far, with the bounds estimated from the latest steps."""
+
+    @abstractmethod
+    def result(self) -> LatentFit | UnitGroups:
+        """The result, with each restart's exact bound on all rows."""
+
+    @property
+    def steps_done(self) -> int:
+        return int(self._trace.shape[2])
+
+    @property
+    def done(self) -> bool:
+        return self.steps_done >= self.options.steps
+
+    @property
+    def trace(self) -> dict[str, Floats]:
+        """Restarts x steps, by name."""
+        return dict(zip(("bound", self.MEASURE), self._trace, strict=True))
+
+    def advance(self, seconds: float, threads: int = 1) -> None:
+        """Take whole steps for about this long, and at least one unless the run is done."""
+        deadline, taken = time.monotonic() + seconds, []
+        rows = len(self._values) // self._batches
+        work = rows * len(self.restarts[0].kernels) * self.options.inducing**2
+        with (
+            computing(),
+            ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=[1]) as pool,
+        ):
+            each = pool.map if threads > 1 and work >= _THREADED_WORK and not self._values.is_cuda else map
+            try:
+                for step in range(self.steps_done, self.options.steps):
+                    taken.append(list(each(_step, self.restarts, repeat(step), repeat(self._rows(step)))))
+                    if time.monotonic() >= deadline:
+                        break
+            finally:
+                self._trace = np.dstack([self._trace, np.reshape(taken, (-1, len(self.restarts), 2)).T])
+
+    def finish(self, *, progress: bool | None, threads: int | None) -> None:
+        """Take the remaining steps, or as many as there were before Ctrl-C."""
+        hidden = None if progress is None else not progress
+        with tqdm(total=self.options.steps, unit="step", disable=hidden) as bar:
+            try:
+                while not self.done:
+                    self.advance(0.25, threads or torch.get_num_threads())
+                    bar.set_postfix(bound=self.trace["bound"][:, -1].max(), refresh=False)
+                    bar.update(self.steps_done - bar.n)
+            except KeyboardInterrupt:
+                if not self.steps_done:
+                    raise
+                self.inputs.notices.append(
+                    f"Interrupted after {self.steps_done} of {self.options.steps} steps."
+                )
+
+    def checkpoint(self) -> bytes:
+        arrays = {
+            f"{each.number}.{name}": array for each in self.restarts for name, array in each.state().items()
+        }
+        return pack(_KIND, _VERSION, {}, arrays | {"trace": self._trace})
+
+    def _rows(self, step: int) -> torch.Tensor:
+        """The step's minibatch. Every row comes once in a pass, and all restarts see the same ones."""
+        number, batch = divmod(step, self._batches)
+        order = _shuffled(len(self._values), self.options.seed, number)
+        return torch.tensor(np.sort(order[batch :: self._batches]), device=self._values.device)
+
+    def _recent_bounds(self) -> list[float]:
+        return list(self.trace["bound"][:, -self._batches :].mean(axis=1))
+
+    def _climbing(self, bounds: Sequence[float]) -> bool:
+        return still_climbing(self.trace["bound"][np.argmax(bounds)], self._values.shape[1], self._batches)
+
+
+def _step(restart: Restart, step: int, rows: torch.Tensor) -> tuple[float, float]:
+    try:
+        with torch.enable_grad():
+            return restart.step(step, rows), restart.measure()
+    except FactorisationError as error:
+        raise FactorisationError(f"At step {step + 1} of restart {restart.number + 1}, {error}") from error
+
+
+@lru_cache(maxsize=4)
+def _shuffled(rows: int, seed: int, number: int) -> Array:
+    return np.random.default_rng([seed, number, rows]).permutation(rows)
+
+
+@contextmanager
+def computing() -> Iterator[None]:
+    """One thread for each operation, since a sum split over threads rounds differently."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.inference_mode(False), explained_memory("Use a smaller batch, or fewer inducing points."):
+            yield
+    finally:
+        torch.set_num_threads(threads)
