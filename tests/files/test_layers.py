@@ -69,6 +69,11 @@ def test_an_error_names_the_member(tmp_path):
 PROJECTOR = {
     "no header": WORDS,
     "one more line": ["word", *WORDS],
+    "quoted, under a title": [
+        "Saved today",
+        '"file"\t"animal"',
+        *(f'"{n}"\t"{word}"' for n, word in enumerate(WORDS)),
+    ],
     "several columns": ["file\tanimal", *(f"{n}.png\t{word}" for n, word in enumerate(WORDS))],
 }
 

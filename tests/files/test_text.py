@@ -154,6 +154,20 @@ def test_labels_may_hold_delimiters_line_breaks_and_hashes(read):
     assert found.labels.tolist() == labels
 
 
+def test_a_number_inside_a_label_is_not_a_column(read):
+    found = read([f"{line}\tclass {n % 2}" for n, line in enumerate(lines("\t"))], "a.tsv")
+    assert (found.values.shape, found.labels[1]) == (X.shape, "class 1")
+
+
+def test_a_spoilt_column_of_numbers_is_not_taken_for_labels(read):
+    with pytest.raises(dl.InputError, match=r"row 2 .*column 2 holds '\(2.5\)'"):
+        read(["1.5,1.5", *["1.5,(2.5)"] * 3, "1.5,0.5"])
+
+
+def test_a_row_of_0_1_2_below_a_header_is_data(read):
+    assert read(["a,b,c", "0,1,2", "5,4,3"]).values.tolist() == [[0, 1, 2], [5, 4, 3]]
+
+
 def test_the_header_of_savetxt_names_the_columns(tmp_path):
     np.savetxt(tmp_path / "a.txt", X, header="a b c")
     (found,) = dl.read(tmp_path / "a.txt")
@@ -193,6 +207,7 @@ def test_a_bad_first_row_is_not_taken_for_a_header(read, bad):
     [
         ("", "is empty"),
         ("\n# nothing\n", "is empty"),
+        ("1.5,,2\n3,,4\n", "row 1 .*column 2 is empty"),
         ("a,b,c\n", "no rows of numbers"),
         ("1.5,2,3\n", "a single row"),
         ("a,b\nsome,text\nmore,text\n", "no column of numbers: line 2 holds 'some'"),

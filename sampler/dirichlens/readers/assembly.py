@@ -7,13 +7,12 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.preparation.checks import row_chunks
 from dirichlens.readers.labels import Candidate, as_candidate, choose_labels
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.pooling import MASK, pool
 from dirichlens.readers.representation import Representation
 from dirichlens.readers.source import Entry, listing, sounds_like_labels
-
-_CELLS_AT_ONCE = 2**22
 
 
 @dataclass
@@ -106,8 +105,7 @@ def _matrix(entry: Entry, options: ReadOptions, mask: Array | None) -> Array:
 
 def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
     values = entry.values
-    step = max(1, _CELLS_AT_ONCE // values.shape[1])
-    bad = np.concatenate([~np.isfinite(values[at : at + step]).all(1) for at in range(0, len(values), step)])
+    bad = np.concatenate([~np.isfinite(values[rows]).all(1) for rows in row_chunks(values)])
     if bad.any() and not options.drop_bad_rows:
         row = int(bad.argmax())
         column = int(np.isfinite(values[row]).argmin())

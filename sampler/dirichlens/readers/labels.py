@@ -1,19 +1,15 @@
 """Labels from a column, an array or a second file."""
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.formats import suffix_of
 from dirichlens.readers.options import NO_LABELS, ReadOptions
-from dirichlens.readers.records import DELIMITERS, guess_delimiter, lines_of
-from dirichlens.readers.source import Entry, Source, listing, sounds_like_labels
+from dirichlens.readers.source import Entry, listing, sounds_like_labels
 
 _LONGEST_LABEL = 200
 # As 7, 7.0 or np.savetxt's 7.000e+00. "007" is a name: as an integer it would lose its zeros.
@@ -42,44 +38,6 @@ def as_candidate(entry: Entry, *, meant: bool) -> Candidate | None:
     if values.ndim != 1 or values.dtype.kind not in ("iubSUTf" if meant else "iubSUT"):
         return None
     return Candidate(entry.name, where, values, meant)
-
-
-def read_label_table(source: Source) -> list[Candidate]:
-    """The columns of a text file of labels, such as the TensorBoard projector's metadata."""
-    suffix, options = suffix_of(source.name), source.options
-    # The options describe the data's file, not this one.
-    source = replace(source, options=ReadOptions(encoding=options.encoding))
-    delimiter = DELIMITERS[guess_delimiter(source)] if suffix == ".csv" else "\t"
-    # The projector quotes nothing: a label may be a lone quote.
-    quoting = csv.QUOTE_MINIMAL if suffix == ".csv" else csv.QUOTE_NONE
-    reader = csv.reader(lines_of(source), delimiter="," if delimiter == " " else delimiter, quoting=quoting)
-    try:
-        filled = ([cell.strip() for cell in row] for row in reader if any(map(str.strip, row)))
-        rows = list(islice(filled, source.budget.limits.max_rows + 2))
-    except csv.Error as error:
-        raise InputError(f"{source.name}, line {reader.line_num}: {error}.") from error
-    source.budget.check_count(source.name, len(rows) - 1, "rows")
-    while len(rows) > 1 and rows[0][0].startswith("# "):
-        del rows[0]
-    if not rows:
-        raise InputError(f"{source.name} holds no labels.")
-
-    first = rows[0]
-    # In the projector's format, several columns always have a header.
-    named = len(first) > 1 if suffix == ".tsv" else False
-    named = named or not first[0] or any(sounds_like_labels(cell) and len(cell) > 1 for cell in first)
-    named = (named and not (len(first) == 1 and first in rows[1:])) or options.labels in first
-    candidates = []
-    for position, cell in enumerate(first):
-        cells = [row[position] if position < len(row) else "" for row in rows[named:]]
-        name = cell if named else str(position + 1)
-        where = f"{source.name}, column {name!r}" if named or len(first) > 1 else source.name
-        # pandas heads an unnamed column with its number.
-        odd_one = suffix == ".tsv" or cell == "0" or first not in rows[1:]
-        if any(cells):
-            values = np.array(cells, np.dtypes.StringDType())
-            candidates.append(Candidate(name, where, values, True, not named and odd_one))
-    return candidates
 
 
 def choose_labels(

@@ -16,14 +16,15 @@ from dirichlens.errors import InputError
 from dirichlens.readers import formats
 from dirichlens.readers.archives import gunzip, open_zip, unzip
 from dirichlens.readers.assembly import assemble
-from dirichlens.readers.labels import Candidate, as_candidate, read_label_table
+from dirichlens.readers.label_files import read_labels
+from dirichlens.readers.labels import Candidate
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation
-from dirichlens.readers.source import Budget, Entry, Source, listing, sounds_like_labels
+from dirichlens.readers.source import Budget, Entry, Source, listing
 
 StrPath = str | os.PathLike[str]
 
-_METADATA = re.compile(r"(^|[\W_])meta(data)?($|[\W_])", re.IGNORECASE)
+_LABELS = re.compile(r"(^|[\W_])(meta(data)?|labels?|targets?|y)($|[\W_])", re.IGNORECASE)
 _CLUTTER = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
 _PROSE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
 
@@ -104,7 +105,9 @@ class _Contents:
     def add(self, source: Source, *, as_labels: bool = False, zipped: bool = False) -> None:
         found = formats.identify(source.path, source.name)
         base = PurePosixPath(source.stem).name
-        named_as_labels = not source.alone and (sounds_like_labels(base) or bool(_METADATA.search(base)))
+        named_as_labels = (
+            not source.alone and source.stem not in source.options.layers and _LABELS.search(base)
+        )
         if found is formats.GZIP:
             inner = replace(source, path=self._new_file(), name=source.name[: -len(".gz")])
             gunzip(source, inner.path)
@@ -115,15 +118,9 @@ class _Contents:
                     f"{source.name}: a zip {'of labels' if as_labels else 'in a zip'} is not read."
                 )
             self._add_zip(source)
-        elif (
-            found is formats.TEXT
-            and (as_labels or named_as_labels)
-            and source.stem not in source.options.layers
-        ):
+        elif as_labels or (found is formats.TEXT and named_as_labels):
             if source.options.labels != NO_LABELS:
-                self.labels += read_label_table(source)
-        elif as_labels:
-            self.labels += _label_arrays(source, found.read(replace(source, options=ReadOptions())))
+                self.labels += read_labels(source, found)
         else:
             self.entries += found.read(source)
 
@@ -171,19 +168,3 @@ def _is_data(name: str) -> bool:
     return (
         formats.suffix_of(name) in formats.SUFFIXES and not _CLUTTER.search(name) and not _PROSE.search(name)
     )
-
-
-def _label_arrays(source: Source, entries: Sequence[Entry]) -> list[Candidate]:
-    """Every array and column of a binary file that could be labels."""
-    parts = []
-    for entry in entries:
-        columns = (
-            dict(zip(entry.column_names or (), entry.values.T, strict=False)) if entry.column_names else {}
-        )
-        columns |= entry.side_columns
-        parts += [Entry(name, f"{source.name}, column {name!r}", values) for name, values in columns.items()]
-        parts += [] if entry.column_names is not None else [entry]
-    candidates = [candidate for part in parts if (candidate := as_candidate(part, meant=True))]
-    if not candidates:
-        raise InputError(f"{source.name} holds no labels: they must be one value for each row.")
-    return candidates

@@ -86,7 +86,12 @@ def guess_delimiter(source: Source) -> str:
         cells = [cell for row in rows for cell in row if len(row) > 1 or "," not in cell]
         numeric = sum(len(cell.strip()) + 1 for cell in cells if _is_lone_number(cell))
         splits = delimiter != "space" and all(len(row) > 1 for row in rows)
-        return numeric, splits, delimiter == "tab" and suffix_of(source.name) == ".tsv"
+        # Spaces also stand inside labels, as in "class 3", so they must do much better than the others.
+        return (
+            numeric if delimiter == "space" else 2 * numeric,
+            splits,
+            delimiter == "tab" and suffix_of(source.name) == ".tsv",
+        )
 
     return max(DELIMITERS, key=merit)
 

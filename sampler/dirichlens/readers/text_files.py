@@ -76,7 +76,7 @@ def _numbers(source: Source, layout: Layout, record: Record, row: int) -> list[f
             found = (
                 f"holds {cell.strip()[:40]!r}, which is not a finite number" if cell.strip() else "is empty"
             )
-            other_way = "" if is_missing(cell) else ", or name the column in labels or ignore"
+            other_way = f", or name the column in {'ignore' if is_missing(cell) else 'labels or ignore'}"
             raise InputError(
                 f"{source.name}, row {row} (line {record.line}), column {position + 1}{name} {found}. "
                 f"Mend it, or set drop_bad_rows to leave such rows out{other_way}."
