@@ -1,1 +1,17 @@
+from . import figures as figures
+from .classes.fit import ClassFit as ClassFit
+from .classes.fit import fit_classes as fit_classes
+from .client.client import Client as Client
 from .errors import InputError as InputError
+from .estimator import DirichletProcessMixture as DirichletProcessMixture
+from .measures.predictive import Predictive as Predictive
+from .measures.predictive import predictive as predictive
+from .mixture.chain import Chain as Chain
+from .mixture.fitting import fit as fit
+from .options import FitOptions as FitOptions
+from .options import Prior as Prior
+from .readers.options import ReadLimits as ReadLimits
+from .readers.reading import read as read
+from .readers.representation import Representation as Representation
+from .results.fit import Fit as Fit
+from .results.fit import load as load

@@ -18,6 +18,7 @@ from dirichlens.errors import InputError
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
+Indices = NDArray[np.int64]
 
 _HEADER = "__header__"
 

@@ -1,5 +1,6 @@
 """The settings of a mixture analysis, shared by the library, the command line and the API."""
 
+from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +11,13 @@ Covariance = Literal["full", "diagonal"]
 Weights = Literal["smoothed", "restaurant"]
 Dims = Annotated[int, Field(ge=1)] | Literal["auto"] | None
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
+
+
+def whole_number(name: str, value: Any, *, least: int = 0) -> int:
+    """Check a count or a seed that is passed on its own."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
 
 
 class Options(BaseModel):
@@ -33,11 +41,11 @@ class Options(BaseModel):
 class Prior(Options):
     """The prior on components and on alpha. It is fixed once from the data."""
 
-    kappa: Positive = 0.01
+    kappa: float = Field(0.01, ge=1e-6, le=1e6)
     """Weight, in rows, of the column means as a guess at a component's mean."""
     extra_df: float = Field(2.0, gt=1, le=1e6)
     """Degrees of freedom beyond the number of dimensions. More makes components more alike in shape."""
-    expected_components: Positive | None = None
+    expected_components: float | None = Field(None, ge=0.01, le=10_000)
     """The count of components that sets their prior size. By default the count that alpha's prior expects."""
     alpha_shape: float = Field(1.0, ge=0.01, le=1e6)
     """Shape of alpha's Gamma prior."""

@@ -34,7 +34,9 @@ def describe(matrix: Array) -> Columns:
     mean = origin + sum((matrix[rows] - origin).sum(axis=0) for rows in row_chunks(matrix)) / len(matrix)
     squares = sum(np.square(matrix[rows] - mean).sum(axis=0) for rows in row_chunks(matrix))
     spread = np.sqrt(squares / len(matrix))
-    return Columns(mean, spread, np.maximum(_FINEST_DETAIL * spread, _precision(matrix) * np.hypot(mean, spread)))
+    return Columns(
+        mean, spread, np.maximum(_FINEST_DETAIL * spread, _precision(matrix) * np.hypot(mean, spread))
+    )
 
 
 def _precision(matrix: Array) -> float:

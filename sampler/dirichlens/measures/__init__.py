@@ -1,0 +1,1 @@
+"""The posterior predictive of a partition, and what is measured on it."""

@@ -1,0 +1,1 @@
+"""The Dirichlet-process Gaussian mixture and its sampler."""

@@ -1,0 +1,176 @@
+"""Several chains, advanced together in slices. No result depends on the slicing or on the number of threads."""
+
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dirichlens.arrays import Array, Floats
+from dirichlens.errors import InputError
+from dirichlens.mixture.checkpoint import TRACES, Checkpoint, Draws, gather, thinning
+from dirichlens.mixture.model import Model
+from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.recorder import Record, Recorder
+from dirichlens.mixture.sampler import Sampler
+from dirichlens.mixture.tables import Guests, Tables, contingency
+from dirichlens.options import FitOptions
+from dirichlens.preparation.checks import as_labels
+from dirichlens.preparation.prepared import Prepared, prepare
+from dirichlens.results.conclusion import conclude
+from dirichlens.results.fit import Fit
+from dirichlens.results.report import Report
+from dirichlens.results.verdict import live_report
+
+_CHECK_EVERY = 50
+_FEWEST_TO_STOP = 100
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the sweeps from `start` to before `stop` added."""
+
+    start: int
+    stop: int
+    trace: dict[str, Floats]
+    seatings: list[dict[str, Any]]
+    draws: bytes | None
+    """The partitions kept, if any. `Run.result` needs all of them, in order."""
+
+
+class Run:
+    """An analysis in progress. Get one from `start` or `resume`."""
+
+    def __init__(self, prepared: Prepared, options: FitOptions, labels: Any) -> None:
+        self.prepared, self.options = prepared, options
+        self._model = Model(prepared.values, BaseMeasure.for_run(prepared.values, options))
+        self._labels = None if labels is None else self._of_modelled_rows(labels, "labels")
+        self._guests = None if self._labels is None else Guests.of(self._labels[self._model.order])
+        self.label_names = None if self._guests is None else self._guests.names
+        self._recorders: list[Recorder] = []
+        self._trace = np.empty((len(TRACES), options.chains, 0))
+        self._same_start = self._stable = False
+        self._seconds_per_sweep = np.inf
+
+    @classmethod
+    def start(
+        cls, X: Any, options: FitOptions, labels: Any = None, init: Sequence[Any] | None = None
+    ) -> Self:
+        """Prepare `X` and seat the chains, at one array of labels each if `init` is given."""
+        if init is not None and len(init) != options.chains:
+            raise InputError(
+                f"init must hold one array of labels per chain: {options.chains}, not {len(init)}."
+            )
+        reduction = options.model_dump(include={"dims", "centre", "covariance", "holdout", "seed"})
+        run = cls(prepare(X, **reduction), options, labels)
+        for index in range(options.chains):
+            given = None if init is None else run._of_modelled_rows(init[index], f"init[{index}]")
+            sampler = Sampler.start(run._model, options, index, given)
+            count = sampler.seating.used
+            run._recorders.append(Recorder(sampler, Tables(np.arange(count), count), run._guests))
+        first, *others = (recorder.sampler.seating for recorder in run._recorders)
+        run._same_start = bool(others) and all(
+            first.used == other.used == len(contingency(first.labels, other.labels)[2]) for other in others
+        )
+        return run
+
+    @classmethod
+    def resume(cls, prepared: Prepared, options: FitOptions, checkpoint: bytes, labels: Any = None) -> Self:
+        """Continue from a checkpoint. `options` may ask for more sweeps than before."""
+        run, saved = cls(prepared, options, labels), Checkpoint.from_bytes(checkpoint)
+        for index, (state, tables) in enumerate(zip(saved.chains, saved.tables, strict=True)):
+            run._recorders.append(
+                Recorder(Sampler.restore(run._model, options, index, state), tables, run._guests)
+            )
+        run._trace, run._same_start = np.array([saved.trace[name] for name in TRACES]), saved.same_start
+        run._check_stable()
+        return run
+
+    def _of_modelled_rows(self, labels: Any, name: str) -> Array:
+        """`labels` has one entry per row of the user's matrix, or per modelled row as a fit keeps them."""
+        rows = self.prepared.rows
+        if np.shape(labels) == rows.shape:
+            return as_labels(labels, len(rows), name=name)
+        return as_labels(labels, len(rows) + len(self.prepared.held_out), name=name)[rows]
+
+    @property
+    def sweeps_done(self) -> int:
+        """The sweeps that every chain has made."""
+        return self._recorders[0].sampler.sweeps
+
+    @property
+    def warmup(self) -> int:
+        """The sweeps that are discarded. Extending a run does not change it."""
+        return self._recorders[0].sampler.warmup
+
+    @property
+    def done(self) -> bool:
+        """Whether the run made all its sweeps, or stopped because it is stable."""
+        return self._stable or self.sweeps_done >= self.options.sweeps
+
+    def advance(self, seconds: float = 0.2, threads: int = 1) -> Step:
+        """Sweep every chain for about that long, and at least once unless the run is done."""
+        start, deadline = self.sweeps_done, time.monotonic() + seconds
+        records = [Record() for _ in self._recorders]
+        traced = start
+        with ThreadPoolExecutor(threads) as pool:
+            spread = map if threads == 1 else pool.map
+            while not self.done and (self.sweeps_done == start or time.monotonic() < deadline):
+                began = time.monotonic()
+                sweeps = self._batch(deadline - began)
+                list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
+                self._seconds_per_sweep = max(time.monotonic() - began, 1e-6) / sweeps
+                added = np.array([record.rows[traced - start :] for record in records]).transpose(2, 0, 1)
+                self._trace, traced = np.concatenate([self._trace, added], axis=2), self.sweeps_done
+                self._check_stable()
+
+        seatings = [
+            {"sweep": sweep, "chains": [record.seatings[sweep] for record in records]}
+            for sweep in records[0].seatings
+        ]
+        draws = None
+        if records[0].draws:
+            tables = np.array([list(record.draws.values()) for record in records])
+            draws = Draws(np.array(list(records[0].draws)), tables).to_bytes()
+        trace = dict(zip(TRACES, self._trace[:, :, start:], strict=True))
+        return Step(start, self.sweeps_done, trace, seatings, draws)
+
+    def _batch(self, seconds: float) -> int:
+        """How many sweeps to make before looking at the clock. A batch ends where stability is checked."""
+        to_check = _CHECK_EVERY - (self.sweeps_done - self.warmup) % _CHECK_EVERY
+        # The cost of warm-up sweeps varies, so they go in shorter batches.
+        share = 0.4 if self.sweeps_done < self.warmup else 1.0
+        affordable = max(1, round(share * max(seconds, 0) / self._seconds_per_sweep))
+        return min(affordable, to_check, self.options.sweeps - self.sweeps_done)
+
+    def _check_stable(self) -> None:
+        kept = self.sweeps_done - self.warmup
+        due = kept >= _FEWEST_TO_STOP and kept % (_CHECK_EVERY * thinning(kept, 1000)) == 0
+        self._stable = (
+            self.options.stop_when_stable and due and self.report().verdict in ("converged", "stable")
+        )
+
+    def _state(self) -> Checkpoint:
+        return Checkpoint(
+            [recorder.sampler.state() for recorder in self._recorders],
+            [recorder.tables for recorder in self._recorders],
+            dict(zip(TRACES, self._trace, strict=True)),
+            self._same_start,
+        )
+
+    def checkpoint(self) -> bytes:
+        """The chains' states and traces, without the data or the kept partitions."""
+        return self._state().to_bytes()
+
+    def report(self) -> Report:
+        """The verdict and estimates so far, from the traces alone."""
+        trace = dict(zip(TRACES, self._trace, strict=True))
+        return live_report(trace, self.warmup, self.prepared, self.options, same_start=self._same_start)
+
+    def result(self, draws: Iterable[bytes], threads: int = 1) -> Fit:
+        """Measure the kept partitions precisely and sum them up. `draws` are those of every step so far."""
+        state = self._state()
+        kept = gather(draws, state, self.options.draws)
+        return conclude(self._model, self.prepared, self.options, state, kept, self._labels, threads)

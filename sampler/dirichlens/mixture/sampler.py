@@ -1,0 +1,85 @@
+"""One chain's transition: a Gibbs sweep, split-merge proposals, then alpha."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dirichlens.arrays import Array
+from dirichlens.mixture.checkpoint import ChainState
+from dirichlens.mixture.model import Model
+from dirichlens.mixture.prior import draw_alpha
+from dirichlens.mixture.randomness import Purpose, generator
+from dirichlens.mixture.search import search
+from dirichlens.mixture.seating import Seating
+from dirichlens.mixture.starts import starting_labels
+from dirichlens.options import FitOptions
+
+_MOST_PROPOSALS = 20
+
+
+class Moves(NamedTuple):
+    """What happened in a sweep."""
+
+    moved: int
+    proposals: int = 0
+    splits: int = 0
+    merges: int = 0
+
+
+@dataclass
+class Sampler:
+    """A chain in memory."""
+
+    seating: Seating
+    options: FitOptions
+    index: int
+    warmup: int
+    alpha: float
+    sweeps: int = 0
+    proposals: int | None = None
+
+    @classmethod
+    def start(cls, model: Model, options: FitOptions, index: int, init: Array | None) -> Self:
+        """Seat chain number `index`, at the labels `init` if given."""
+        rng = generator(options.seed, index, 0, Purpose.START)
+        seating = Seating(model, starting_labels(model, index, rng) if init is None else init[model.order])
+        alpha = options.alpha or options.prior.alpha_shape / options.prior.alpha_rate
+        return cls(seating, options, index, options.warmup_sweeps, alpha, proposals=options.split_merge)
+
+    @classmethod
+    def restore(cls, model: Model, options: FitOptions, index: int, state: ChainState) -> Self:
+        """Continue from what `state` gave."""
+        seating = Seating(model, state.labels[model.order])
+        return cls(seating, options, index, state.warmup, state.alpha, state.sweeps, state.proposals)
+
+    def state(self) -> ChainState:
+        """All that the coming draws depend on, apart from the data and the options."""
+        labels = self.seating.model.to_user_order(self.seating.labels)
+        return ChainState(labels, self.alpha, self.sweeps, self.warmup, self.proposals)
+
+    def sweep(self) -> Moves:
+        """Advance by one sweep. Past warm-up, every part of it leaves the posterior invariant."""
+        seating, options = self.seating, self.options
+        rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
+        if options.search and self.sweeps < self.warmup:
+            moves = Moves(search(seating, self.alpha, rng, self.sweeps, self.warmup))
+        else:
+            if self.proposals is None and self.sweeps >= self.warmup:
+                self.proposals = self._affordable_proposals()
+            proposals = self._affordable_proposals() if self.proposals is None else self.proposals
+            moves = Moves(
+                seating.gibbs(self.alpha, rng), proposals, *seating.split_merge(self.alpha, rng, proposals)
+            )
+        if options.alpha is None:
+            self.alpha = draw_alpha(self.alpha, seating.used, seating.model.rows, options.prior, rng)
+        self.sweeps += 1
+        return moves
+
+    def _affordable_proposals(self) -> int:
+        """As many as deal out a quarter of the rows again, on average.
+
+        It is fixed when warm-up ends: a number that followed the state would bias the chain.
+        """
+        shares = self.seating.sizes / self.seating.model.rows
+        return int(np.clip(0.25 / np.sum(shares**3), 1, _MOST_PROPOSALS))

@@ -1,0 +1,122 @@
+"""One partition with its components' factors, and the exact moves on it."""
+
+import math
+
+import numpy as np
+
+from dirichlens.arrays import Array, Indices
+from dirichlens.mixture.kernels.gibbs import Visit, sweep
+from dirichlens.mixture.kernels.settling import settle, total_evidence
+from dirichlens.mixture.kernels.split_merge import split_merge
+from dirichlens.mixture.kernels.state import SPARES, Partition, new_components, new_scratch
+from dirichlens.mixture.model import Model
+
+# With the floor this far down, the ruled-out components leave about one draw in a thousand in doubt.
+_MARGIN = 7.0
+
+
+class Seating:
+    """A partition of a model's rows, in the sampler's row order.
+
+    Between moves it is settled: every factor is as built from its rows, so the labels are the whole state.
+    """
+
+    def __init__(self, model: Model, labels: Array) -> None:
+        self.model, self.data = model, model.data
+        none = np.empty(0, np.int64)
+        self.components = new_components(self.data, 0)
+        self.partition = Partition(np.empty(model.rows, np.int64), none, np.empty(model.rows, np.int64), none)
+        self.used = 0
+        self.assign(labels)
+
+    def assign(self, labels: Array) -> None:
+        """Replace the partition. Components with smaller labels count as older."""
+        names, compact = np.unique(labels, return_inverse=True)
+        self.used = 0
+        self.reserve(len(names))
+        self.used = len(names)
+        self.partition.labels[:] = self.slots[compact]
+        self.components.heads["changed"] = 1
+        self.settle()
+
+    @property
+    def slots(self) -> Indices:
+        """The slots in use, oldest first."""
+        return self.partition.slots[: self.used]
+
+    @property
+    def sizes(self) -> Array:
+        """The components' row counts, oldest first."""
+        return self.components.heads["count"][self.slots]
+
+    @property
+    def labels(self) -> Indices:
+        """Each row's component, numbered from the oldest."""
+        numbers = np.empty(len(self.components.heads), np.int64)
+        numbers[self.slots] = np.arange(self.used)
+        return numbers[self.partition.labels]
+
+    def members(self, slot: int) -> Indices:
+        """The rows of a slot, as of the last `settle`."""
+        return self.partition.members[self.partition.starts[slot] : self.partition.starts[slot + 1]]
+
+    def reserve(self, free: int) -> None:
+        """Make sure of that many free slots."""
+        old, partition = self.components, self.partition
+        if self.used + free <= len(partition.slots):
+            return
+        capacity = SPARES + (self.used + free) * 5 // 4 + 8
+        self.components = new_components(self.data, capacity)
+        for grown, array in zip(self.components, old, strict=True):
+            grown[: len(array)] = array
+        self.scratch = new_scratch(self.data, capacity)
+        added = np.arange(SPARES + len(partition.slots), capacity, dtype=np.int64)
+        starts = np.full(capacity + 1, self.model.rows, np.int64)
+        starts[: len(partition.starts)] = partition.starts
+        self.partition = partition._replace(slots=np.append(partition.slots, added), starts=starts)
+
+    def settle(self) -> None:
+        """Rebuild what changed from its rows, which also keeps rounding errors from building up."""
+        self.used = settle(self.data, self.components, self.scratch, self.partition, self.used)
+
+    def log_joint(self, alpha: float) -> float:
+        """log p(X, partition | alpha), in the units of the modelled matrix."""
+        rows = self.model.rows
+        evidence = total_evidence(self.data, self.components, self.slots, math.log(alpha))
+        return evidence + math.lgamma(alpha) - math.lgamma(alpha + rows) - rows * self.model.base.log_volume
+
+    def gibbs(
+        self, alpha: float, rng: np.random.Generator, *, power: float = 1.0, margin: float | None = None
+    ) -> int:
+        """Sweep once and return how many rows moved. Any `power` but 1 is for warm-up only."""
+        rows = self.model.visiting_order(rng)
+        uniforms = rng.random(len(rows))
+        if margin is None:
+            margin = (_MARGIN + math.log(self.used)) / power
+        position = moved = 0
+        while position < len(rows):
+            self.reserve(1)
+            visit = Visit(rows, uniforms, *self.partition[:2], math.log(alpha), power, margin)
+            position, self.used, moves = sweep(
+                self.data, self.components, self.scratch, visit, self.used, position
+            )
+            moved += moves
+        self.settle()
+        return moved
+
+    def split_merge(self, alpha: float, rng: np.random.Generator, proposals: int) -> tuple[int, int]:
+        """Make Metropolis proposals, and return the numbers of splits and merges accepted."""
+        if not proposals:
+            return 0, 0
+        self.reserve(proposals)
+        self.used, splits, merges = split_merge(
+            self.data,
+            self.components,
+            self.scratch,
+            self.partition,
+            self.used,
+            math.log(alpha),
+            proposals,
+            rng,
+        )
+        return splits, merges

@@ -1,0 +1,1 @@
+"""What a run yields: diagnostics, the verdict and the fit."""

@@ -1,0 +1,218 @@
+"""The result of an analysis."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from dirichlens.arrays import Array, Floats, Labels, pack, unpack
+from dirichlens.measures.predictive import Predictive
+from dirichlens.mixture.checkpoint import Checkpoint, Draws
+from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.tables import Guests
+from dirichlens.options import FitOptions, whole_number
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.results.report import Estimate, Report, Verdict
+from dirichlens.results.summary import Summary, evenly
+
+_KIND, _VERSION = "fit", 1
+# Scoring and sampling average over about this many kept partitions.
+_AVERAGED = 16
+_COUNTS = ("components", "proposals", "splits", "merges")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """Chains, their kept partitions and the measures. Get one from `dirichlens.fit` or `dirichlens.load`."""
+
+    prepared: Prepared
+    options: FitOptions
+    report: Report
+    user_labels: Array | None
+    _state: Checkpoint
+    _draws: Draws
+    _summary: Summary
+
+    def __repr__(self) -> str:
+        entropy, report = self.relative_entropy, self.report
+        return (
+            f"<Fit of {report.rows} x {report.dims}: relative entropy {entropy.mean:.2f} nats "
+            f"({entropy.low:.2f} to {entropy.high:.2f}), {self.components.mean:.1f} components, {self.verdict}>"
+        )
+
+    @cached_property
+    def trace(self) -> dict[str, Array]:
+        """Chains x sweeps, warm-up included, of each traced quantity."""
+        return {
+            name: rows.astype(int if name in _COUNTS else float) for name, rows in self._state.trace.items()
+        }
+
+    @cached_property
+    def partitions(self) -> Labels:
+        """Chains x kept draws x rows. Within a chain a component keeps its label from draw to draw."""
+        return self._draws.tables.astype(np.int32)
+
+    @property
+    def draw_sweeps(self) -> Array:
+        """The sweep of each kept draw, as an index into the traces."""
+        return self._draws.sweeps
+
+    @property
+    def warmup(self) -> int:
+        """The number of discarded sweeps."""
+        return self.report.warmup
+
+    @property
+    def labels(self) -> Labels:
+        """The summary partition, numbered from its largest component."""
+        return self._summary.labels
+
+    @property
+    def certainty(self) -> Floats:
+        """For each row, the share of draws that agree with its place in the summary partition."""
+        return self._summary.certainty
+
+    @property
+    def label_names(self) -> list[str] | None:
+        """The user's labels as the figures name them, with rare ones pooled."""
+        return None if self.user_labels is None else Guests.of(self.user_labels).names
+
+    @property
+    def relative_entropy(self) -> Estimate:
+        """KL from the posterior predictive to one diagonal Gaussian, in nats."""
+        return _present(self.report.relative_entropy)
+
+    @property
+    def total_correlation(self) -> Estimate:
+        """KL from the posterior predictive to the product of its marginals, in nats."""
+        return _present(self.report.total_correlation)
+
+    @property
+    def components(self) -> Estimate:
+        """The component count. It is not an estimate of a true number of clusters."""
+        return _present(self.report.components)
+
+    @property
+    def verdict(self) -> Verdict:
+        """How far the result can be trusted."""
+        return self.report.verdict
+
+    @property
+    def advice(self) -> str:
+        """What the verdict means, and what to do next."""
+        return self.report.advice
+
+    @property
+    def notices(self) -> list[str]:
+        """What was done to the data, and what to beware of."""
+        return self.report.notices
+
+    @cached_property
+    def predictive(self) -> Predictive:
+        """The posterior predictive of the summary partition, in the modelled dimensions."""
+        return self._predictive(self._summary.chain, self._summary.draw, self.labels)
+
+    def _predictive(self, chain: int, draw: int, labels: Array | None = None) -> Predictive:
+        values, alpha = self.prepared.values, self._state.trace["alpha"][chain, self.draw_sweeps[draw]]
+        labels = self._draws.tables[chain, draw] if labels is None else labels
+        return Predictive(values, labels, alpha, self._base, self.options.weights)
+
+    @cached_property
+    def _base(self) -> BaseMeasure:
+        return BaseMeasure.for_run(self.prepared.values, self.options)
+
+    @cached_property
+    def _averaged(self) -> list[list[Predictive]]:
+        draws = evenly(len(self.draw_sweeps), -(-_AVERAGED // self.options.chains))
+        return [[self._predictive(chain, draw) for draw in draws] for chain in range(self.options.chains)]
+
+    def chain_log_densities(self, points: Floats) -> Floats:
+        """Chains x points of log predictive density, for points in the modelled dimensions."""
+        scores = np.array([[draw.logpdf(points) for draw in chain] for chain in self._averaged])
+        return np.asarray(special.logsumexp(scores, axis=1) - np.log(scores.shape[1]))
+
+    def score_samples(self, Y: Any) -> Floats:
+        """The log predictive density, in the modelled dimensions, of rows with the original columns."""
+        by_chain = self.chain_log_densities(self.prepared.projection.apply(Y))
+        return np.asarray(special.logsumexp(by_chain, axis=0) - np.log(len(by_chain)))
+
+    def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
+        """Draw `n` rows from the posterior predictive: with the original columns, unless `restore` is false."""
+        rng = np.random.default_rng(whole_number("seed", seed))
+        draws = [draw for chain in self._averaged for draw in chain]
+        counts = rng.multinomial(whole_number("n", n), np.full(len(draws), 1 / len(draws)))
+        parts = [
+            draw.sample(count, seed=int(rng.integers(2**63)))
+            for draw, count in zip(draws, counts, strict=True)
+        ]
+        points = rng.permutation(np.concatenate(parts))
+        return self.prepared.projection.restore(points) if restore else points
+
+    def extend(self, sweeps: int, *, progress: bool | None = None, threads: int | None = None) -> "Fit":
+        """Run the chains for `sweeps` more, and return a new fit."""
+        from dirichlens.mixture.fitting import finish
+        from dirichlens.mixture.run import Run
+
+        total = self.report.sweeps + whole_number("sweeps", sweeps, least=1)
+        options = self.options.model_copy(update={"sweeps": total, "stop_when_stable": False})
+        run = Run.resume(self.prepared, options, self._state.to_bytes(), self.user_labels)
+        return finish(run, [self._draws.to_bytes()], progress, threads)
+
+    def to_arviz(self) -> Any:
+        """The traces as an ArviZ `DataTree`. It needs the `arviz` extra."""
+        from dirichlens.results.exporting import to_data_tree
+
+        return to_data_tree(self.trace, self.warmup)
+
+    def to_bytes(self) -> bytes:
+        """Serialise, with the modelled matrix and without pickle."""
+        summary = self._summary
+        fields = {
+            "options": self.options.model_dump(),
+            "report": self.report.model_dump(mode="json"),
+            "summary": {"chain": summary.chain, "draw": summary.draw},
+        }
+        parts: dict[str, Prepared | Checkpoint | Draws] = {
+            "prepared": self.prepared,
+            "checkpoint": self._state,
+            "draws": self._draws,
+        }
+        arrays: dict[str, Array] = {
+            name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items()
+        }
+        arrays |= {"labels": summary.labels, "certainty": summary.certainty}
+        if self.user_labels is not None:
+            arrays["user_labels"] = self.user_labels
+        return pack(_KIND, _VERSION, fields, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote."""
+        fields, arrays = unpack(_KIND, _VERSION, data)
+        return cls(
+            Prepared.from_bytes(arrays["prepared"].tobytes()),
+            FitOptions.model_validate(fields["options"]),
+            Report.model_validate(fields["report"]),
+            arrays.get("user_labels"),
+            Checkpoint.from_bytes(arrays["checkpoint"].tobytes()),
+            Draws.from_bytes(arrays["draws"].tobytes()),
+            Summary(labels=arrays["labels"], certainty=arrays["certainty"], **fields["summary"]),
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit to a file, for `dirichlens.load`."""
+        Path(path).write_bytes(self.to_bytes())
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Open a saved fit."""
+    return Fit.from_bytes(Path(path).read_bytes())
+
+
+def _present(estimate: Estimate | None) -> Estimate:
+    assert estimate is not None, "a final report has every estimate"
+    return estimate
