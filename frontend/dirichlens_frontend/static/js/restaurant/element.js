@@ -12,6 +12,8 @@ export function element(name, attributes, ...children) {
   return made;
 }
 
-/** A dot in the colour of a label or a table. @param {number} index */
-export const swatch = (index) =>
-  element("span", { class: "swatch", style: `background: var(--series-${index % 12})` });
+/** The colour of a label or a table, as a style that follows the theme. @param {number} index */
+export const seriesStyle = (index) => `background: var(--series-${index % 12})`;
+
+/** The element that a template is known to hold. @param {Element} root @param {string} selector @returns {any} */
+export const part = (root, selector) => root.querySelector(selector);

@@ -1,7 +1,7 @@
 // The labels' colours, and what a dot stands for. Picking a label dims the others, so nobody need tell
 // twelve colours apart.
 
-import { element, swatch } from "./element.js";
+import { element, seriesStyle } from "./element.js";
 
 export class Legend {
   #labels = element("div", { class: "labels", role: "group", "aria-label": "Pick out a label" });
@@ -31,7 +31,8 @@ export class Legend {
   /** @param {string} name @param {number} label */
   #button(name, label) {
     const attributes = { type: "button", class: "button quiet small", "aria-pressed": "false", title: name };
-    const button = element("button", attributes, swatch(label), element("span", {}, name || "(blank)"));
+    const swatch = element("span", { class: "swatch", style: seriesStyle(label) });
+    const button = element("button", attributes, swatch, element("span", {}, name || "(blank)"));
     button.addEventListener(
       "pointerenter",
       ({ pointerType }) => pointerType === "mouse" && this.onSpotlight(label),

@@ -1,0 +1,124 @@
+// The restaurant of an analysis page, with the table panel and the plots that follow it.
+
+import { Problem } from "../requests.js";
+import { throttle } from "../throttle.js";
+import { keepInView, queryOf, view } from "../view.js";
+import { part } from "./element.js";
+import { follower } from "./following.js";
+import { History } from "./history.js";
+import { Replay } from "./replay.js";
+import { Restaurant } from "./restaurant.js";
+import { offerFiles } from "./saving.js";
+import { TablePanel } from "./table-panel.js";
+
+/** Milliseconds between fetches of the plots and rows while the sweeps move by themselves. */
+const UNATTENDED_REST = 3000;
+
+/** @param {HTMLElement} root @param {import("../page.js").Page} page */
+export function mount(root, page) {
+  const base = `/ui/analyses/${root.dataset.restaurant}/restaurant`;
+  const [card, form] = [part(root, ".dining"), part(root, ".dining form")];
+  keepInView(form, "", onChoice);
+  const chain = () => Number(queryOf(form).get("chain")) || 1;
+  const byLabel = () => queryOf(form).get("colour") === "label";
+  let selected = /^\d{1,15}$/.test(view.get("table") ?? "") ? Number(view.get("table")) : null;
+  let described = false;
+
+  const room = new Restaurant(part(root, ".restaurant"), { onSelect: select });
+  const panel = new TablePanel(part(root, ".table-panel"), select);
+  const replay = new Replay(part(root, ".replay"), new History(base, chain()), (moment, byHand) => {
+    card.dataset.status = "ready";
+    room.show(moment);
+    describeTables();
+    (byHand ? fetchDetails : fetchDetailsSoon)();
+  });
+  room.select(selected);
+  room.onPaint = () => (root.dataset.sweep = String(replay.shown?.sweep));
+  offerFiles(card, room, "restaurant", () => `Chain ${chain()}, sweep ${replay.shown?.sweep}`);
+
+  const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 1}`;
+  const marked = () => (selected === null ? "" : `&table=${selected}`);
+  const followers = [
+    follower(root, "map", () => `${base}/map?${here()}&by_label=${byLabel()}${marked()}`),
+    follower(root, "sizes", () => `${base}/sizes?${here()}${marked()}`),
+    throttle(async () => {
+      if (selected === null || !replay.shown) return;
+      await panel.loadRows(`${base}/tables/${selected}?chain=${chain()}`, replay.shown.sweep);
+    }, 80),
+  ];
+  const fetchDetailsSoon = throttle(fetchDetails, UNATTENDED_REST);
+
+  function fetchDetails() {
+    for (const follow of followers) follow();
+  }
+
+  function describeTables() {
+    if (replay.shown) panel.show(replay.shown, selected, replay.history.labels, byLabel());
+  }
+
+  /** @param {number | null} table */
+  function select(table) {
+    selected = table;
+    view.set("table", table === null ? null : String(table));
+    room.select(table);
+    describeTables();
+    fetchDetails();
+  }
+
+  function colour() {
+    const { labels } = replay.history;
+    part(form, "[data-colours]").hidden = !labels;
+    room.setLabels(labels, byLabel());
+  }
+
+  function onChoice() {
+    if (chain() === replay.history.chain) {
+      colour();
+      return select(selected);
+    }
+    // Each chain numbers its own tables.
+    replay.history = new History(base, chain());
+    replay.shown = null;
+    described = false;
+    select(null);
+    load();
+  }
+
+  /** Fetch what the stream does not carry: the seating so far, and the labels' names. */
+  const load = throttle(async () => {
+    const { history } = replay;
+    try {
+      await history.load();
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      return say("error", error.message);
+    }
+    if (history !== replay.history) return;
+    if (!history.latest) {
+      fetchDetails();
+      const ended = ["failed", "cancelled"].includes(page.state);
+      return say(
+        "empty",
+        ended ? "The analysis ended before its first sweep." : "The tables appear with the first sweep.",
+      );
+    }
+    if (!described) room.clear();
+    described = true;
+    colour();
+    replay.seek();
+  }, 100);
+
+  /** @param {string} status @param {string} words */
+  function say(status, words) {
+    card.dataset.status = status;
+    part(card, ".status").textContent = words;
+  }
+
+  page.on("seatings", ({ seatings }) => {
+    replay.history.push(seatings);
+    if (described) replay.follow();
+    else load();
+  });
+  page.onState(() => (described ? fetchDetails() : load()));
+  load();
+}
