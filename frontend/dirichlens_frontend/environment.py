@@ -5,7 +5,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from dirichlens_frontend import wording
+from dirichlens.figures.quantities import quantity
+from dirichlens_frontend import form_layout, wording
+from dirichlens_frontend.sparkline import sparkline
 
 STATIC = Path(__file__).with_name("static")
 
@@ -13,6 +15,13 @@ templates = Environment(
     loader=PackageLoader("dirichlens_frontend"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 templates.filters.update(
-    number=wording.number, count=wording.count, duration=wording.duration, label=wording.label
+    ago=wording.ago,
+    count=wording.count,
+    duration=wording.duration,
+    interval=wording.interval,
+    label=wording.label,
+    number=wording.number,
+    setting=wording.setting,
+    sparkline=sparkline,
 )
-templates.globals["plotly_version"] = version("plotly")
+templates.globals.update(plotly_version=version("plotly"), quantity=quantity, about=form_layout.about)

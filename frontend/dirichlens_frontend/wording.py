@@ -1,6 +1,9 @@
 """How pages write numbers, times and names."""
 
 import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
 
 MISSING = "\N{EN DASH}"
 
@@ -38,3 +41,28 @@ def label(name: str) -> str:
     """A name from the API, such as "too_short", as words."""
     words = str(name).replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def ago(moment: datetime | float) -> str:
+    """How long ago, or the date once that says more. `moment` may be seconds since the epoch."""
+    then = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
+    seconds = (datetime.now(UTC) - then).total_seconds()
+    if seconds < 90:
+        return "just now"
+    return f"{duration(seconds)} ago" if seconds < 7 * 86_400 else f"{then.day} {then:%b %Y}"
+
+
+def interval(estimate: Mapping[str, Any]) -> str:
+    """An estimate's interval, with the digits that tell its ends apart."""
+    low, high = estimate.get("low"), estimate.get("high")
+    digits = next((digits for digits in (3, 4, 5) if number(low, digits) != number(high, digits)), 3)
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def setting(value: object) -> str:
+    """A stored setting, as a form would show it."""
+    if isinstance(value, list):
+        return ", ".join(map(setting, value)) or MISSING
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return MISSING if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -10,9 +10,21 @@ from dirichlens.figures.style import as_json
 from dirichlens_frontend.environment import templates
 
 
+def prefix(request: Request) -> str:
+    """The path that a proxy serves us under, or nothing."""
+    return str(request.scope.get("root_path", "")).rstrip("/")
+
+
+def server_address(request: Request) -> str:
+    return f"{request.url.scheme}://{request.url.netloc}{prefix(request)}"
+
+
 def render(request: Request, template: str, /, *, status_code: int = 200, **context: Any) -> HTMLResponse:
-    """Fill in a template. It gets `root`, the prefix that a proxy serves us under, and `path` below that."""
-    root = request.scope.get("root_path", "").rstrip("/")
+    """Fill in a template. It also gets the prefix as `root`, and the `path` below that.
+
+    A page that names a `stream`, such as "/events", follows that route of the API from event `after`.
+    """
+    root = prefix(request)
     path = request.url.path.removeprefix(root)
     page = templates.get_template(template).render(context, root=root, path=path, request=request)
     return HTMLResponse(page, status_code)

@@ -1,0 +1,10 @@
+from .coassignment import coassignment_figure as coassignment_figure
+from .component_map import map_figure as map_figure
+from .curves import curve_figure as curve_figure
+from .mixing import autocorrelation_figure as autocorrelation_figure
+from .mixing import components_figure as components_figure
+from .mixing import rank_figure as rank_figure
+from .restaurant import restaurant_figure as restaurant_figure
+from .table_sizes import sizes_figure as sizes_figure
+from .traces import moves_figure as moves_figure
+from .traces import trace_figure as trace_figure

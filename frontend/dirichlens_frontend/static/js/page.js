@@ -1,5 +1,7 @@
 /** Every page's entry: mounts the module that each `data-module` element names, then starts the stream. */
 
+import { serveForms } from "./forms.js";
+import { refresh } from "./live.js";
 import { Stream } from "./stream.js";
 import { toggleTheme } from "./theme.js";
 import { throttle } from "./throttle.js";
@@ -14,6 +16,9 @@ export class Page {
   #onChange = [];
   /** @type {((state: string) => void)[]} */
   #onState = [];
+  /** @type {(() => void)[]} */
+  #onReturn = [];
+  #connected = true;
   /** @type {Map<string, string>} */
   #described = new Map();
 
@@ -47,6 +52,21 @@ export class Page {
     this.#onState.push(listener);
   }
 
+  /** Hear when the server is back after an absence, in which requests may have failed. @param {() => void} listener */
+  onReturn(listener) {
+    this.#onReturn.push(listener);
+  }
+
+  /** @param {boolean} connected */
+  connected(connected) {
+    if (connected === this.#connected) return;
+    this.#connected = connected;
+    document.getElementById("offline")?.toggleAttribute("hidden", connected);
+    if (!connected) return;
+    for (const listener of this.#onReturn) listener();
+    this.changed();
+  }
+
   /** @param {string} [state] */
   changed(state) {
     if (state && state !== this.state) {
@@ -74,8 +94,10 @@ document.getElementById("theme")?.addEventListener("click", toggleTheme);
 
 const { stream: address = "", after = "", state = "" } = document.body.dataset;
 const page = new Page(new Stream(address, after), state);
-page.stream.onConnection = (connected) =>
-  document.getElementById("offline")?.toggleAttribute("hidden", connected);
+page.stream.onConnection = (connected) => page.connected(connected);
+serveForms(page);
+if (document.querySelector("[data-live]")) page.onChange(refresh, 700);
+page.on("deleted", ({ id }) => location.pathname.endsWith(`/${id}`) && location.reload());
 
 await Promise.all(
   [...document.querySelectorAll("[data-module]")]

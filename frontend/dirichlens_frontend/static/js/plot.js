@@ -135,8 +135,21 @@ export class Plot {
   /** @param {Figure | null} figure null while there is nothing to show */
   async draw(figure) {
     this.figure = figure;
+    this.#annotate(figure?.layout.meta ?? {});
     if (figure) await this.render();
     else this.#say("empty", this.card.dataset.empty ?? "");
+  }
+
+  /** A figure may bring its own explanation and warnings. @param {{explanation?: string, notices?: string[]}} meta */
+  #annotate({ explanation, notices = [] }) {
+    if (explanation) this.card.querySelector(".hint")?.replaceChildren(explanation);
+    const slot = this.card.querySelector(".notices");
+    if (!slot || slot.textContent === notices.join("")) return;
+    slot.replaceChildren(
+      ...notices.map((textContent) =>
+        Object.assign(document.createElement("p"), { className: "notice warn", textContent }),
+      ),
+    );
   }
 
   /** Draw `this.figure` again, as it now is. */
@@ -235,5 +248,6 @@ export function mount(card, page) {
   const plot = plotOf(card);
   if (card.dataset.refresh === "change") page.onChange(() => plot.load(), 1500);
   if (card.dataset.refresh === "state") page.onState(() => plot.load());
+  page.onReturn(() => plot.load());
   plot.load();
 }

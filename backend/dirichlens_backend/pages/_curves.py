@@ -1,0 +1,123 @@
+"""Experiments' analyses as the readings that a curve plots."""
+
+from collections.abc import Iterator, Sequence
+
+import plotly.graph_objects as go
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dirichlens.figures.curve_data import VERDICTS, Reading, in_order
+from dirichlens.figures.curves import draw_curves
+from dirichlens_frontend.form_layout import about
+from dirichlens_store import curves
+from dirichlens_store.curves import Point
+from dirichlens_store.tables import Experiment, Representation
+
+_USUAL = ("relative_entropy", "total_correlation", "components")
+# A measure that is drawn dashed beside another, and not offered on its own.
+_BESIDE = {"effective_dimension": "participation_ratio"}
+
+
+class Curves:
+    """An experiment, followed by any that are drawn over it."""
+
+    def __init__(self, session: Session, experiments: Sequence[Experiment]) -> None:
+        self.experiments = experiments
+        self.points = {
+            experiment.id: [
+                point
+                for point in curves.points(session, experiment.id)
+                if point.state not in ("failed", "cancelled")
+            ]
+            for experiment in experiments
+        }
+        conditions = select(Representation.condition).distinct()
+        self.conditions = {
+            experiment.id: in_order(
+                session.scalars(conditions.where(Representation.experiment_id == experiment.id))
+            )
+            for experiment in experiments
+        }
+
+    @property
+    def measures(self) -> list[str]:
+        """What there is to plot. A mixture's measures are offered before their first values arrive."""
+        points = [point for points in self.points.values() for point in points]
+        usual = _USUAL if not points or any(point.kind == "mixture" for point in points) else ()
+        present = sorted({name for point in points for name in point.measures} - set(_BESIDE.values()))
+        return list(dict.fromkeys([*usual, *present])) or list(_USUAL)
+
+    @property
+    def both_views(self) -> bool:
+        return any(len({point.view for point in points}) > 1 for points in self.points.values())
+
+    def figure(self, measure: str, view: str = "examples", *, trend: bool = False) -> go.Figure | None:
+        readings = list(self._readings(measure, view))
+        if not readings:
+            return None
+        axes = list(dict.fromkeys(experiment.axis for experiment in self.experiments))
+        return draw_curves(
+            readings,
+            measure,
+            axes[0],
+            trend=trend,
+            beside=list(self._readings(_BESIDE.get(measure, ""), view)),
+            order=[
+                self._name(experiment, condition)
+                for experiment in self.experiments
+                for condition in self.conditions[experiment.id]
+            ],
+            ticks=self._ticks(view),
+            notices=[f"These experiments run over different things: {' and '.join(axes)}."]
+            if len(axes) > 1
+            else [],
+        )
+
+    def _shown(self, experiment: Experiment, view: str) -> list[Point]:
+        """The points in `view`. An experiment that has only the other view is drawn in that, with a warning."""
+        points = self.points[experiment.id]
+        return [point for point in points if point.view == view] or points
+
+    def _readings(self, measure: str, view: str) -> Iterator[Reading]:
+        for experiment in self.experiments:
+            points = [point for point in self._shown(experiment, view) if measure in point.measures]
+            mixed = len({point.kind for point in points}) > 1
+            for point in points:
+                value = point.measures[measure]
+                if value.mean is None:
+                    continue
+                yield Reading(
+                    curve=self._name(
+                        experiment,
+                        point.condition,
+                        about(point.kind).title.lower() if mixed and point.kind != "mixture" else "",
+                    ),
+                    position=point.position,
+                    mean=value.mean,
+                    low=value.mean if value.low is None else value.low,
+                    high=value.mean if value.high is None else value.high,
+                    verdict=point.verdict if point.verdict in VERDICTS else "too_short",
+                    name=point.name,
+                    view=point.view,
+                    dims=point.dims,
+                    link=f"/analyses/{point.analysis_id}",
+                )
+
+    def _name(self, experiment: Experiment, condition: str, kind: str = "") -> str:
+        title = experiment.name if len(self.experiments) > 1 else ""
+        if sum(other.name == experiment.name for other in self.experiments) > 1:
+            title = f"{title} ({experiment.id[:4]})"
+        return " · ".join(filter(None, (title, condition, kind)))
+
+    def _ticks(self, view: str) -> dict[float, str]:
+        """Every position, under its layer's name where all curves agree on one and there is room."""
+        names: dict[float, set[str]] = {}
+        for experiment in self.experiments:
+            named = experiment.axis == "layer" and experiment.kind != "cnn"
+            for point in self._shown(experiment, view):
+                name = (point.layer or point.name) if named else ""
+                names.setdefault(point.position, set()).add(name if len(name) <= 24 else "")
+        return {
+            position: (found.pop() if len(found) == 1 else "") or f"{position:g}"
+            for position, found in names.items()
+        }

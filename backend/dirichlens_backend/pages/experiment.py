@@ -1,0 +1,126 @@
+"""An experiment's page, and its curves."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from dirichlens.figures.quantities import quantity
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages import _training
+from dirichlens_backend.pages._curves import Curves
+from dirichlens_backend.pages._paging import PageNumber, paged
+from dirichlens_backend.pages._queue import moment, obstacles
+from dirichlens_backend.pages.rendering import figure_response, render, server_address
+from dirichlens_frontend import snippets
+from dirichlens_store import experiments, workers
+from dirichlens_store.tables import Experiment, Job, Representation, View
+from dirichlens_store.views import AnalysisView
+
+router = APIRouter()
+
+Overlaid = Annotated[list[str] | None, Query(alias="with", max_length=12)]
+
+_PAGE = 50
+_FAILURES = 5
+_PLACED = (Representation.view, Representation.condition, Representation.position, Representation.copy)
+
+
+def analyses_in(id: str) -> Select[Job]:
+    """An experiment's analyses, in the order of its curves."""
+    query = select(Job).join(Representation, Representation.id == Job.representation_id)
+    return query.where(Job.experiment_id == id, Job.is_analysis).order_by(*_PLACED, Job.created_at, Job.id)
+
+
+def _drawn(session: Session, id: str, overlaid: list[str] | None) -> list[Experiment]:
+    """The experiment and those over it. A link keeps working after one of those is deleted."""
+    others = (session.get(Experiment, other) for other in dict.fromkeys(overlaid or ()) if other != id)
+    return [experiments.get(session, id), *filter(None, others)]
+
+
+def _overlay(request: Request, others: list[Experiment]) -> dict[str, Any]:
+    ids = [("with", other.id) for other in others]
+    query = request.query_params.multi_items()
+    return {
+        "overlaid": others,
+        "overlay_query": urlencode(ids),
+        "without": {id: urlencode([item for item in query if item != (name, id)]) for name, id in ids},
+    }
+
+
+@router.get("/experiments/{id}")
+def experiment_page(
+    request: Request,
+    store: StoreDep,
+    id: str,
+    overlaid: Overlaid = None,
+    page: PageNumber = 1,
+    data_page: PageNumber = 1,
+) -> HTMLResponse:
+    with store.read() as session:
+        row, *others = _drawn(session, id, overlaid)
+        [experiment] = experiments.overviews(session, [row])
+        curves = Curves(session, [row, *others])
+        alive = workers.alive(session, store.settings)
+        jobs, pages = paged(session, analyses_in(id), page, _PAGE)
+        own = Representation.experiment_id == id
+        data, data_pages = paged(
+            session,
+            select(Representation).where(own).order_by(*_PLACED, Representation.id),
+            data_page,
+            _PAGE,
+            "data_page",
+        )
+        failed = (
+            select(Job)
+            .where(Job.experiment_id == id, Job.state == "failed", ~Job.is_analysis)
+            .limit(_FAILURES)
+        )
+        return render(
+            request,
+            "experiment.html",
+            stream=f"/experiments/{id}/events",
+            after=moment(session),
+            state=experiment.state,
+            experiment=experiment,
+            views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
+            measures=[(name, quantity(name).title) for name in curves.measures],
+            both_views=curves.both_views,
+            analyses=[AnalysisView.of(job) for job in jobs],
+            pages=pages,
+            representations=data,
+            data_pages=data_pages,
+            obstacles=obstacles(session, alive, id),
+            failures=[f"{job.name} failed: {job.error}" for job in session.scalars(failed)],
+            training=_training.PLOTS.get(row.kind, ()),
+            decoded=_training.decoded(request, session, row),
+            snippets=snippets.for_experiment(server_address(request), id, row.spec),
+            **_overlay(request, others),
+        )
+
+
+@router.get("/ui/experiments/{id}/curve")
+def curve(
+    store: StoreDep,
+    id: str,
+    measure: str = "relative_entropy",
+    view: View = "examples",
+    trend: bool = False,
+    overlaid: Overlaid = None,
+) -> Response:
+    with store.read() as session:
+        curves = Curves(session, _drawn(session, id, overlaid))
+    return figure_response(curves.figure(measure, view, trend=trend))
+
+
+@router.get("/ui/experiments/{id}/training/{measure}")
+def training(
+    store: StoreDep,
+    id: str,
+    measure: Literal["loss", "accuracy", "test_accuracy", "reconstruction", "penalty"],
+) -> Response:
+    with store.read() as session:
+        return figure_response(_training.figure(session, experiments.get(session, id), measure))

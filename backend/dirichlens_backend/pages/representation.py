@@ -1,0 +1,82 @@
+"""A representation's page: what was read, and its analyses."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from sqlalchemy import select
+
+from dirichlens.figures.columns import draw_labels, draw_spread
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages._queue import moment
+from dirichlens_backend.pages.rendering import figure_response, render
+from dirichlens_frontend.form_layout import in_menu_order
+from dirichlens_store import experiments, representations
+from dirichlens_store.kinds import every_kind
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, JobInput, Representation
+from dirichlens_store.views import AnalysisView
+
+router = APIRouter()
+
+_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class Preview:
+    """The top left corner of a matrix."""
+
+    columns: list[str]
+    rows: list[list[float]]
+    labels: list[object]
+    more: int
+    """The count of columns left out."""
+
+
+def preview_of(store: Store, representation: Representation, *, rows: int) -> Preview:
+    corner = representations.values(store, representation)[:rows, :_COLUMNS]
+    labels = representations.labels(store, representation)
+    names = representation.details.get("column_names") or range(representation.columns)
+    return Preview(
+        [str(name) for name in names[:_COLUMNS]],
+        corner.tolist(),
+        [] if labels is None else labels[:rows].tolist(),
+        representation.columns - corner.shape[1],
+    )
+
+
+@router.get("/representations/{id}")
+def representation_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
+    users = select(JobInput.job_id).where(JobInput.representation_id == id)
+    query = select(Job).where(Job.id.in_(users), Job.is_analysis).order_by(Job.created_at.desc()).limit(100)
+    with store.read() as session:
+        representation = representations.get(session, id)
+        experiment = experiments.get(session, representation.experiment_id)
+        found = [AnalysisView.of(job) for job in session.scalars(query)]
+        after = moment(session)
+    return render(
+        request,
+        "representation.html",
+        stream=f"/experiments/{experiment.id}/events",
+        after=after,
+        representation=representation,
+        experiment=experiment,
+        analyses=found,
+        preview=preview_of(store, representation, rows=6),
+        kinds=in_menu_order(every_kind()),
+    )
+
+
+@router.get("/ui/representations/{id}/spread")
+def spread(store: StoreDep, id: str) -> Response:
+    with store.read() as session:
+        representation = representations.get(session, id)
+    return figure_response(draw_spread(representations.values(store, representation)))
+
+
+@router.get("/ui/representations/{id}/labels")
+def label_counts(store: StoreDep, id: str) -> Response:
+    with store.read() as session:
+        representation = representations.get(session, id)
+    labels = representations.labels(store, representation)
+    return figure_response(None if labels is None else draw_labels(labels))

@@ -1,0 +1,111 @@
+"""The forms that start things: uploads, studies, imports and analyses."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import HTMLResponse
+from sqlalchemy import select
+
+from dirichlens.options import Options
+from dirichlens.readers.formats import SUFFIXES
+from dirichlens.readers.options import ReadOptions
+from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages.rendering import render
+from dirichlens_backend.pages.representation import preview_of
+from dirichlens_frontend.form_layout import in_menu_order
+from dirichlens_frontend.forms import form_for
+from dirichlens_store import analyses, experiments
+from dirichlens_store.errors import NotFound
+from dirichlens_store.kinds import every_kind, kind_named
+from dirichlens_store.tables import Dataset, Representation
+
+router = APIRouter()
+
+STUDIES: dict[str, type[Options]] = {"cnn": CnnStudy, "vae": VaeStudy, "pretrained": PretrainedStudy}
+Preset = Literal["paper", ""]
+_PREVIEWS = 3
+
+
+def _settings_form(settings: type[Options], preset: str) -> dict[str, Any]:
+    has_preset = "preset" in settings.model_fields
+    preset = preset if has_preset else ""
+    values = settings.checked(preset=preset).model_dump(mode="json") if preset else None
+    return {"form": form_for(settings, values), "preset": preset, "has_preset": has_preset}
+
+
+@router.get("/new")
+def upload_form(request: Request, store: StoreDep, into: str | None = None) -> HTMLResponse:
+    with store.read() as session:
+        experiment = experiments.get(session, into) if into else None
+    form = form_for(ReadOptions, main=list(ReadOptions.model_fields))
+    limit = store.settings.max_upload_bytes
+    return render(request, "new/upload.html", form=form, into=experiment, suffixes=SUFFIXES, limit=limit)
+
+
+@router.get("/new/import")
+def import_form(request: Request) -> HTMLResponse:
+    return render(request, "new/import.html")
+
+
+@router.get("/new/{kind}")
+def study_form(request: Request, store: StoreDep, kind: str, preset: Preset = "") -> HTMLResponse:
+    if kind not in STUDIES:
+        raise NotFound(f"There is no kind of study {kind!r}.")
+    query = select(Dataset).order_by(Dataset.created_at.desc()).limit(100)
+    with store.read() as session:
+        usable = [row for row in session.scalars(query) if kind == "pretrained" or row.kind == "images"]
+    datasets = [("null", "None"), *((json.dumps(row.id), row.name) for row in usable)]
+    return render(
+        request, "new/study.html", kind=kind, datasets=datasets, **_settings_form(STUDIES[kind], preset)
+    )
+
+
+@router.get("/experiments/{id}/analyse")
+def analysis_form(
+    request: Request,
+    store: StoreDep,
+    id: str,
+    representation: Annotated[list[str] | None, Query()] = None,
+    kind: str = "mixture",
+    preset: Preset = "",
+) -> HTMLResponse:
+    declared = kind_named(kind)
+    order = (Representation.view, Representation.condition, Representation.position, Representation.copy)
+    with store.read() as session:
+        experiment = experiments.get(session, id)
+        rows = list(
+            session.scalars(select(Representation).where(Representation.experiment_id == id).order_by(*order))
+        )
+    previewed = [row for row in rows if row.id in representation] if representation else rows
+    shared = (
+        [notice for notice in rows[0].notices if all(notice in row.notices for row in rows)]
+        if len(rows) > 1
+        else []
+    )
+    return render(
+        request,
+        "analyse.html",
+        experiment=experiment,
+        representations=rows,
+        ticked=representation,
+        previews={
+            row.id: preview_of(store, row, rows=3)
+            for row in previewed[: _PREVIEWS if len(previewed) <= _PREVIEWS else 1]
+        },
+        shared_notices=shared,
+        kind=kind,
+        kinds=in_menu_order(every_kind()),
+        together=declared.inputs[0] > 1,
+        **_settings_form(declared.options, preset),
+    )
+
+
+@router.get("/analyses/{id}/rerun")
+def rerun_form(request: Request, store: StoreDep, id: str) -> HTMLResponse:
+    with store.read() as session:
+        job = analyses.get(session, id)
+        experiment = experiments.get(session, str(job.experiment_id))
+    form = form_for(kind_named(job.kind).options, job.options)
+    return render(request, "rerun.html", analysis=job, experiment=experiment, form=form)

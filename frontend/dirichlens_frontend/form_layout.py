@@ -1,0 +1,118 @@
+"""Wording and grouping for forms. A setting that is not named here still gets a field."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from dirichlens_frontend.wording import label
+
+MAIN = {
+    "FitOptions": ("chains", "sweeps", "dims", "seed"),
+    "CnnStudy": ("dataset", "architectures", "epochs", "copies", "conditions", "views"),
+    "VaeStudy": ("dataset", "architecture", "latent_dims", "epochs", "betas", "mmd_betas"),
+    "PretrainedStudy": ("model", "dataset", "view", "probe_examples"),
+}
+
+_GROUPS = {
+    "Data": "dataset train_examples probe_examples image_size max_tokens dims centre holdout",
+    "Training": "batch_size learning_rate momentum weight_decay dropout mixed_precision width",
+    "What to analyse": "layers snapshots against example_copies paper_dims",
+    "Text tables": "header index delimiter decimal skip_lines encoding ignore drop_bad_rows",
+    "Model": "covariance alpha prior",
+    "Sampling": "warmup search split_merge draws stop_when_stable",
+    "Measures": "points weights tolerance",
+    "Other settings": "",
+    "Analysis of each layer": "analysis",
+}
+ORDER = list(_GROUPS)
+_GROUP_OF = {name: group for group, names in _GROUPS.items() for name in names.split()}
+
+
+def group_of(name: str) -> str:
+    return _GROUP_OF.get(name.partition(".")[0], "Other settings")
+
+
+LABELS = {
+    "against": "Plot against",
+    "alpha": "Fixed alpha",
+    "betas": "Betas of the beta-VAE",
+    "centre": "Centre the columns",
+    "dataset": "Data set",
+    "dims": "Dimensions",
+    "draws": "Partitions to keep",
+    "extra_df": "Extra degrees of freedom",
+    "holdout": "Held-out share",
+    "ignore": "Columns to ignore",
+    "index": "Row numbers",
+    "inducing": "Inducing points",
+    "latent_dims": "Latent dimensions",
+    "mmd_betas": "Betas of the MMD-VAE",
+    "paper_dims": "The paper's dimensions",
+    "points": "Monte Carlo points",
+    "pool": "Pooling",
+    "search": "Search during warm-up",
+    "split_merge": "Split-merge proposals",
+    "swap": "Swap rows and columns",
+    "warmup": "Warm-up sweeps",
+}
+
+PLACEHOLDERS = {
+    "alpha": "sampled",
+    "dims": "keep the columns",
+    "layers": "all",
+    "model": "facebook/dinov2-small",
+    "probe_examples": "all",
+    "train_examples": "all",
+}
+
+CHOICES: dict[Any, str] = {
+    None: "Automatic",
+    True: "Yes",
+    False: "No",
+    "auto": "Automatic",
+    "mnist": "MNIST",
+    "fashion-mnist": "Fashion-MNIST",
+    "cifar-10": "CIFAR-10",
+    "mini-imagenet": "Mini-ImageNet",
+    "celeba": "CelebA",
+    "true": "True labels",
+    "random": "Random labels",
+    "true+dropout": "True, with dropout",
+    "augmented+dropout": "Augmented, with dropout",
+    "random+dropout": "Random, with dropout",
+}
+
+_KINDS = {
+    "upload": ("Upload", "Activations that you saved yourself."),
+    "mixture": ("Mixture", "How the rows cluster, and how far they are from a single Gaussian."),
+    "classes": (
+        "Per class",
+        "One mixture for each label: each class's complexity, and the divergence between classes.",
+    ),
+    "latent": ("Latent map", "How many dimensions the rows really use, and a map of them."),
+    "shared": (
+        "Shared and private",
+        "Which latent dimensions several representations of the same examples share.",
+    ),
+    "groups": ("Groups of units", "Which units depend on the same latent dimensions."),
+    "cnn": ("CNN study", "Train classifiers on true, augmented or random labels, and analyse every layer."),
+    "vae": (
+        "VAE study",
+        "Train beta-VAEs and MMD-VAEs over a range of beta, and analyse their latent codes.",
+    ),
+    "pretrained": ("Pretrained model", "Analyse the layers of a Hugging Face model, for images or for text."),
+}
+
+
+class About(NamedTuple):
+    title: str
+    purpose: str
+
+
+def about(kind: str) -> About:
+    """What a kind of analysis or experiment is called, and what it finds out."""
+    return About(*_KINDS.get(kind, (label(kind), "")))
+
+
+def in_menu_order(kinds: Iterable[str]) -> list[str]:
+    known = list(_KINDS)
+    return sorted(kinds, key=lambda kind: known.index(kind) if kind in known else len(known))

@@ -1,0 +1,94 @@
+/** Reading a form's fields as the API's JSON, and putting the API's objections beside them. */
+
+/** Text that is no number, or too long for one, goes as it is: the server says what is wrong. @param {string} text */
+const number = (text) => (Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text);
+
+/** @param {HTMLInputElement} control @param {boolean} initial */
+function written(control, initial) {
+  if (control instanceof HTMLSelectElement) {
+    const options = [...control.options];
+    return initial ? (options.find((option) => option.defaultSelected) ?? options[0]).value : control.value;
+  }
+  return (initial ? control.defaultValue : control.value).trim();
+}
+
+/** The field's value now, or as the page gave it. @param {HTMLElement} field @param {boolean} initial */
+function valueOf(field, initial) {
+  const controls = /** @type {HTMLInputElement[]} */ ([...field.querySelectorAll("[name]")]);
+  const checked = controls.filter((control) => (initial ? control.defaultChecked : control.checked));
+  const text = written(controls[0], initial);
+  /** @param {RegExp} separator */
+  const items = (separator) => text.split(separator).filter(Boolean);
+  switch (field.dataset.control) {
+    case "checkbox":
+      return checked.length > 0;
+    case "checkboxes":
+      return checked.map((control) => JSON.parse(control.value));
+    case "select":
+      return JSON.parse(text);
+    case "numbers":
+      return text || !field.dataset.nullable ? items(/[\s,]+/).map(number) : null;
+    case "texts":
+      return text || !field.dataset.nullable ? items(/\s*,\s*/) : null;
+    case "number":
+      return text ? number(text) : null;
+    default:
+      return text || !field.dataset.nullable ? text : null;
+  }
+}
+
+/** @param {Element} form */
+const fieldsOf = (form) => /** @type {HTMLElement[]} */ ([...form.querySelectorAll("[data-field]")]);
+
+/**
+ * The fields that the user changed, and those marked `data-always`. The server fills in the rest, so
+ * presets and defaults mean here what they mean in the API. "prior.kappa" nests.
+ * @param {Element} form @returns {Record<string, any>}
+ */
+export function changes(form) {
+  /** @type {Record<string, any>} */
+  const body = {};
+  for (const field of fieldsOf(form)) {
+    const value = valueOf(field, false);
+    if (!("always" in field.dataset) && JSON.stringify(value) === JSON.stringify(valueOf(field, true)))
+      continue;
+    const path = (field.dataset.field ?? "").split(".");
+    const name = path.pop() ?? "";
+    path.reduce((part, key) => (part[key] ??= {}), body)[name] = value;
+  }
+  return body;
+}
+
+/** @param {Element} form */
+export function clearProblems(form) {
+  for (const slot of form.querySelectorAll(".error, [data-problem]")) slot.replaceChildren();
+  for (const control of form.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
+}
+
+/** The field that an error is about. @param {HTMLElement[]} fields @param {{field?: string, message: string}} error */
+function fieldFor(fields, { field: path = "", message }) {
+  // A rule across several settings has no field of its own, but its message starts with one.
+  const paths = [path, [path, message.split(/[ :]/)[0]].filter(Boolean).join(".")];
+  return fields.find((field) => paths.some((path) => `${path}.`.startsWith(`${field.dataset.field}.`)));
+}
+
+/** @param {Element} form @param {import("./requests.js").Problem} problem @returns {boolean} whether the form had a place for it */
+export function showProblem(form, problem) {
+  const errors = problem.body.errors ?? [{ message: problem.message }];
+  const elsewhere = [];
+  for (const error of errors) {
+    const field = fieldFor(fieldsOf(form), error);
+    const slot = field?.querySelector(".error");
+    if (!field || !slot) {
+      elsewhere.push(error.message);
+      continue;
+    }
+    slot.textContent ||= error.message;
+    field.querySelector("[name]")?.setAttribute("aria-invalid", "true");
+    field.closest("details")?.setAttribute("open", "");
+  }
+  /** @type {HTMLElement | null} */ (form.querySelector("[aria-invalid]"))?.focus();
+  const summary = form.querySelector("[data-problem]");
+  summary?.replaceChildren(elsewhere.join(" "));
+  return summary !== null;
+}

@@ -1,0 +1,97 @@
+"""Measures gathered into curves: one for each condition, with repeated runs pooled at each position."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from natsort import natsorted
+
+# From the most trustworthy to the least.
+VERDICTS = ("converged", "stable", "too_short", "disagree")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One analysis's value of one measure."""
+
+    curve: str
+    position: float
+    mean: float
+    low: float
+    high: float
+    verdict: str
+    name: str = ""
+    view: str = ""
+    dims: int | None = None
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Knot:
+    """The repeated runs at one position of a curve. Its band covers all of their intervals."""
+
+    runs: tuple[Reading, ...]
+
+    @property
+    def position(self) -> float:
+        return self.runs[0].position
+
+    @property
+    def mean(self) -> float:
+        return fmean(run.mean for run in self.runs)
+
+    @property
+    def low(self) -> float:
+        return min(run.low for run in self.runs)
+
+    @property
+    def high(self) -> float:
+        return max(run.high for run in self.runs)
+
+    @property
+    def weakest(self) -> Reading:
+        """The run with the worst verdict, which speaks for the point."""
+        return max(self.runs, key=lambda run: VERDICTS.index(run.verdict))
+
+
+def in_order(conditions: Iterable[str]) -> list[str]:
+    """The order that gives a condition the same colour in every figure. True labels, the baseline, come first."""
+    return natsorted(set(conditions), key=lambda name: ("true" not in name.lower(), name.lower(), name))
+
+
+def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
+    """Each curve's knots in order. Runs in different dimensions are not repeats, so they get separate curves."""
+    dims_at = defaultdict(set)
+    for reading in readings:
+        dims_at[reading.curve, reading.position].add(reading.dims)
+    mixed = {curve for (curve, _), dims in dims_at.items() if len(dims) > 1}
+
+    runs: dict[str, dict[float, list[Reading]]] = defaultdict(lambda: defaultdict(list))
+    for reading in readings:
+        if reading.curve in mixed:
+            reading = replace(reading, curve=f"{reading.curve} ({reading.dims} dimensions)".lstrip())
+        runs[reading.curve][reading.position].append(reading)
+    return {curve: [Knot(tuple(at[position])) for position in sorted(at)] for curve, at in runs.items()}
+
+
+def cautions(readings: Sequence[Reading]) -> list[str]:
+    """Reasons why these values should not be compared as they stand."""
+    found = []
+    if len({reading.view for reading in readings}) > 1:
+        found.append(
+            "These curves mix the example view and the neuron view, which answer different questions "
+            "and can run in opposite directions."
+        )
+    dims = sorted({reading.dims for reading in readings if reading.dims is not None})
+    if len(dims) > 1:
+        found.append(
+            f"These points were modelled in different numbers of dimensions ({_listed(dims)}). "
+            "Measures compare only at equal dimensions."
+        )
+    return found
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    *first, last = map(str, numbers)
+    return f"{first[0]} to {last}" if len(first) > 3 else f"{', '.join(first)} and {last}"
