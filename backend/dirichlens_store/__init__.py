@@ -1,0 +1,1 @@
+"""What the service keeps: tables, stored arrays and the life of a job. Shared by the API and the workers."""

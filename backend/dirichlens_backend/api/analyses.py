@@ -1,0 +1,186 @@
+"""Analyses of every kind: starting, finding and steering them."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body
+from pydantic import AliasChoices, Field
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from dirichlens.options import Options
+from dirichlens_backend.analysis_requests import AnalysisRequest, KindRequest, kind_and_options
+from dirichlens_backend.dependencies import Name, Once, Paging, Search, StoreDep
+from dirichlens_store import analyses, experiments, jobs, representations, rows, workers
+from dirichlens_store.settings import MIB
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, JobInput, Representation, State
+from dirichlens_store.views import AnalysisView, Page, Shown
+
+router = APIRouter(tags=["analyses"], max_body_size=MIB)
+
+
+class AnalysisChanges(Options):
+    name: Name
+
+
+class Extension(Options):
+    sweeps: int = Field(ge=1, le=10**9, validation_alias=AliasChoices("sweeps", "steps"))
+    """How many to add. For a kind that counts in steps, the name `steps` does as well."""
+
+
+class Started(Shown):
+    analyses: list[AnalysisView]
+
+
+def _view(store: Store, session: Session, job: Job) -> AnalysisView:
+    return AnalysisView.of(job, workers.alive(session, store.settings))
+
+
+@router.post("/analyses", status_code=202)
+def create_analysis(store: StoreDep, once: Once, body: Annotated[AnalysisRequest, Body()]) -> AnalysisView:
+    """Queue an analysis, by default a mixture. It joins the experiment of its first representation."""
+    kind, options = kind_and_options(body)
+
+    def submit() -> AnalysisView:
+        inputs = [representations.get(session, id) for id in body.input_ids]
+        jobs.check_room(session, store.settings)
+        return _view(
+            store, session, analyses.submit(store, session, inputs, options, kind=kind, name=body.name)
+        )
+
+    with store.write() as session:
+        return once(session, body, submit)
+
+
+@router.post("/experiments/{id}/analyses", status_code=202)
+def analyse_experiment(store: StoreDep, once: Once, id: str, body: Annotated[KindRequest, Body()]) -> Started:
+    """Queue the same analysis of every representation in an experiment: all of them, or none."""
+    kind, options = kind_and_options(body)
+
+    def submit() -> Started:
+        experiments.get(session, id)
+        own = select(Representation).where(Representation.experiment_id == id)
+        found = session.scalars(own.order_by(Representation.position, Representation.condition)).all()
+        jobs.check_room(session, store.settings, len(found))
+        started = [analyses.submit(store, session, [each], options, kind=kind) for each in found]
+        alive = workers.alive(session, store.settings)
+        return Started(analyses=[AnalysisView.of(job, alive) for job in started])
+
+    with store.write() as session:
+        return once(session, body, submit)
+
+
+@router.get("/analyses")
+def list_analyses(
+    store: StoreDep,
+    paging: Paging,
+    experiment_id: str | None = None,
+    representation_id: str | None = None,
+    state: State | None = None,
+    kind: str | None = None,
+    q: Search = "",
+    sort: Literal["created", "-created", "updated", "-updated", "name", "-name"] = "-created",
+) -> Page[AnalysisView]:
+    """Search names. A minus sign sorts downwards."""
+    wanted = {"is_analysis": True, "experiment_id": experiment_id, "state": state, "kind": kind}
+    query = select(Job).filter_by(**{name: value for name, value in wanted.items() if value is not None})
+    query = query.where(*(Job.name.icontains(word, autoescape=True) for word in q.split()))
+    if representation_id is not None:
+        query = query.where(
+            Job.id.in_(select(JobInput.job_id).filter_by(representation_id=representation_id))
+        )
+    order = rows.ordering(
+        sort, {"created": Job.created_at, "updated": Job.updated_at, "name": func.lower(Job.name)}
+    )
+    with store.read() as session:
+        found, total = rows.page(session, query.order_by(order, Job.id), **vars(paging))
+        alive = workers.alive(session, store.settings)
+    return Page(items=[AnalysisView.of(job, alive) for job in found], total=total, **vars(paging))
+
+
+@router.get("/analyses/{id}")
+def get_analysis(store: StoreDep, id: str) -> AnalysisView:
+    """Its state and measures. They are live estimates until it is done."""
+    with store.read() as session:
+        return _view(store, session, analyses.get(session, id))
+
+
+@router.patch("/analyses/{id}")
+def rename_analysis(store: StoreDep, id: str, body: AnalysisChanges) -> AnalysisView:
+    return _steer(store, id, lambda _, job: setattr(job, "name", body.name))
+
+
+@router.delete("/analyses/{id}", status_code=204)
+def delete_analysis(store: StoreDep, id: str) -> None:
+    """Stop it and delete it, with its files. Its representation stays."""
+    with store.read() as session:
+        analyses.get(session, id)
+    jobs.delete(store, id)
+
+
+@router.post("/analyses/{id}/pause")
+def pause_analysis(store: StoreDep, id: str) -> AnalysisView:
+    return _steer(store, id, jobs.pause)
+
+
+@router.post("/analyses/{id}/resume")
+def resume_analysis(store: StoreDep, id: str) -> AnalysisView:
+    """Carry on from the last checkpoint, after a pause, a failure or a cancellation."""
+    return _steer(store, id, jobs.resume)
+
+
+@router.post("/analyses/{id}/cancel")
+def cancel_analysis(store: StoreDep, id: str) -> AnalysisView:
+    """Stop it. What it has sampled stays."""
+    return _steer(store, id, jobs.cancel)
+
+
+def _steer(store: Store, id: str, act: Callable[[Session, Job], None]) -> AnalysisView:
+    with store.write() as session:
+        job = analyses.get(session, id, lock=True)
+        act(session, job)
+        return _view(store, session, job)
+
+
+@router.post("/analyses/{id}/extend", status_code=202)
+def extend_analysis(store: StoreDep, once: Once, id: str, body: Extension) -> AnalysisView:
+    """Let the same chains run for longer. The warm-up stays as it was."""
+
+    def extend() -> AnalysisView:
+        job = analyses.get(session, id, lock=True)
+        analyses.extend(store, session, job, body.sweeps)
+        return _view(store, session, job)
+
+    with store.write() as session:
+        return once(session, body, extend)
+
+
+@router.post("/analyses/{id}/rerun", status_code=202)
+def rerun_analysis(
+    store: StoreDep,
+    once: Once,
+    id: str,
+    changes: Annotated[dict[str, Any] | None, Body(examples=[{"seed": 1, "prior": {"kappa": 0.1}}])] = None,
+) -> AnalysisView:
+    """Queue a new analysis of the same data, with the same options except for those given."""
+    changed = dict(changes or {})
+
+    def submit() -> AnalysisView:
+        earlier = analyses.get(session, id)
+        name = AnalysisChanges.checked(name=changed.pop("name", earlier.name[:200])).name
+        options = analyses.changed_options(earlier, changed)
+        jobs.check_room(session, store.settings)
+        job = analyses.submit(
+            store,
+            session,
+            earlier.inputs,
+            options,
+            kind=earlier.kind,
+            name=name,
+            experiment_id=earlier.experiment_id,
+        )
+        return _view(store, session, job)
+
+    with store.write() as session:
+        return once(session, ascii(changes), submit)

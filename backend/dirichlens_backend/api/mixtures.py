@@ -1,0 +1,111 @@
+"""What a mixture analysis has sampled: traces, seatings, and each row's component."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from dirichlens.figures.thinning import extremes
+from dirichlens.options import FitOptions
+from dirichlens_backend.dependencies import Count, StoreDep
+from dirichlens_store import analyses, mixture
+from dirichlens_store.columns import dump_json
+from dirichlens_store.views import Shown
+
+router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"])
+
+TraceName = Literal[
+    "components", "alpha", "log_joint", "relative_entropy", "moved", "splits", "merges", "proposals"
+]
+Chains = list[list[float | None]]
+_COUNTS = ("components", "splits", "merges", "proposals")
+
+
+class Trace(Shown):
+    """Each trace has one list for each chain. Sweeps are numbered from 0."""
+
+    start: int
+    stop: int
+    warmup: int
+    seq: int
+    """Open the event stream with this as `after` to get the sweeps that follow."""
+    sweep: dict[str, list[list[int]]] | None
+    """If the traces were thinned, the sweep of each value."""
+    components: Chains = Field(default_factory=list)
+    alpha: Chains = Field(default_factory=list)
+    log_joint: Chains = Field(default_factory=list)
+    relative_entropy: Chains = Field(default_factory=list)
+    """A quick estimate, or null for a sweep at which none was made."""
+    moved: Chains = Field(default_factory=list)
+    """The share of rows that changed component."""
+    splits: Chains = Field(default_factory=list)
+    merges: Chains = Field(default_factory=list)
+    proposals: Chains = Field(default_factory=list)
+    """Split-merge proposals made; `splits` and `merges` count those accepted."""
+
+
+class Assignments(Shown):
+    total: int
+    rows: list[int]
+    """Row numbers in the representation, from 0. Held-out rows are left out."""
+    components: list[int]
+    certainty: list[float]
+    """From 0 to 1: how consistently the kept draws put the row with this component."""
+    labels: list[Any] | None
+
+
+class Seatings(Shown):
+    seatings: list[dict[str, Any]]
+
+
+@router.get("/trace", response_model=Trace)
+def get_trace(
+    store: StoreDep,
+    id: str,
+    start: Count = 0,
+    stop: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
+    points: Annotated[
+        int | None, Query(ge=4, le=10**6, description="Thin each chain to about this many.")
+    ] = None,
+    names: Annotated[list[TraceName] | None, Query(description="By default all.")] = None,
+) -> Response:
+    """The traces so far. Thinning keeps the lowest and the highest value of each stretch."""
+    with store.read() as session:
+        warmup = FitOptions.checked(**mixture.require(analyses.get(session, id)).options).warmup_sweeps
+    traces = mixture.traces_so_far(store, id)
+    sampled = traces.values["components"].shape[1]
+    stop = sampled if stop is None else min(stop, sampled)
+    start = min(start, stop)
+    sweep: dict[str, Any] | None = None if points is None or stop - start <= points else {}
+    body: dict[str, Any] = {"start": start, "stop": stop, "warmup": warmup, "seq": traces.seq, "sweep": sweep}
+    for name in names or mixture.TRACE_NAMES:
+        chains = list(traces.values[name][:, start:stop])
+        if sweep is not None and points is not None:
+            kept = [extremes(chain, points) for chain in chains]
+            chains = [chain[indices] for chain, indices in zip(chains, kept, strict=True)]
+            sweep[name] = [indices + start for indices in kept]
+        body[name] = [chain.astype(np.int64) for chain in chains] if name in _COUNTS else chains
+    # Millions of numbers: checking each against the model would take most of the time.
+    return Response(dump_json(body), media_type="application/json")
+
+
+@router.get("/assignments")
+def get_assignments(
+    store: StoreDep, id: str, offset: Count = 0, limit: Annotated[int, Query(ge=1, le=10**6)] = 100_000
+) -> Assignments:
+    """Each row's component in the summary partition of a finished analysis."""
+    fit, wanted = mixture.fit(store, id), slice(offset, offset + limit)
+    return Assignments(
+        total=len(fit.labels),
+        rows=fit.prepared.rows[wanted].tolist(),
+        components=fit.labels[wanted].tolist(),
+        certainty=fit.certainty[wanted].tolist(),
+        labels=None if fit.user_labels is None else fit.user_labels[wanted].tolist(),
+    )
+
+
+@router.get("/seatings")
+def get_seatings(store: StoreDep, id: str) -> Seatings:
+    """The restaurant over time: for each recorded `sweep`, every chain's `tables` and their `sizes`."""
+    return Seatings(seatings=mixture.seatings(store, id))

@@ -1,0 +1,53 @@
+"""The FastAPI application, put together from the modules of `api`, `pages` and `plugins`."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from dirichlens_backend import problems
+from dirichlens_backend.changes import Changes
+from dirichlens_store.discovery import modules
+from dirichlens_store.settings import MIB
+from dirichlens_store.store import Store
+
+API = "/api/v1"
+
+
+def create_app(store: Store, *, host: str = "127.0.0.1") -> FastAPI:
+    """The application for `store`, to be served on the address `host`."""
+    app = FastAPI(
+        title="Dirichlens",
+        version=version("dirichlens"),
+        summary="How complex a network's representations are, and how far to trust that number.",
+        openapi_url="/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        lifespan=_lifespan,
+        max_body_size=store.settings.max_upload_bytes + MIB,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    app.state.store, app.state.host, app.state.changes = store, host, Changes(store)
+    problems.install(app)
+    for package, prefix in (("api", API), ("pages", ""), ("plugins", "")):
+        name = f"dirichlens_backend.{package}"
+        for module in (importlib.import_module(name), *modules(name)):
+            if hasattr(module, "router"):
+                app.include_router(module.router, prefix=prefix, include_in_schema=package == "api")
+            if hasattr(module, "install"):
+                module.install(app)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    watching = asyncio.create_task(app.state.changes.run())
+    try:
+        yield
+    finally:
+        app.state.changes.close()
+        await watching

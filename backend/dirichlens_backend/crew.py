@@ -1,0 +1,111 @@
+"""Worker processes: how many, on which GPUs, and starting them again when they die."""
+
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from dirichlens_store import recovery
+from dirichlens_store.columns import new_id
+from dirichlens_store.errors import StorageFull, Unavailable
+from dirichlens_store.store import Store
+
+_GRACE_SECONDS = 3.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Post:
+    queues: tuple[str, ...]
+    gpu: str | None = None
+
+
+def visible_gpus() -> list[str]:
+    """Values for CUDA_VISIBLE_DEVICES, one for each GPU. Found without torch, which this process never imports."""
+    if shutil.which("nvidia-smi") is None:
+        return []
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return [
+            name
+            for name in os.environ["CUDA_VISIBLE_DEVICES"].replace(" ", "").split(",")
+            if name not in ("", "-1")
+        ]
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    listed = subprocess.run(query, capture_output=True, text=True, check=False)
+    return listed.stdout.split() if listed.returncode == 0 else []
+
+
+def posts(queues: Sequence[str], count: int, gpus: Sequence[str]) -> list[Post]:
+    """Where there are GPUs, each gets exactly one worker, and no other worker takes the gpu queue."""
+    if not (count and gpus and "gpu" in queues):
+        return [Post(tuple(queues))] * count
+    others = count - len(gpus) if "cpu" in queues else 0
+    return [Post(tuple(queues), gpu) for gpu in gpus] + [Post(("cpu",))] * others
+
+
+class Crew:
+    """Keeps a worker at each post from `start` until `stop`."""
+
+    def __init__(self, store: Store, posts: Sequence[Post]) -> None:
+        self._store = store
+        self._stopping = threading.Event()
+        self._threads = [threading.Thread(target=self._keep, args=(post,), daemon=True) for post in posts]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _keep(self, post: Post) -> None:
+        while not self._stopping.is_set():
+            id, began = new_id(), time.monotonic()
+            process = self._launch(post, id)
+            while process.poll() is None and not self._stopping.wait(0.1):
+                pass
+            cause = None if self._stopping.is_set() else _cause(process.returncode)
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+            process.kill()
+            process.wait()
+            if cause:
+                logger.warning("Worker %s %s. Starting another.", id, cause)
+            # If this fails, the lease runs out instead.
+            with suppress(Unavailable, StorageFull), self._store.write() as session:
+                recovery.worker_ended(session, self._store.settings, id, cause)
+            self._stopping.wait(max(1 - (time.monotonic() - began), 0))
+
+    def _launch(self, post: Post, id: str) -> subprocess.Popen[bytes]:
+        environment = os.environ | {"DIRICHLENS_DATA_DIR": str(self._store.settings.data_dir)}
+        arguments = ["--id", id, "--queues", ",".join(post.queues), "--parent", str(os.getpid())]
+        if post.gpu is not None:
+            environment["CUDA_VISIBLE_DEVICES"] = post.gpu
+            arguments += ["--device", f"cuda {post.gpu}"]
+        # -P keeps files in the current folder from shadowing modules. In a process group of its own, a worker
+        # does not get the terminal's Ctrl-C, and is stopped in good order instead.
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "dirichlens_worker", *arguments],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            process_group=0,
+        )
+
+
+def _cause(code: int) -> str | None:
+    if code == -signal.SIGKILL:
+        return "was killed, as one is when the machine runs out of memory"
+    if code < 0:
+        return f"was stopped by a signal ({signal.strsignal(-code)})"
+    return f"exited with status {code}" if code else None

@@ -1,0 +1,92 @@
+"""What routes ask FastAPI for, and the field types that they share."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Header, Query, Request
+from pydantic import StringConstraints
+from pydantic_core import to_json, to_jsonable_python
+from sqlalchemy import update
+from sqlalchemy.orm import Session
+
+from dirichlens.errors import InputError
+from dirichlens_store.database import upsert
+from dirichlens_store.store import Store
+from dirichlens_store.tables import IdempotencyKey
+
+Made = TypeVar("Made")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Id = Annotated[str, StringConstraints(min_length=1, max_length=64)]
+Count = Annotated[int, Query(ge=0, lt=2**53)]
+Search = Annotated[str, Query(max_length=200, description="Words that must all occur, in any case.")]
+
+
+async def _store(request: Request) -> Store:
+    return request.app.state.store  # type: ignore[no-any-return]
+
+
+StoreDep = Annotated[Store, Depends(_store)]
+
+
+@dataclass(frozen=True)
+class PageRequest:
+    limit: int
+    offset: int
+
+
+async def _paging(limit: Annotated[int, Query(ge=1, le=1000)] = 50, offset: Count = 0) -> PageRequest:
+    return PageRequest(limit, offset)
+
+
+Paging = Annotated[PageRequest, Depends(_paging)]
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    """Makes a request that creates something safe to send again."""
+
+    key: str | None
+    path: str
+
+    def __call__(self, session: Session, request: Any, make: Callable[[], Made]) -> Made:
+        """Call `make`, unless a request with this key has. Then return that one's response, as JSON."""
+        if self.key is None:
+            return make()
+        # A twin that arrives at the same moment waits here until this transaction ends.
+        row = upsert(session, IdempotencyKey).values(
+            key=self.key, fingerprint=self._fingerprint(request), response={}
+        )
+        if session.scalar(row.on_conflict_do_nothing().returning(IdempotencyKey.key)) is None:
+            return self.seen(session, request)  # type: ignore[no-any-return]
+        made = make()
+        kept = update(IdempotencyKey).where(IdempotencyKey.key == self.key)
+        session.execute(kept.values(response=to_jsonable_python(made)))
+        return made
+
+    def seen(self, session: Session, request: Any) -> Any:
+        """The response to an earlier request with this key, or None."""
+        earlier = None if self.key is None else session.get(IdempotencyKey, self.key)
+        if earlier is not None and earlier.fingerprint != self._fingerprint(request):
+            raise InputError("This Idempotency-Key was already used for a different request.")
+        return None if earlier is None else earlier.response
+
+    def _fingerprint(self, request: Any) -> str:
+        return hashlib.sha256(to_json([self.path, request])).hexdigest()
+
+
+async def _idempotency(
+    request: Request,
+    idempotency_key: Annotated[
+        str | None,
+        Header(
+            max_length=200, description="Within a day, a repeat with the same key gets the first response."
+        ),
+    ] = None,
+) -> Idempotency:
+    return Idempotency(idempotency_key or None, request.url.path)
+
+
+Once = Annotated[Idempotency, Depends(_idempotency)]

@@ -1,0 +1,1 @@
+"""Middleware and the like. Each module here defines ``install(app)``; they run in order of name."""

@@ -1,0 +1,104 @@
+"""Errors as RFC 9457 problem documents."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from sqlalchemy.exc import IntegrityError
+from starlette.exceptions import HTTPException
+
+from dirichlens.errors import InputError
+from dirichlens_store.errors import Busy, Conflict, NotFound, StorageFull, TooLarge, Unavailable
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES: dict[type[Exception], int] = {
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    InputError: 422,
+    Busy: 429,
+    Unavailable: 503,
+    StorageFull: 507,
+}
+
+
+class FieldError(BaseModel):
+    field: str
+    message: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError] | None = None
+
+
+def problem(
+    status: int,
+    detail: str,
+    *,
+    errors: list[FieldError] | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> JSONResponse:
+    # A message may quote the request, and JSON cannot hold every string that a request can.
+    detail = detail.encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors)
+    retry = {"Retry-After": "2"} if status in (429, 503) else {}
+    return JSONResponse(body.model_dump(exclude_none=True), status, retry | dict(headers or {}), MEDIA_TYPE)
+
+
+async def explain(request: Request, error: Exception) -> JSONResponse:
+    """The response for any exception."""
+    if isinstance(error, RequestValidationError):
+        errors = [_field_error(item) for item in error.errors()]
+        return problem(422, "; ".join(f"{item.field}: {item.message}" for item in errors), errors=errors)
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, str(error.detail), headers=error.headers)
+    if isinstance(error, IntegrityError):
+        return problem(409, "Something that this request names was changed or deleted meanwhile. Try again.")
+    for kind, status in STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    return problem(500, "The server failed. Its log has the details.")
+
+
+def _field_error(item: Mapping[str, Any]) -> FieldError:
+    place, *path = item["loc"]
+    field = place if item["type"] == "json_invalid" else ".".join(map(str, path)) or place
+    return FieldError(
+        field=field.encode(errors="replace").decode(), message=item["msg"].removeprefix("Value error, ")
+    )
+
+
+def install(app: FastAPI) -> None:
+    for kind in (*STATUSES, RequestValidationError, HTTPException, IntegrityError, Exception):
+        app.add_exception_handler(kind, explain)
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        return _describe_problems(generate())
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _describe_problems(description: dict[str, Any]) -> dict[str, Any]:
+    """Replace FastAPI's own account of errors."""
+    schemas = description["components"]["schemas"]
+    for name in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(name, None)
+    schema = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas.update(schema.pop("$defs"), Problem=schema)
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    for operations in description["paths"].values():
+        for operation in operations.values():
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses["4XX"] = {"description": "Refused. `detail` says why.", "content": content}
+            responses["5XX"] = {"description": "Unavailable, out of space, or failed.", "content": content}
+    return description

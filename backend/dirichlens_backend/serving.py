@@ -1,0 +1,109 @@
+"""Running the service in the foreground until Ctrl-C."""
+
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+import click
+import uvicorn
+from pydantic import ValidationError
+from pydantic_settings import SettingsError
+
+from dirichlens_backend.crew import Crew, posts, visible_gpus
+from dirichlens_store import logs
+from dirichlens_store.errors import SetupError
+from dirichlens_store.settings import Settings
+from dirichlens_store.store import Store
+from dirichlens_store.tables import QUEUES
+
+
+def load_settings(data_dir: Path | None = None) -> Settings:
+    try:
+        return Settings() if data_dir is None else Settings(data_dir=data_dir)
+    except ValidationError as error:
+        causes = (f"DIRICHLENS_{str(item['loc'][0]).upper()}: {item['msg']}" for item in error.errors())
+        raise SetupError("; ".join(causes)) from None
+    except SettingsError as error:
+        raise SetupError(f"A setting is not valid JSON: {error}") from None
+
+
+def serve(
+    host: str,
+    port: int,
+    data_dir: Path | None,
+    workers: int | None,
+    opening: Callable[[Store], str] = lambda _: "/",
+) -> None:
+    """Serve on `host`, printing the address of the page that `opening` returns."""
+    store = _open(data_dir)
+    count = min(max(os.cpu_count() or 1, 2), 4) if workers is None else workers
+    crew = Crew(store, posts(QUEUES, count, visible_gpus()))
+    with _listen(host, port) as listener:
+        # Workers load while the application does.
+        crew.start()
+        try:
+            from dirichlens_backend.app import create_app
+
+            app = create_app(store, host=host)
+            shown = f"[{host}]" if ":" in host else host
+            address = f"http://{shown}:{listener.getsockname()[1]}{opening(store)}"
+            config = uvicorn.Config(app, log_config=None, server_header=False, timeout_graceful_shutdown=3)
+            click.echo(f"Dirichlens is at {address}\nData is in {store.settings.data_dir}. Ctrl-C stops it.")
+            with suppress(KeyboardInterrupt):
+                _Server(config, app.state.changes.close).run([listener])
+        finally:
+            _stop(crew, store)
+
+
+def work(queues: Sequence[str], workers: int, data_dir: Path | None) -> None:
+    store = _open(data_dir)
+    planned = posts(queues, workers, visible_gpus())
+    crew = Crew(store, planned)
+    crew.start()
+    try:
+        click.echo(f"Working on {' and '.join(queues)} jobs, {len(planned)} at a time. Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt):
+            threading.Event().wait()
+    finally:
+        _stop(crew, store)
+
+
+def _open(data_dir: Path | None) -> Store:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = load_settings(data_dir)
+    logs.configure(settings)
+    return Store.open_when_reachable(settings)
+
+
+def _stop(crew: Crew, store: Store) -> None:
+    crew.stop()
+    store.close()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        raise SetupError(
+            f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
+        ) from error
+
+
+class _Server(uvicorn.Server):
+    """Ends the event streams on a signal. Uvicorn would otherwise wait for them."""
+
+    def __init__(self, config: uvicorn.Config, end_streams: Callable[[], None]) -> None:
+        super().__init__(config)
+        self._end_streams = end_streams
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._end_streams()
+        super().handle_exit(sig, frame)

@@ -1,0 +1,102 @@
+"""Analyses: jobs that users start on representations, checked against the server's limits first."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from dirichlens.errors import InputError
+from dirichlens.options import Options
+from dirichlens_store import jobs, workers
+from dirichlens_store.errors import Conflict, NotFound
+from dirichlens_store.kinds import AnalysisKind, kind_named
+from dirichlens_store.settings import GIB
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, Representation
+
+
+def submit(
+    store: Store,
+    session: Session,
+    inputs: Sequence[Representation],
+    options: Options,
+    *,
+    kind: str = "mixture",
+    name: str | None = None,
+    experiment_id: str | None = None,
+    after: Sequence[str] = (),
+) -> Job:
+    declared = kind_named(kind)
+    fewest, most = declared.inputs
+    if not fewest <= len(inputs) <= most:
+        wanted = "one representation" if most == 1 else f"{fewest} to {most} representations"
+        raise InputError(f"A {kind} analysis takes {wanted}, not {len(inputs)}.")
+    return jobs.submit(
+        session,
+        kind,
+        options.model_dump(mode="json"),
+        name=name or " + ".join(representation.name for representation in inputs),
+        experiment_id=experiment_id or inputs[0].experiment_id,
+        queue=declared.queue,
+        memory=_admit(store, session, declared, options, inputs),
+        total=declared.total(options),
+        inputs=inputs,
+        after=after,
+        is_analysis=True,
+    )
+
+
+def get(session: Session, id: str, *, lock: bool = False) -> Job:
+    job = session.get(Job, id, with_for_update=lock or None)
+    if job is None or not job.is_analysis:
+        raise NotFound(f"There is no analysis {id!r}.")
+    return job
+
+
+def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
+    """The options of an analysis with some replaced. Nested ones are replaced one by one."""
+    kind = kind_named(job.kind)
+    values = dict(job.options)
+    if changes.get("preset") not in (None, values.get("preset")):
+        # Every option is stored, so each that the preset would set must make way for it.
+        plain, preset = kind.options.checked(), kind.options.checked(preset=changes["preset"])
+        values |= {name: value for name, value in preset if value != getattr(plain, name)}
+    for name, value in changes.items():
+        nested = isinstance(value, dict) and isinstance(values.get(name), dict)
+        values[name] = values[name] | value if nested else value
+    return kind.options.checked(**values)  # type: ignore[no-any-return]
+
+
+def extend(store: Store, session: Session, job: Job, more: int) -> None:
+    """Add `more` units of work to a locked analysis, and queue it if it had stopped."""
+    declared = kind_named(job.kind)
+    if declared.extend is None:
+        raise Conflict(f"A {job.kind} analysis cannot be extended.")
+    options = declared.options.checked(**job.options)
+    if declared.stops_early and job.state == "done":
+        more -= int(declared.total(options) - job.completed)
+    options = declared.extend(options, more)
+    job.memory = _admit(store, session, declared, options, job.inputs)
+    job.options, job.total = options.model_dump(mode="json"), declared.total(options)
+    # Its worker, if it has one, is running under the old options.
+    jobs.halt(session, job, "paused")
+    jobs.reopen(session, job)
+
+
+def _admit(
+    store: Store,
+    session: Session,
+    kind: AnalysisKind[Any],
+    options: Options,
+    inputs: Sequence[Representation],
+) -> int:
+    """Refuse what is beyond a limit or could not fit in any worker, and return the estimated memory."""
+    kind.check(options, inputs, store.settings)
+    needed = int(kind.memory(options, inputs))
+    offered = workers.most_memory(session, store.settings, kind.queue)
+    if needed > offered:
+        raise InputError(
+            f"This analysis needs about {needed / GIB:.3g} GiB of memory, and the largest worker has "
+            f"{offered / GIB:.3g} GiB. Use fewer rows, dimensions, chains or draws."
+        )
+    return needed

@@ -1,0 +1,31 @@
+"""Refusals, each with a message that is fit to show to a user."""
+
+from dirichlens.errors import InputError
+
+
+class NotFound(LookupError):
+    """No row has that id."""
+
+
+class Conflict(Exception):
+    """The request does not fit the state that things are in."""
+
+
+class TooLarge(InputError):
+    """An input is beyond a stated limit on size."""
+
+
+class Busy(Exception):
+    """The server is at a stated limit. The same request may succeed later."""
+
+
+class Unavailable(Exception):
+    """The database, the storage or the workers cannot be reached just now."""
+
+
+class StorageFull(Exception):
+    """There is no room to write. Nothing that was stored is harmed."""
+
+
+class SetupError(InputError):
+    """The service cannot start as it is configured. The message names the fix."""

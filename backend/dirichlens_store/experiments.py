@@ -1,0 +1,117 @@
+"""Experiments: finding them, and summing up their jobs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import case, cast, func, or_, select
+from sqlalchemy.orm import Session
+
+from dirichlens_store import curves, deletion, rows
+from dirichlens_store.columns import Words, dump_json
+from dirichlens_store.store import Store
+from dirichlens_store.tables import ACTIVE, Experiment, Job
+from dirichlens_store.views import ExperimentView
+
+_STATE_PRECEDENCE = ("running", "queued", "paused", "failed", "cancelled", "done")
+
+
+def create(
+    session: Session,
+    name: str,
+    *,
+    kind: str = "upload",
+    axis: str = "layer",
+    spec: Mapping[str, Any] | None = None,
+    notes: str = "",
+    tags: Sequence[str] = (),
+    key: str | None = None,
+) -> Experiment:
+    """Add an experiment. A `key` is a unique name by which a program can find it again."""
+    experiment = Experiment(name=name, kind=kind, axis=axis, spec=spec, notes=notes, tags=list(tags), key=key)
+    session.add(experiment)
+    session.flush()
+    return experiment
+
+
+def get(session: Session, id: str) -> Experiment:
+    return rows.one(session, Experiment, id)
+
+
+def by_key(session: Session, key: str) -> Experiment | None:
+    return session.scalar(select(Experiment).where(Experiment.key == key))
+
+
+def search(
+    session: Session,
+    *,
+    q: str = "",
+    tag: str | None = None,
+    sort: str = "-created",
+    limit: int = 50,
+    offset: int = 0,
+) -> tuple[list[Experiment], int]:
+    """A page of the experiments that have `tag`, and every word of `q` in their name, notes or tags."""
+    tags = cast(Experiment.tags, Words)
+    query = select(Experiment)
+    for word in q.split():
+        texts = (Experiment.name, Experiment.notes, tags)
+        query = query.where(or_(*(text.icontains(word, autoescape=True) for text in texts)))
+    if tag:
+        query = query.where(tags.icontains(dump_json(tag), autoescape=True))
+    columns = {
+        "created": Experiment.created_at,
+        "updated": Experiment.updated_at,
+        "name": func.lower(Experiment.name),
+    }
+    return rows.page(session, query.order_by(rows.ordering(sort, columns), Experiment.id), limit, offset)
+
+
+def overviews(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentView]:
+    ids = [experiment.id for experiment in experiments]
+    share = case((Job.state == "done", 1.0), (Job.total > 0, Job.completed / Job.total), else_=0.0)
+    groups = (Job.experiment_id, Job.kind, Job.is_analysis, Job.state)
+    sums = select(
+        *groups,
+        func.count().label("jobs"),
+        func.count(Job.worker_id).label("workers"),
+        func.sum(share).label("share"),
+        func.sum(Job.seconds).label("seconds"),
+    )
+    tallies = defaultdict(list)
+    for tally in session.execute(sums.where(Job.experiment_id.in_(ids)).group_by(*groups)):
+        tallies[tally.experiment_id].append(tally)
+    small = curves.headlines(session, ids)
+    return [_overview(experiment, tallies[experiment.id], small[experiment.id]) for experiment in experiments]
+
+
+def _overview(experiment: Experiment, tallies: list[Any], curve: curves.Headlines) -> ExperimentView:
+    states: Counter[str] = Counter()
+    for tally in tallies:
+        states[tally.state] += tally.jobs
+    unfinished = sum(tally.jobs - tally.share for tally in tallies if tally.state in (*ACTIVE, "paused"))
+    state = next((state for state in _STATE_PRECEDENCE if states[state]), "empty")
+    summed = {
+        "state": "running" if state == "queued" and states["done"] else state,
+        "jobs": +states,
+        "analyses": sum(tally.jobs for tally in tallies if tally.is_analysis),
+        "progress": min(max(1 - unfinished / states.total(), 0), 1) if tallies else 0,
+        "seconds_left": _seconds_left(tallies),
+        "curve": curve,
+    }
+    return ExperimentView.model_validate(vars(experiment) | summed)
+
+
+def _seconds_left(tallies: list[Any]) -> float | None:
+    """Price what is left of each kind of job at what that kind has cost so far."""
+    left = None
+    for kind in {tally.kind for tally in tallies if tally.state in ACTIVE}:
+        same = [tally for tally in tallies if tally.kind == kind]
+        if done := sum(tally.share for tally in same):
+            remaining = sum(tally.jobs - tally.share for tally in same if tally.state in ACTIVE)
+            left = (left or 0) + max(remaining, 0) * sum(tally.seconds for tally in same) / done
+    return left and left / max(sum(tally.workers for tally in tallies), 1)
+
+
+def delete(store: Store, id: str) -> None:
+    deletion.delete_experiment(store, id)

@@ -1,0 +1,105 @@
+"""Reading what a mixture analysis has stored: traces, seatings and the finished fit."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dirichlens.arrays import Floats
+from dirichlens_store import analyses, artifacts, progress
+from dirichlens_store.errors import Conflict
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job
+
+if TYPE_CHECKING:
+    from dirichlens.results.fit import Fit
+
+TRACE, SEATINGS = "trace", "seatings"
+PREPARED, DRAWS, FIT = "prepared", "draws/", "fit"
+TRACE_NAMES = (
+    "components",
+    "alpha",
+    "log_joint",
+    "relative_entropy",
+    "moved",
+    "splits",
+    "merges",
+    "proposals",
+)
+
+_CACHE_BYTES = 2**27
+_CACHE_ENTRIES = 256
+
+
+@dataclass(frozen=True)
+class Traces:
+    seq: int = 0
+    """They hold every sweep in the progress records up to this one."""
+    values: dict[str, Floats] = field(default_factory=dict)
+
+
+_cache: OrderedDict[str, Traces] = OrderedDict()
+_cache_lock = threading.Lock()
+
+
+def require(job: Job) -> Job:
+    if job.kind != "mixture":
+        raise Conflict(f"This is a {job.kind} analysis, and only a mixture has that.")
+    return job
+
+
+def traces_so_far(store: Store, job_id: str) -> Traces:
+    """Only the records that are new since the last call are read and parsed."""
+    known = _cache.get(job_id, Traces())
+    with store.read() as session:
+        job = require(analyses.get(session, job_id))
+        rows = progress.rows(session, job_id, name=TRACE, after=known.seq) if job.seq > known.seq else []
+    values = known.values or {name: np.empty((job.options["chains"], 0)) for name in TRACE_NAMES}
+    if rows:
+        values = {
+            name: np.hstack([earlier, *(np.array(row.data[name], np.float64) for row in rows)])
+            for name, earlier in values.items()
+        }
+    latest = Traces(max(job.seq, known.seq, rows[-1].seq if rows else 0), values)
+    with _cache_lock:
+        _cache[job_id] = latest
+        _cache.move_to_end(job_id)
+        while len(_cache) > 1 and (len(_cache) > _CACHE_ENTRIES or _cached_bytes() > _CACHE_BYTES):
+            _cache.popitem(last=False)
+    return latest
+
+
+def _cached_bytes() -> int:
+    return sum(array.nbytes for kept in _cache.values() for array in kept.values.values())
+
+
+def traces(store: Store, job_id: str) -> dict[str, Floats]:
+    """Each trace as chains x sweeps. Callers share the arrays, and must not change them."""
+    return dict(traces_so_far(store, job_id).values)
+
+
+def seatings(store: Store, job_id: str) -> list[dict[str, Any]]:
+    with store.read() as session:
+        require(analyses.get(session, job_id))
+        return [
+            seating for row in progress.rows(session, job_id, name=SEATINGS) for seating in row.data[SEATINGS]
+        ]
+
+
+def fit(store: Store, job_id: str) -> "Fit":
+    with store.read() as session:
+        job = require(analyses.get(session, job_id))
+        if job.state != "done":
+            raise Conflict(f"This analysis is {job.state}. Its result exists once it is done.")
+        key = artifacts.get(session, job_id, FIT).key
+    return _load(store, key)
+
+
+@lru_cache(maxsize=2)
+def _load(store: Store, key: str) -> "Fit":
+    from dirichlens.results.fit import Fit
+
+    return Fit.from_bytes(store.blobs.get(key))

@@ -1,0 +1,103 @@
+"""The periodic pass, which every worker runs: it recovers jobs and collects what is left over."""
+
+import io
+import logging
+import time
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from dirichlens_store import blobs, deletion, leases, turns
+from dirichlens_store.columns import now
+from dirichlens_store.settings import Settings
+from dirichlens_store.store import Store
+from dirichlens_store.tables import ENDED, Blob, IdempotencyKey, Installation, Job, Worker
+
+_OWNER_FILE = "installation"
+_KEY_SECONDS = 24 * 3600
+
+logger = logging.getLogger(__name__)
+
+
+def recover(store: Store) -> None:
+    """Requeue the jobs whose leases ran out, and those whose prerequisites have ended."""
+    expired = Job.worker_id.is_not(None) & (Job.lease_until < now())
+    unblocked = (Job.state == "queued") & Job.turn.is_(None) & ~turns.blocked()
+    with store.read() as session:
+        if not any(session.scalar(select(Job.id).where(due).limit(1)) for due in (expired, unblocked)):
+            return
+    with store.write() as session:
+        for job in session.scalars(select(Job).where(expired).with_for_update(skip_locked=True)).all():
+            logger.warning("Worker %s went silent.", job.worker_id, extra={"job_id": job.id})
+            leases.record_crash(
+                session, store.settings, job, "went silent, as one does when it runs out of memory"
+            )
+        turns.unblock(session)
+
+
+def worker_ended(session: Session, settings: Settings, worker_id: str, cause: str | None) -> None:
+    """Free the job of a worker that is known to be gone. Without a `cause`, the job is not to blame."""
+    for job in session.scalars(select(Job).where(Job.worker_id == worker_id).with_for_update()).all():
+        if cause is None:
+            leases.give_back(session, job)
+        else:
+            leases.record_crash(session, settings, job, cause)
+    session.execute(delete(Worker).where(Worker.id == worker_id))
+
+
+def collection_period(settings: Settings) -> float:
+    return max(settings.orphan_seconds / 4, 1)
+
+
+def collect_if_due(store: Store) -> None:
+    """Collect orphans, unless some process has done so lately."""
+    due = Installation.collected_at < now() - collection_period(store.settings)
+    with store.database.write() as session:
+        ours = session.scalar(
+            update(Installation).where(due).values(collected_at=now()).returning(Installation.id)
+        )
+    if ours:
+        collect(store)
+
+
+def collect(store: Store) -> None:
+    """Delete the files that no row names, and the rows that have served their purpose."""
+    patience = store.settings.orphan_seconds
+    with store.database.write() as session:
+        session.execute(delete(IdempotencyKey).where(IdempotencyKey.created_at < now() - _KEY_SECONDS))
+        session.execute(delete(Worker).where(Worker.seen_at < now() - 10 * store.settings.lease_seconds))
+        unclaimed = Job.experiment_id.is_(None) & Job.state.in_(ENDED) & (Job.finished_at < now() - patience)
+        abandoned = session.scalars(select(Job.id).where(unclaimed)).all()
+    for id in abandoned:
+        deletion.delete_job(store, id)
+    store.blobs.collect(patience)
+    store.broker.forget_delivered()
+    if _owns_storage(store):
+        _remove_strays(store, time.time() - patience)
+    else:
+        logger.warning("The storage holds another installation's files, so stray files are left alone.")
+
+
+def _owns_storage(store: Store) -> bool:
+    """To an empty database, every file of another installation would look like a stray."""
+    with store.read() as session:
+        id = session.scalars(select(Installation.id)).one().encode()
+    if not store.storage.exists(_OWNER_FILE):
+        store.storage.write(_OWNER_FILE, io.BytesIO(id), len(id))
+    return store.storage.read(_OWNER_FILE) == id
+
+
+def _remove_strays(store: Store, before: float) -> None:
+    """Remove what a killed process was writing, and checkpoints that never got their commit."""
+    old = [
+        name
+        for prefix in (blobs.PREFIX, "checkpoints")
+        for name, written in store.storage.listing(prefix)
+        if written < before
+    ]
+    with store.read() as session:
+        named = set(map(blobs.file_name, session.scalars(select(Blob.key))))
+        named.update(filter(None, session.scalars(select(Job.checkpoint))))
+    for name in old:
+        if name not in named:
+            store.storage.remove(name)

@@ -1,0 +1,31 @@
+"""Finding one row, or one page of rows."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from sqlalchemy import Select, func
+from sqlalchemy.orm import Session
+
+from dirichlens_store.errors import NotFound
+from dirichlens_store.tables import Base
+
+Row = TypeVar("Row", bound=Base)
+
+
+def one(session: Session, table: type[Row], id: str, *, lock: bool = False) -> Row:
+    row = session.get(table, id, with_for_update=lock or None, populate_existing=lock)
+    if row is None:
+        raise NotFound(f"There is no {table.__name__.lower()} {id!r}.")
+    return row
+
+
+def page(session: Session, query: Select[Row], limit: int, offset: int) -> tuple[list[Row], int]:
+    """Some rows of an ordered query, and the count of all."""
+    total = session.scalar(query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None))
+    return list(session.scalars(query.limit(limit).offset(offset))), total or 0
+
+
+def ordering(sort: str, columns: Mapping[str, Any]) -> Any:
+    """The ORDER BY term for a name in `columns`, descending if a minus sign leads it."""
+    column = columns[sort.removeprefix("-")]
+    return column.desc() if sort.startswith("-") else column.asc()

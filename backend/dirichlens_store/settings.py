@@ -1,0 +1,87 @@
+"""Every setting of the service. Each is read from the variable DIRICHLENS_<NAME>."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 2**20
+GIB = 2**30
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    """The defaults run everything from one folder, with no other server."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="DIRICHLENS_", env_ignore_empty=True, use_attribute_docstrings=True
+    )
+
+    data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("dirichlens"))
+    """The folder for the embedded database, broker and storage, and for caches."""
+    database_url: str | None = Field(None, repr=False)
+    """A PostgreSQL URL. By default SQLite, in the data folder."""
+    redis_url: str | None = Field(None, repr=False)
+    """A Redis URL, for waking workers and live pages. By default a SQLite file in the data folder."""
+    storage_url: str | None = None
+    """Where arrays and checkpoints go: a folder or s3://bucket/prefix. By default in the data folder."""
+    storage_options: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """JSON options for the storage's fsspec file system, such as endpoint_url, key and secret."""
+    cache_bytes: int = Field(10 * GIB, ge=0)
+    """The most that local copies of remote arrays may take, on each machine."""
+    min_free_bytes: int = Field(128 * MIB, ge=0)
+    """Disk space that arrays leave free, so that the database can still record what happened."""
+    datasets_dir: Folder = Field(
+        default_factory=lambda: platformdirs.user_cache_path("dirichlens") / "datasets"
+    )
+    """The folder for downloaded data sets."""
+
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    """The least severe log lines to write. At "info" there is one for each request and each finished job."""
+    log_format: Literal["text", "json"] = "text"
+    """Log lines as text, or as one JSON object each."""
+
+    threads: int | None = Field(None, ge=1)
+    """Threads for each worker. By default the machine's cores are divided among its busy workers."""
+    worker_memory_bytes: int | None = Field(None, ge=1)
+    """The memory that a worker offers to a job. By default all of the machine's or the container's."""
+    step_seconds: float = Field(0.2, gt=0)
+    """How long a job works between commits, at least."""
+    turn_seconds: float = Field(1.0, ge=0)
+    """How long a job keeps its worker while other jobs wait, at least."""
+    lease_seconds: float = Field(15.0, ge=1)
+    """How long a worker may be silent before its job goes to another."""
+    max_crashes: int = Field(8, ge=1)
+    """A job fails when it has lost this many workers in a row without a commit."""
+    orphan_seconds: float = Field(3600.0, ge=0)
+    """How long a stored file may go unnamed by the database before it is deleted."""
+
+    max_upload_bytes: int = Field(2 * GIB, ge=1)
+    """The largest upload."""
+    max_unpacked_bytes: int = Field(8 * GIB, ge=1)
+    """The most that an upload may unpack to."""
+    max_rows: int = Field(5_000_000, ge=2)
+    """The most rows in a representation."""
+    max_columns: int = Field(200_000, ge=1)
+    """The most columns in a representation."""
+    max_arrays: int = Field(1000, ge=1)
+    """The most arrays in an upload."""
+    parse_seconds: float = Field(300.0, gt=0)
+    """The longest that reading an upload may take."""
+    parse_memory_bytes: int = Field(8 * GIB, ge=1)
+    """The most memory that reading an upload may take."""
+    max_chains: int = Field(64, ge=1)
+    """The most chains in an analysis."""
+    max_sweeps: int = Field(1_000_000, ge=1)
+    """The most sweeps in a chain, extensions included."""
+    max_dims: int = Field(1024, ge=1)
+    """The most dimensions that a full-covariance mixture may model."""
+    max_study_jobs: int = Field(5000, ge=1)
+    """The most jobs that one study may lead to."""
+    max_queued_jobs: int = Field(10_000, ge=1)
+    """New work is refused while this many jobs are queued or running."""
+    max_streams: int = Field(1000, ge=1)
+    """The most event streams that each API process keeps open."""

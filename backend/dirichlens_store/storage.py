@@ -1,0 +1,151 @@
+"""Named files in a folder or a bucket. A file is complete or absent, never half written."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import fsspec
+
+from dirichlens_store.errors import SetupError, StorageFull, Unavailable
+from dirichlens_store.settings import MIB, Settings
+
+_S3_DEFAULTS = {"connect_timeout": 3, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
+
+
+class Folder:
+    """Storage on a local or shared disk."""
+
+    def __init__(self, root: Path, min_free_bytes: int) -> None:
+        self.root = root
+        self._min_free_bytes = min_free_bytes
+        root.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name: str, source: IO[bytes], size: int) -> None:
+        target = self.root / name
+        full = StorageFull(
+            f"The disk is too full to store {size / MIB:.1f} MiB more. Free some space, then try again."
+        )
+        if shutil.disk_usage(self.root).free < size + self._min_free_bytes:
+            raise full
+        partial = target.with_name(f"{target.name}.{os.urandom(4).hex()}.partial")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                shutil.copyfileobj(source, file, MIB)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise full from error
+            raise
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def read(self, name: str) -> bytes:
+        return (self.root / name).read_bytes()
+
+    def path(self, name: str) -> Path:
+        return self.root / name
+
+    def exists(self, name: str) -> bool:
+        return (self.root / name).exists()
+
+    def remove(self, name: str) -> None:
+        (self.root / name).unlink(missing_ok=True)
+
+    def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
+        """The name and time of writing of each file under `prefix`."""
+        for path in (self.root / prefix).rglob("*"):
+            with suppress(FileNotFoundError):
+                if path.is_file():
+                    yield path.relative_to(self.root).as_posix(), path.stat().st_mtime
+
+
+class Bucket:
+    """Remote storage, with a bounded cache of local copies. Names are never reused, so no copy goes stale."""
+
+    def __init__(self, fs: Any, root: str, cache: Folder, cache_bytes: int) -> None:
+        self._fs, self._root = fs, root.rstrip("/")
+        self._cache, self._cache_bytes = cache, cache_bytes
+
+    def write(self, name: str, source: IO[bytes], size: int) -> None:
+        with _reaching():
+            if size <= 16 * MIB:
+                self._fs.pipe_file(f"{self._root}/{name}", source.read())
+                return
+            # Without autocommit, so that a source that fails midway leaves no short file.
+            with self._fs.open(f"{self._root}/{name}", "wb", block_size=16 * MIB, autocommit=False) as file:
+                shutil.copyfileobj(source, file, MIB)
+            file.commit()
+
+    def read(self, name: str) -> bytes:
+        with _reaching():
+            return bytes(self._fs.cat_file(f"{self._root}/{name}"))
+
+    def path(self, name: str) -> Path:
+        path = self._cache.path(name)
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            with _reaching(), self._fs.open(f"{self._root}/{name}", "rb", block_size=16 * MIB) as file:
+                self._make_room(file.size)
+                self._cache.write(name, file, file.size)
+        return path
+
+    def exists(self, name: str) -> bool:
+        with _reaching():
+            return bool(self._fs.isfile(f"{self._root}/{name}"))
+
+    def remove(self, name: str) -> None:
+        self._cache.remove(name)
+        with suppress(FileNotFoundError), _reaching():
+            self._fs.rm_file(f"{self._root}/{name}")
+
+    def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
+        with _reaching():
+            found = self._fs.find(f"{self._root}/{prefix}", detail=True)
+        for path, details in found.items():
+            yield path.removeprefix(f"{self._root}/"), details["LastModified"].timestamp()
+
+    def _make_room(self, size: int) -> None:
+        """Drop the copies that were used longest ago. Whoever has one open or mapped keeps reading it."""
+        for name, _ in sorted(self._cache.listing(""), key=lambda entry: -entry[1]):
+            with suppress(FileNotFoundError):
+                size += self._cache.path(name).stat().st_size
+                if size > self._cache_bytes and not name.endswith(".partial"):
+                    self._cache.remove(name)
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, StorageFull):
+        raise
+    except Exception as error:
+        # s3fs lets through the errors of botocore and aiohttp, which share no base class.
+        raise Unavailable(f"The storage is not answering: {error}") from error
+
+
+def open_storage(settings: Settings) -> Folder | Bucket:
+    url = settings.storage_url or str(settings.data_dir / "storage")
+    protocol, _ = fsspec.core.split_protocol(url)
+    if protocol in (None, "file"):
+        return Folder(Path(fsspec.core.strip_protocol(url)), settings.min_free_bytes)
+    if protocol != "s3":
+        raise SetupError(f"DIRICHLENS_STORAGE_URL must be a folder or s3://bucket/prefix, not {url}.")
+    options = {"use_listings_cache": False, "config_kwargs": _S3_DEFAULTS} | settings.storage_options
+    try:
+        fs, root = fsspec.url_to_fs(url, **options)
+    except ImportError as error:
+        raise SetupError("S3 needs the 'cluster' extra of Dirichlens. Install it.") from error
+    # Jobs have their own, longer patience, and a request is better refused than left hanging.
+    fs.retries = 2
+    return Bucket(
+        fs, root, Folder(settings.data_dir / "cache", settings.min_free_bytes), settings.cache_bytes
+    )

@@ -1,0 +1,171 @@
+"""Rows as the API shows them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from dirichlens_store import workers
+from dirichlens_store.tables import ACTIVE, Axis, Job, Queue, Representation, State, View, Worker
+
+Item = TypeVar("Item")
+
+
+class Shown(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
+
+
+class Page(Shown, Generic[Item]):
+    items: list[Item]
+    total: int
+    """The count of all that match, on every page."""
+    limit: int
+    offset: int
+
+
+class Measure(Shown):
+    """An estimate and its interval."""
+
+    model_config = ConfigDict(extra="allow")
+    mean: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class RepresentationView(Shown):
+    model_config = ConfigDict(title="Representation", serialize_by_alias=True)
+    id: str
+    experiment_id: str
+    name: str
+    view: View
+    condition: str
+    position: float
+    """Its place on the experiment's axis."""
+    layer: str | None
+    copy_number: int = Field(alias="copy")
+    """Which of the repeated runs it came from."""
+    rows: int
+    columns: int
+    notices: list[str]
+    has_labels: bool
+    has_images: bool
+    sha256: str
+    """The hash of the matrix as a .npy file."""
+    details: dict[str, Any]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, row: Representation) -> Self:
+        derived = {
+            "has_labels": bool(row.labels_key),
+            "has_images": bool(row.images_key),
+            "sha256": row.values_key,
+        }
+        return cls.model_validate(vars(row) | derived)
+
+
+class JobView(Shown):
+    model_config = ConfigDict(title="Job")
+    id: str
+    kind: str
+    name: str
+    experiment_id: str | None
+    state: State
+    queue: Queue
+    stage: str
+    completed: float
+    """Work done, in the job's own unit: sweeps for a mixture."""
+    total: float
+    progress: float
+    """From 0 to 1."""
+    seconds: float
+    """Time that workers have spent on it."""
+    seconds_left: float | None
+    waiting: str | None
+    """Why it is not advancing, when that is not just a busy queue."""
+    error: str | None
+    options: dict[str, Any]
+    summary: dict[str, Any]
+    """The kind's own report: live while the job runs, and final once it is done."""
+    seq: int
+    """The number of its last progress record."""
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, job: Job, alive: Sequence[Worker] | None = None) -> Self:
+        """Given the workers that are `alive`, it also says when none can take the job."""
+        return cls.model_validate(cls._fields(job, alive))
+
+    @classmethod
+    def _fields(cls, job: Job, alive: Sequence[Worker] | None) -> dict[str, Any]:
+        waiting = None if alive is None else workers.obstacle(job, alive)
+        if job.state == "queued" and job.turn is None:
+            waiting = "It starts when the jobs that it builds on have ended."
+        left = (
+            (job.total - job.completed) / job.rate
+            if job.rate and job.state in ACTIVE and not waiting
+            else None
+        )
+        return {name: getattr(job, name, None) for name in JobView.model_fields} | {
+            "progress": 1.0 if job.state == "done" else min(job.completed / (job.total or 1), 1.0),
+            "seconds_left": left and max(left, 0),
+            "waiting": waiting,
+        }
+
+
+class AnalysisView(JobView):
+    model_config = ConfigDict(title="Analysis")
+    representation_id: str
+    representation_ids: list[str]
+    view: View
+    condition: str
+    position: float
+    verdict: str | None
+    """For a mixture: converged, stable, disagree or too_short."""
+    advice: str | None
+    relative_entropy: Measure | None
+    total_correlation: Measure | None
+    components: Measure | None
+    notices: list[str]
+
+    @classmethod
+    def _fields(cls, job: Job, alive: Sequence[Worker] | None) -> dict[str, Any]:
+        first = job.inputs[0]
+        lifted = ("verdict", "advice", "relative_entropy", "total_correlation", "components")
+        return (
+            super()._fields(job, alive)
+            | {name: job.summary.get(name) for name in lifted}
+            | {
+                "representation_id": first.id,
+                "representation_ids": [representation.id for representation in job.inputs],
+                "view": first.view,
+                "condition": first.condition,
+                "position": first.position,
+                "notices": job.summary.get("notices") or [],
+            }
+        )
+
+
+class ExperimentView(Shown):
+    model_config = ConfigDict(title="Experiment")
+    id: str
+    name: str
+    notes: str
+    tags: list[str]
+    kind: str
+    axis: Axis
+    spec: dict[str, Any] | None
+    """The study that made it, if one did."""
+    state: State | Literal["empty"]
+    jobs: dict[str, int]
+    """How many of its jobs are in each state."""
+    analyses: int
+    progress: float
+    seconds_left: float | None
+    curve: dict[str, list[tuple[float, float]]]
+    """For each condition, the mean headline measure by position."""
+    created_at: datetime
+    updated_at: datetime

@@ -1,0 +1,85 @@
+"""Stores and servers for every test. Imports are inside the fixtures, so that library tests need none of them."""
+
+import itertools
+import os
+from contextlib import ExitStack
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_developer():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("DIRICHLENS_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def store(tmp_path):
+    from dirichlens_store.settings import Settings
+    from dirichlens_store.store import Store
+
+    store = Store.open(Settings(data_dir=tmp_path / "data", threads=1))
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def api(store):
+    """The application in this process, with no workers: `tests.support.inline.drain` runs its jobs."""
+    from fastapi.testclient import TestClient
+
+    from dirichlens_backend.app import create_app
+
+    with TestClient(create_app(store), base_url="http://127.0.0.1") as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real server with two workers, shared by all tests."""
+    from tests.support.server import Server
+
+    with Server(tmp_path_factory.mktemp("server") / "data", workers=2) as running:
+        yield running
+
+
+@pytest.fixture
+def start_server(tmp_path):
+    """Starts servers that are this test's own."""
+    from tests.support.server import Server
+
+    numbers = itertools.count()
+    with ExitStack() as stack:
+
+        def start(data_dir=None, **settings):
+            return stack.enter_context(Server(data_dir or tmp_path / f"server-{next(numbers)}", **settings))
+
+        yield start
+
+
+def _daemon(name):
+    from tests.support import servers
+
+    try:
+        daemon = getattr(servers, name)()
+    except servers.Missing as missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+    with daemon:
+        yield daemon
+
+
+@pytest.fixture(scope="session")
+def redis():
+    yield from _daemon("Redis")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _daemon("Postgres")
+
+
+@pytest.fixture(scope="session")
+def s3():
+    yield from _daemon("S3")

@@ -1,0 +1,89 @@
+"""What a kind of job is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from dirichlens.arrays import Array
+from dirichlens_store import artifacts, representations
+from dirichlens_store.leases import LeaseLost
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, Representation
+
+Interrupted = LeaseLost
+"""Raised from within a long step, once `Context.interrupted` says that its result would be refused."""
+
+
+@dataclass
+class Context:
+    """A job as its worker sees it."""
+
+    id: str
+    experiment_id: str | None
+    options: dict[str, Any]
+    inputs: list[Representation]
+    prerequisites: list[Job]
+    checkpoint: bytes | None
+    """Where to start from, or None at the very beginning."""
+    store: Store
+    attempt: int
+    threads: int = 1
+    """The cores that are this job's. The number can change between steps."""
+    stopping: Callable[[], bool] = lambda: False
+
+    def values(self, i: int = 0) -> Array:
+        return representations.values(self.store, self.inputs[i])
+
+    def labels(self, i: int = 0) -> Array | None:
+        return representations.labels(self.store, self.inputs[i])
+
+    def artifact(self, name: str, job_id: str | None = None) -> bytes:
+        return self.artifact_path(name, job_id).read_bytes()
+
+    def artifact_path(self, name: str, job_id: str | None = None) -> Path:
+        with self.store.read() as session:
+            key = artifacts.get(session, job_id or self.id, name).key
+        return self.store.blobs.path(key)
+
+    def interrupted(self) -> bool:
+        """Whether the job has been taken from this worker, or the worker is shutting down."""
+        with self.store.read() as session:
+            return (
+                self.stopping()
+                or session.scalar(select(Job.attempt).where(Job.id == self.id)) != self.attempt
+            )
+
+
+@dataclass(frozen=True)
+class Output:
+    content: bytes | str
+    """The bytes, or the key of a blob that is already stored."""
+    media_type: str = artifacts.BINARY
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """The outcome of some work. It is committed whole or not at all; a None leaves things as they were."""
+
+    done: bool = False
+    checkpoint: bytes | None = None
+    completed: float | None = None
+    total: float | None = None
+    stage: str | None = None
+    summary: Mapping[str, Any] | None = None
+    headline: float | None = None
+    """The one number that stands for an analysis on its experiment's small curve."""
+    progress: Sequence[tuple[str, dict[str, Any]]] = ()
+    artifacts: Mapping[str, Output | None] = field(default_factory=dict)
+    """Files to add or replace. None removes one."""
+    then: Callable[[Session], Mapping[str, Any] | None] | None = None
+    """Further writes for the same transaction. What it returns is merged into the summary."""
+
+
+class Work(Protocol):
+    def advance(self, seconds: float) -> Step:
+        """Work for about `seconds`."""
