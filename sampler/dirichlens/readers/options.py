@@ -64,9 +64,9 @@ class ReadLimits(Options):
 
     max_unpacked_bytes: int = Field(8 * 2**30, ge=1)
     """Bytes that archives unpack to, and bytes of arrays in memory."""
-    max_rows: int = Field(10_000_000, ge=1)
+    max_rows: int = Field(5_000_000, ge=1)
     """Rows of one array, as stored."""
-    max_columns: int = Field(1_000_000, ge=1)
+    max_columns: int = Field(200_000, ge=1)
     """Columns of one array, after pooling."""
     max_arrays: int = Field(1000, ge=1)
     """Arrays in all, and files in an archive."""

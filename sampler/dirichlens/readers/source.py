@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tqdm import tqdm
+from pydantic import ByteSize
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
@@ -21,7 +21,7 @@ def sounds_like_labels(name: str) -> bool:
 
 
 def byte_size(count: int) -> str:
-    return tqdm.format_sizeof(count, "B", 1024).replace("B", "iB" if count >= 1000 else " bytes")
+    return ByteSize(count).human_readable(separator=" ")
 
 
 def listing(names: Sequence[object], most: int = 8) -> str:

@@ -1,0 +1,159 @@
+"""Uploading activations."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+import anyio
+import anyio.to_thread
+from fastapi import APIRouter, FastAPI, Form, Request, UploadFile
+from pydantic import Field, model_validator
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from dirichlens.errors import InputError
+from dirichlens.readers.formats import stem_of
+from dirichlens.readers.options import ReadOptions
+from dirichlens_backend.dependencies import Id, Idempotency, Name, Once, StoreDep
+from dirichlens_backend.uploads.parser import Parsed
+from dirichlens_backend.uploads.parsing import parse
+from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch
+from dirichlens_store import experiments, representations
+from dirichlens_store.columns import now
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Experiment, Representation
+from dirichlens_store.views import RepresentationView, Shown
+
+router = APIRouter(tags=["representations"])
+
+_PARSERS_AT_ONCE = 4
+_NAMED_COLUMNS = 1000
+
+
+class Upload(ReadOptions):
+    """Files, how to read them, and where their representations go. An empty field takes its default."""
+
+    file: list[UploadFile]
+    """One or more files. Each array in them becomes a representation."""
+    labels_file: UploadFile | None = None
+    """A file with one label for each row."""
+    experiment_id: Id | None = None
+    """The experiment to join. By default a new one."""
+    name: Name | None = None
+    """The new experiment's name. By default the first file's."""
+    condition: Annotated[str, Field(max_length=200)] = ""
+    """The curve that they lie on. On an axis of epochs or beta, each array has a curve of its own."""
+    position: Annotated[float, Field(ge=-1e15, le=1e15)] | None = None
+    """The first layer's number, or the epoch or beta of them all. By default after the curve's last point."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_empty_fields(cls, values: Any) -> Any:
+        def empty(value: Any) -> bool:
+            # A browser sends a file input that was left alone as a file with no name.
+            return value in ("", [""]) or getattr(value, "filename", None) == ""
+
+        return {name: value for name, value in values.items() if not empty(value)}
+
+
+class Uploaded(Shown):
+    representations: list[RepresentationView]
+
+
+def install(app: FastAPI) -> None:
+    # Uploads wait for these threads, and leave the common ones to other requests.
+    app.state.parsers = anyio.CapacityLimiter(_PARSERS_AT_ONCE)
+
+
+@router.post("/representations", status_code=201)
+async def upload_representations(
+    request: Request,
+    store: StoreDep,
+    once: Once,
+    form: Annotated[Upload, Form(media_type="multipart/form-data")],
+) -> Uploaded:
+    """Read files as `dirichlens.read` does, and store one representation for each array in them."""
+    return await anyio.to_thread.run_sync(_receive, store, once, form, limiter=request.app.state.parsers)
+
+
+def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
+    uploads = [*form.file, *([form.labels_file] if form.labels_file else [])]
+    names = [upload.filename or "" for upload in uploads]
+    check_size(uploads, store.settings)
+    if len(set(names[: len(form.file)])) < len(form.file):
+        raise InputError("Two of the files have the same name. Rename one, or upload their folders as a zip.")
+    options = ReadOptions(**{name: getattr(form, name) for name in ReadOptions.model_fields})
+
+    with scratch(store.settings) as folder, PendingBlobs(store) as blobs:
+        paths = [folder / f"upload-{number}" for number in range(len(uploads))]
+        hashes = [
+            keep(upload.file, path, store.settings) for upload, path in zip(uploads, paths, strict=True)
+        ]
+        sent = [{"name": name, "sha256": digest} for name, digest in zip(names, hashes, strict=True)]
+        asked = [sent, form.model_dump(exclude={"file", "labels_file"})]
+        with store.read() as session:
+            if earlier := once.seen(session, asked):
+                return Uploaded.model_validate(earlier)
+            if form.experiment_id:
+                experiments.get(session, form.experiment_id)
+
+        files = list(zip(names, paths, strict=True))
+        labels_file = files.pop() if form.labels_file else None
+        parsed = parse(folder, dict(files), labels_file, options, store.settings)
+        stored = [
+            representations.Stored(
+                each.rows, each.columns, blobs.put(each.values), each.labels and blobs.put(each.labels)
+            )
+            for each in parsed
+        ]
+        details = {"files": sent[:20], "read": options.model_dump(mode="json", exclude_defaults=True)}
+        with store.write() as session:
+            return once(session, asked, lambda: _add(session, form, parsed, stored, details))
+
+
+def _add(
+    session: Session,
+    form: Upload,
+    parsed: Sequence[Parsed],
+    stored: Sequence[representations.Stored],
+    details: dict[str, Any],
+) -> Uploaded:
+    if form.experiment_id:
+        experiment = experiments.get(session, form.experiment_id)
+        experiment.updated_at = now()
+    else:
+        name = form.name or PurePosixPath(stem_of(form.file[0].filename or "")).name[:200]
+        experiment = experiments.create(session, name or "upload")
+    added = []
+    for number, (each, arrays) in enumerate(zip(parsed, stored, strict=True)):
+        condition, position = _place(session, experiment, form, each.name, number)
+        names = each.column_names if each.columns <= _NAMED_COLUMNS else None
+        added.append(
+            representations.add(
+                session,
+                experiment.id,
+                each.name[:200],
+                arrays,
+                view=each.view,
+                condition=condition,
+                position=position,
+                layer=each.name[:200],
+                notices=each.notices,
+                details=details | ({"column_names": names} if names else {}),
+            )
+        )
+    return Uploaded(representations=[RepresentationView.of(row) for row in added])
+
+
+def _place(
+    session: Session, experiment: Experiment, form: Upload, name: str, number: int
+) -> tuple[str, float]:
+    """The condition and position of the upload's array of this `number`."""
+    by_layer = experiment.axis == "layer"
+    condition = form.condition if by_layer else ", ".join(filter(None, (form.condition, name)))[:200]
+    if form.position is not None:
+        return condition, form.position + (number if by_layer else 0)
+    curve = select(func.max(Representation.position)).filter_by(
+        experiment_id=experiment.id, condition=condition
+    )
+    return condition, (session.scalar(curve) or 0) + 1

@@ -1,0 +1,1 @@
+"""Uploaded files: kept on disk, and read in a process of their own."""

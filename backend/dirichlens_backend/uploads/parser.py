@@ -1,0 +1,104 @@
+"""The process that reads one upload: an `Order` on standard input gives an `Outcome` in its folder.
+
+Readers load C libraries, and torch, that a bad file can crash or stall, so the API runs none of them itself.
+"""
+
+import errno
+import faulthandler
+import sys
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+from pydantic import BaseModel
+
+from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+from dirichlens.preparation.checks import row_chunks
+from dirichlens.readers.options import ReadLimits, ReadOptions
+from dirichlens.readers.representation import Representation, View
+
+OUTCOME = "outcome.json"
+
+
+class Order(BaseModel):
+    folder: Path
+    files: dict[str, Path]
+    labels_file: tuple[str, Path] | None
+    options: ReadOptions
+    limits: ReadLimits
+    seconds: float
+
+
+class Parsed(BaseModel):
+    """A representation whose arrays are .npy files."""
+
+    name: str
+    view: View
+    rows: int
+    columns: int
+    notices: tuple[str, ...]
+    column_names: tuple[str, ...] | None
+    values: Path
+    labels: Path | None
+
+
+class Outcome(BaseModel):
+    representations: list[Parsed] = []
+    refusal: str | None = None
+    out_of_memory: bool = False
+
+
+def main() -> int:
+    from dirichlens.readers.reading import read_files
+
+    order = Order.model_validate_json(sys.stdin.buffer.read())
+    # The API ends this process on time. This is for when the API itself has been killed.
+    faulthandler.dump_traceback_later(order.seconds + 5, exit=True)
+    try:
+        try:
+            found = read_files(order.files, order.labels_file, order.options, order.limits)
+            outcome = Outcome(
+                representations=[_save(each, order.folder, at) for at, each in enumerate(found)]
+            )
+        except InputError as error:
+            outcome = Outcome(refusal=str(error))
+        except MemoryError:
+            outcome = Outcome(out_of_memory=True)
+        (order.folder / OUTCOME).write_text(outcome.model_dump_json(), "utf-8")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return errno.ENOSPC
+    return 0
+
+
+def _save(found: Representation, folder: Path, number: int) -> Parsed:
+    values, labels = folder / f"values-{number}.npy", folder / f"labels-{number}.npy"
+    _save_by_rows(found.values, values)
+    if found.labels is not None:
+        np.save(labels, found.labels, allow_pickle=False)
+    return Parsed(
+        name=found.name,
+        view=found.view,
+        rows=found.values.shape[0],
+        columns=found.values.shape[1],
+        notices=found.notices,
+        column_names=found.column_names,
+        values=values,
+        labels=None if found.labels is None else labels,
+    )
+
+
+def _save_by_rows(matrix: Array, path: Path) -> None:
+    """Always write C order, so that equal matrices give equal files and are stored once."""
+    with path.open("wb") as file:
+        npy.write_array_header_1_0(
+            file, {"descr": matrix.dtype.str, "fortran_order": False, "shape": matrix.shape}
+        )
+        for rows in row_chunks(matrix):
+            file.write(matrix[rows].tobytes())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
