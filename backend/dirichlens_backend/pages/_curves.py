@@ -74,7 +74,7 @@ class Curves:
         )
 
     def _shown(self, experiment: Experiment, view: str) -> list[Point]:
-        """The points in `view`. An experiment that has only the other view is drawn in that, with a warning."""
+        """The points in `view`, or in the other view if the experiment has only that."""
         points = self.points[experiment.id]
         return [point for point in points if point.view == view] or points
 

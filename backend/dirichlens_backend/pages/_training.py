@@ -1,5 +1,16 @@
 """A study's networks: their training curves, and the images that VAEs decode."""
 
+import plotly.graph_objects as go
+from sqlalchemy.orm import Session
+
+from dirichlens.figures.curve_data import in_order
+from dirichlens.figures.training import Training, draw_training
+from dirichlens_store.networks import Network, networks
+from dirichlens_store.tables import Experiment
+
+# A study lists one copy of every network first, so these stand for all its conditions.
+_DRAWN = 100
+
 PLOTS = {
     "cnn": (
         ("loss", "Loss", "Cross-entropy on the labels that each network is trained on."),
@@ -14,9 +25,18 @@ PLOTS = {
 }
 
 
-def figure(session, experiment, measure):
-    return None
+def figure(session: Session, experiment: Experiment, measure: str) -> go.Figure | None:
+    found = networks(session, experiment.id, limit=_DRAWN)
+    if not any(value is not None for network in found for value in network.curve.get(measure, ())):
+        return None
+    if experiment.kind == "vae":
+        return draw_training([Training(each.name, each.name, each.curve) for each in found], measure)
+    order = in_order(each.condition for each in found)
+    found.sort(key=lambda each: order.index(each.condition))
+    return draw_training([Training(each.name, each.condition, each.curve) for each in found], measure)
 
 
-def decoded(request, session, experiment):
-    return []
+def decoded(session: Session, experiment: Experiment) -> list[Network]:
+    """The VAEs that have image grids."""
+    found = networks(session, experiment.id, curves=False) if experiment.kind == "vae" else []
+    return [network for network in found if network.grids]

@@ -14,7 +14,7 @@ from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import Curves
 from dirichlens_backend.pages._paging import PageNumber, paged
 from dirichlens_backend.pages._queue import moment, obstacles
-from dirichlens_backend.pages.rendering import figure_response, render, server_address
+from dirichlens_backend.pages.rendering import figure_response, prefix, render, server_address
 from dirichlens_frontend import snippets
 from dirichlens_store import experiments, workers
 from dirichlens_store.tables import Experiment, Job, Representation, View
@@ -96,7 +96,8 @@ def experiment_page(
             obstacles=obstacles(session, alive, id),
             failures=[f"{job.name} failed: {job.error}" for job in session.scalars(failed)],
             training=_training.PLOTS.get(row.kind, ()),
-            decoded=_training.decoded(request, session, row),
+            decoded=_training.decoded(session, row),
+            image=lambda address: prefix(request) + address,
             snippets=snippets.for_experiment(server_address(request), id, row.spec),
             **_overlay(request, others),
         )

@@ -10,20 +10,18 @@ from sqlalchemy import select
 from dirichlens.options import Options
 from dirichlens.readers.formats import SUFFIXES
 from dirichlens.readers.options import ReadOptions
-from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import render
 from dirichlens_backend.pages.representation import preview_of
 from dirichlens_frontend.form_layout import in_menu_order
 from dirichlens_frontend.forms import form_for
-from dirichlens_store import analyses, experiments
+from dirichlens_store import analyses, experiments, studies
 from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import every_kind, kind_named
 from dirichlens_store.tables import Dataset, Representation
 
 router = APIRouter()
 
-STUDIES: dict[str, type[Options]] = {"cnn": CnnStudy, "vae": VaeStudy, "pretrained": PretrainedStudy}
 Preset = Literal["paper", ""]
 _PREVIEWS = 3
 
@@ -51,14 +49,14 @@ def import_form(request: Request) -> HTMLResponse:
 
 @router.get("/new/{kind}")
 def study_form(request: Request, store: StoreDep, kind: str, preset: Preset = "") -> HTMLResponse:
-    if kind not in STUDIES:
+    if kind not in studies.KINDS:
         raise NotFound(f"There is no kind of study {kind!r}.")
     query = select(Dataset).order_by(Dataset.created_at.desc()).limit(100)
     with store.read() as session:
         usable = [row for row in session.scalars(query) if kind == "pretrained" or row.kind == "images"]
     datasets = [("null", "None"), *((json.dumps(row.id), row.name) for row in usable)]
     return render(
-        request, "new/study.html", kind=kind, datasets=datasets, **_settings_form(STUDIES[kind], preset)
+        request, "new/study.html", kind=kind, datasets=datasets, **_settings_form(studies.KINDS[kind], preset)
     )
 
 

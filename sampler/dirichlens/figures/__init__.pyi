@@ -1,3 +1,6 @@
+from .classes import class_density_figure as class_density_figure
+from .classes import class_entropy_figure as class_entropy_figure
+from .classes import divergence_figure as divergence_figure
 from .coassignment import coassignment_figure as coassignment_figure
 from .component_map import map_figure as map_figure
 from .curves import curve_figure as curve_figure

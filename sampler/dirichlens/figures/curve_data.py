@@ -56,12 +56,12 @@ class Knot:
 
 
 def in_order(conditions: Iterable[str]) -> list[str]:
-    """The order that gives a condition the same colour in every figure. True labels, the baseline, come first."""
+    """The order that gives a condition one colour everywhere. True labels, the baseline, come first."""
     return natsorted(set(conditions), key=lambda name: ("true" not in name.lower(), name.lower(), name))
 
 
 def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
-    """Each curve's knots in order. Runs in different dimensions are not repeats, so they get separate curves."""
+    """Each curve's knots in order. Runs in different dimensions are not repeats, so they are kept apart."""
     dims_at = defaultdict(set)
     for reading in readings:
         dims_at[reading.curve, reading.position].add(reading.dims)

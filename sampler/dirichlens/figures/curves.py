@@ -59,7 +59,7 @@ def draw_curves(
     ticks: Mapping[float, str] | None = None,
     notices: Sequence[str] = (),
 ) -> go.Figure:
-    """Curves with their bands, and `beside` dashed. Curves named in `order` keep their colours as others arrive."""
+    """Curves with bands, and `beside` dashed. Those named in `order` keep their colours as others arrive."""
     curves = gather(readings)
     references = gather(beside)
     names = list(dict.fromkeys([*order, *curves]))
@@ -107,6 +107,17 @@ def draw_curves(
     )
 
 
+def verdict_markers(verdicts: Sequence[str], color: str) -> dict[str, Any]:
+    """Points whose shapes are their verdicts."""
+    outlines = [1.5 * (verdict == "too_short") for verdict in verdicts]
+    return {
+        "color": color,
+        "size": 9,
+        "symbol": [SYMBOLS[verdict] for verdict in verdicts],
+        "line": {"width": outlines},
+    }
+
+
 def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any], joined: bool) -> go.Scatter:
     verdicts = [knot.weakest.verdict for knot in knots]
     bars = {
@@ -125,12 +136,7 @@ def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any], join
         y=[knot.mean for knot in knots],
         mode="lines+markers" if joined else "markers",
         line={"color": color, "width": 2, "dash": dash},
-        marker={
-            "color": color,
-            "size": 9,
-            "symbol": [SYMBOLS[verdict] for verdict in verdicts],
-            "line": {"width": [1.5 * (verdict == "too_short") for verdict in verdicts]},
-        },
+        marker=verdict_markers(verdicts, color),
         error_y=None if joined else bars | {"color": color, "thickness": 1.25, "width": 4},
         cliponaxis=False,
         hovertext=[_described(knot) for knot in knots],

@@ -35,7 +35,7 @@ QUANTITIES = {
     "effective_dimension": Quantity(
         "Effective dimension",
         "dimensions",
-        "How many latent dimensions a Gaussian-process map uses. The dashed line is PCA's participation ratio.",
+        "How many dimensions a Gaussian-process latent map uses. Dashed: PCA's participation ratio.",
     ),
     "participation_ratio": Quantity(
         "Participation ratio", "dimensions", "Over how many principal axes the variance is spread."

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 
 def extremes(values: NDArray[np.floating], points: int) -> NDArray[np.intp]:
-    """Ordered indices of at most `points` (4 or more) values: both ends, and each stretch's least and greatest.
+    """Ordered indices of at most `points` (4 or more) values: both ends, and each stretch's extremes.
 
     Missing values (NaN) are left out.
     """

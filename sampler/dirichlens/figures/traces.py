@@ -46,7 +46,7 @@ def draw_trace(
     stop: int | None = None,
     points: int = POINTS,
 ) -> go.Figure:
-    """Sweeps [start, stop) of a chains x sweeps array, thinned to `points` a chain. The axis counts from 1."""
+    """Sweeps [start, stop) of a chains x sweeps array, thinned to `points` a chain and counted from 1."""
     lines = []
     for chain, shown in enumerate(values[:, start:stop]):
         kept = extremes(shown, points)

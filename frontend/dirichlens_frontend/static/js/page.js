@@ -26,6 +26,7 @@ export class Page {
   constructor(stream, state) {
     this.stream = stream;
     this.state = state;
+    stream.onConnection = (connected) => this.#connection(connected);
     for (const name of [...SUBJECT, ...PARTS]) {
       stream.on(name, (data) => {
         // Each connection begins by describing everything again.
@@ -58,7 +59,7 @@ export class Page {
   }
 
   /** @param {boolean} connected */
-  connected(connected) {
+  #connection(connected) {
     if (connected === this.#connected) return;
     this.#connected = connected;
     document.getElementById("offline")?.toggleAttribute("hidden", connected);
@@ -94,7 +95,6 @@ document.getElementById("theme")?.addEventListener("click", toggleTheme);
 
 const { stream: address = "", after = "", state = "" } = document.body.dataset;
 const page = new Page(new Stream(address, after), state);
-page.stream.onConnection = (connected) => page.connected(connected);
 serveForms(page);
 if (document.querySelector("[data-live]")) page.onChange(refresh, 700);
 page.on("deleted", ({ id }) => location.pathname.endsWith(`/${id}`) && location.reload());

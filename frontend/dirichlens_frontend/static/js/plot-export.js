@@ -20,6 +20,7 @@ function rowsOf({ data, layout }) {
   const axes = ["x", "y"].map((axis) => plain(layout[`${axis}axis`]?.title?.text) || axis);
   const rows = traces.flatMap((trace) => {
     const name = plain(trace.name ?? "");
+    if (trace.median) trace = { ...trace, y: trace.median };
     /** @param {string} axis @param {number} i */
     const at = (axis, i) => (trace[axis] ? plain(trace[axis][i]) : i);
     if (trace.z) {

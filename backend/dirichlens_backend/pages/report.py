@@ -1,0 +1,104 @@
+"""An experiment as one HTML file that needs no server and no network."""
+
+import base64
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import plotly.graph_objects as go
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+from plotly.offline import get_plotlyjs
+
+from dirichlens.figures.quantities import TRACED, quantity
+from dirichlens.figures.restaurant import restaurant_figure
+from dirichlens.figures.style import as_json
+from dirichlens.figures.traces import trace_figure
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages import _training
+from dirichlens_backend.pages._curves import Curves
+from dirichlens_backend.pages.experiment import analyses_in
+from dirichlens_backend.pages.rendering import render
+from dirichlens_frontend.environment import STATIC
+from dirichlens_store import artifacts, experiments, mixture
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job
+from dirichlens_store.views import AnalysisView
+
+router = APIRouter()
+
+# Each of these loads a fit and adds some 200 kB.
+_IN_DETAIL = 32
+_SHEETS = ("tokens", "layout", "components", "controls", "pages", "report")
+
+
+class Panel(NamedTuple):
+    title: str
+    explanation: str
+    figure: dict[str, Any]
+
+
+def _panel(title: str, explanation: str, figure: go.Figure) -> Panel:
+    return Panel(title, explanation, json.loads(as_json(figure)))
+
+
+def _curve_panels(curves: Curves) -> Iterator[Panel]:
+    for view in ("examples", "neurons") if curves.both_views else ("examples",):
+        for measure in curves.measures:
+            if (figure := curves.figure(measure, view)) is not None:
+                about = quantity(measure)
+                title = f"{about.title}, {view[:-1]} view" if curves.both_views else about.title
+                yield _panel(title, about.meaning, figure)
+
+
+def _chain_panels(store: Store, job: Job) -> list[Panel]:
+    if job.kind != "mixture" or job.state != "done":
+        return []
+    fit = mixture.fit(store, job.id)
+    return [
+        _panel(
+            "The restaurant",
+            "Each table is a component, and the rows are its guests.",
+            restaurant_figure(fit),
+        ),
+        *(_panel(quantity(name).title, quantity(name).meaning, trace_figure(fit, name)) for name in TRACED),
+    ]
+
+
+@router.get("/experiments/{id}/report")
+def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
+    def embedded(address: str) -> str:
+        job_id, name = address.partition("/jobs/")[2].split("/artifacts/")
+        return "data:image/png;base64," + base64.b64encode(artifacts.read(store, job_id, name)).decode()
+
+    with store.read() as session:
+        row = experiments.get(session, id)
+        [experiment] = experiments.overviews(session, [row])
+        curves = Curves(session, [row])
+        jobs = session.scalars(analyses_in(id)).all()
+        decoded = _training.decoded(session, row)
+        training = [
+            _panel(title, explanation, figure)
+            for measure, title, explanation in _training.PLOTS.get(row.kind, ())
+            if (figure := _training.figure(session, row, measure)) is not None
+        ]
+    response = render(
+        request,
+        "report.html",
+        experiment=experiment,
+        curves=list(_curve_panels(curves)),
+        training=training,
+        decoded=decoded,
+        image=embedded,
+        analyses=[AnalysisView.of(job) for job in jobs],
+        details=[(AnalysisView.of(job), job.inputs, _chain_panels(store, job)) for job in jobs[:_IN_DETAIL]],
+        traced=TRACED,
+        made=datetime.now(UTC),
+        version=version("dirichlens"),
+        css="".join((STATIC / f"css/{sheet}.css").read_text("utf-8") for sheet in _SHEETS),
+        scripts=[get_plotlyjs(), (STATIC / "js/report.js").read_text("utf-8")],
+    )
+    response.headers["Content-Disposition"] = f'attachment; filename="dirichlens-{row.id}.html"'
+    return response

@@ -1,0 +1,101 @@
+"""Classes side by side: how complex each is, how compact, and how far from the others."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import plotly.graph_objects as go
+
+from dirichlens.classes.report import ClassReport, ClassSummary
+from dirichlens.figures.curves import verdict_markers
+from dirichlens.figures.quantities import quantity
+from dirichlens.figures.style import SEQUENTIAL, figure, series_color, text, translucent
+
+if TYPE_CHECKING:
+    from dirichlens.classes.fit import ClassFit
+
+_CLASSES = {"type": "category"}
+
+
+def class_entropy_figure(fit: "ClassFit") -> go.Figure:
+    """Each class's relative entropy, with its interval and its verdict."""
+    return draw_class_measure(fit.report.classes, "relative_entropy")
+
+
+def class_density_figure(fit: "ClassFit") -> go.Figure:
+    """The log density of each class's examples under its own mixture."""
+    return draw_class_densities(fit.report.classes)
+
+
+def divergence_figure(fit: "ClassFit") -> go.Figure:
+    """The Kullback-Leibler divergence of each class from each other."""
+    return draw_divergence(fit.report)
+
+
+def draw_class_measure(classes: Sequence[ClassSummary], measure: str) -> go.Figure:
+    values = [getattr(each, measure) for each in classes]
+    verdicts = [each.verdict for each in classes]
+    low, high = [value.low for value in values], [value.high for value in values]
+    points = go.Scatter(
+        x=[text(each.label) for each in classes],
+        y=[value.mean for value in values],
+        name=quantity(measure).title,
+        mode="markers",
+        marker=verdict_markers(verdicts, series_color(0)),
+        error_y={
+            "array": [value.high - value.mean for value in values],
+            "arrayminus": [value.mean - value.low for value in values],
+            "color": series_color(0),
+            "thickness": 1.25,
+            "width": 4,
+        },
+        cliponaxis=False,
+        hovertext=[f"{each.rows:,} rows, {each.verdict.replace('_', ' ')}" for each in classes],
+        hovertemplate="<b>%{y:.3g}</b> for %{x}<br>%{hovertext}<extra></extra>",
+        meta={"columns": {"low": low, "high": high, "verdict": verdicts}},
+    )
+    return figure(
+        [points], x="Class", y=quantity(measure).axis, xaxis=_CLASSES, yaxis={"rangemode": "tozero"}
+    )
+
+
+def draw_class_densities(classes: Sequence[ClassSummary]) -> go.Figure:
+    low, lower, median, upper, high = map(
+        list, zip(*(each.log_density.quantiles for each in classes), strict=True)
+    )
+    boxes = go.Box(
+        x=[text(each.label) for each in classes],
+        lowerfence=low,
+        q1=lower,
+        median=median,
+        q3=upper,
+        upperfence=high,
+        name="Log density",
+        line={"color": series_color(0), "width": 1.25},
+        fillcolor=translucent(series_color(0)),
+        yhoverformat=".3g",
+        meta={"columns": {"5%": low, "25%": lower, "75%": upper, "95%": high}},
+    )
+    return figure([boxes], x="Class", y="Log density of an example (nats)", xaxis=_CLASSES, boxgap=0.5)
+
+
+def draw_divergence(report: ClassReport) -> go.Figure:
+    names = [text(each.label) for each in report.classes]
+    cells = go.Heatmap(
+        x=names,
+        y=names,
+        z=report.divergence,
+        name="KL divergence (nats)",
+        zmin=0,
+        colorscale=SEQUENTIAL,
+        colorbar={"title": {"text": "nats", "side": "right"}, "thickness": 10, "outlinewidth": 0},
+        xgap=int(len(names) <= 40),
+        ygap=int(len(names) <= 40),
+        hovertemplate="KL(%{y} ‖ %{x}) = %{z:.3g} nats<extra></extra>",
+    )
+    return figure(
+        [cells],
+        x="Scored under class",
+        y="Drawn from class",
+        xaxis=_CLASSES | {"showline": False, "ticks": ""},
+        yaxis=_CLASSES | {"autorange": "reversed", "showgrid": False},
+    )
