@@ -67,14 +67,16 @@ def run_study(
     study: CnnStudy | VaeStudy | PretrainedStudy,
     *,
     data: str | PathLike[str] | None = None,
+    labelled: bool = False,
     folder: str | PathLike[str] | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> StudyResult:
     """Train or load the study's networks, record their layers and analyse each one.
 
-    `data` is your own folder or zip of images, or file of text, in place of `study.dataset`. With a `folder`,
-    checkpoints and activations are kept there: a second call goes on where the first one stopped.
+    `data` is your own folder or zip of images, or file of text, in place of `study.dataset`; with
+    `labelled`, each line of text starts with its label and a tab. With a `folder`, checkpoints and
+    activations are kept there: a second call goes on where the first one stopped.
     """
     with ExitStack() as scratch:
         kept = Path(scratch.enter_context(TemporaryDirectory()) if folder is None else folder)
@@ -85,7 +87,7 @@ def run_study(
         elif isinstance(study, VaeStudy):
             runner.vae(study)
         else:
-            runner.pretrained(study)
+            runner.pretrained(study, labelled)
     if not runner.result.fits:
         name, cause = next(iter(runner.result.failures.items()))
         raise InputError(f"Nothing in the study could be analysed. {name}: {cause}")
@@ -104,7 +106,7 @@ class _Runner:
         data = study_data(study, self.own)
         workspace = Workspace(self.folder, study, data)
         for group in cnn_groups(study):
-            layers = [(epoch, layer) for epoch in study.recorded_epochs for layer in group[0].layers(study)]
+            layers = group[0].recorded(study)
             copies: dict[int, KeptNetwork] = {}
             for network in tqdm(group, group[0].title(study), unit="network", disable=not self.progress):
                 kept = workspace.network(network)
@@ -131,10 +133,10 @@ class _Runner:
                 shape, fit = data.test.pixels.shape[1:], self.result.fits[name]
                 self.result.grids[name] = image_grids(study, kept.load()[1], shape, fit, self.device)
 
-    def pretrained(self, study: PretrainedStudy) -> None:
+    def pretrained(self, study: PretrainedStudy, labelled: bool) -> None:
         from dirichlens_torch.pretrained.probe import PretrainedProbe
 
-        with PretrainedProbe(study, self.own, self.device) as probe:
+        with PretrainedProbe(study, self.own, self.device, labelled=labelled) as probe:
             starts = tqdm(range(0, probe.count, study.batch_size), unit="batch", disable=not self.progress)
             parts = [probe.record(start) for start in starts]
             for point, values, labels in probe.representations(parts):

@@ -6,7 +6,8 @@ from dirichlens.studies.options import CnnStudy
 DEMO_NAME = "Demo: true and random labels on digits"
 DEMO_NOTES = (
     "Two small CNNs learn scikit-learn's digits: one from the true labels, and one from shuffled labels "
-    "that it can only memorise. Each point is one layer's activations on digits that neither has seen."
+    "that it can only memorise. Each point is one layer's activations on digits that neither has seen. "
+    "Layer 1 stands apart: nine weights on one grey channel leave its outputs nearly flat in most directions."
 )
 DEMO = CnnStudy(
     dataset="digits",

@@ -40,10 +40,13 @@ class ImageFiles:
             found = [member.filename for member in self._zip.infolist() if not member.is_dir()]
         visible = [name for name in found if not any(map(_hidden, _parts(name)))]
         self.names: list[str] = natsorted(name for name in visible if name.lower().endswith(_SUFFIXES))
-        if not self.names:
+        try:
+            self.labels, self.is_test = _read_folders(self.names)
+        except InputError:
             self.close()
-            raise InputError(f"There are no images here: no file ends in {', '.join(_SUFFIXES)}.")
-        self.labels, self.is_test = _read_folders(self.names)
+            raise
+        self.others = len(visible) - len(self.names)
+        """How many visible files are not images."""
 
     def __enter__(self) -> Self:
         return self
@@ -94,6 +97,8 @@ def _hidden(part: str) -> bool:
 
 def _read_folders(names: list[str]) -> tuple[list[str] | None, list[bool] | None]:
     """Each file's class, if all have one, and whether it is a test example, if the folders say."""
+    if not names:
+        raise InputError(f"There are no images here: no file ends in {', '.join(_SUFFIXES)}.")
     folders = _below_common([_parts(name)[:-1] for name in names])
     tops = [parts[0].lower() if parts else "" for parts in folders]
     is_test = None

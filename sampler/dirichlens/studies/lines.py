@@ -5,6 +5,8 @@ from pathlib import Path
 
 from dirichlens.errors import InputError
 
+_LARGEST_FILE = 64 * 2**20
+
 
 @dataclass(frozen=True)
 class Lines:
@@ -18,6 +20,10 @@ def read_lines(path: Path, *, labelled: bool = False) -> Lines:
     """Read UTF-8 text. With `labelled`, each line is a label, a tab and the text."""
     texts, labels = [], []
     try:
+        if path.stat().st_size > _LARGEST_FILE:
+            raise InputError(
+                f"A file of text may have at most {_LARGEST_FILE // 2**20} MiB. Use fewer lines."
+            )
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, start=1):
                 if "\0" in line:

@@ -204,8 +204,6 @@ class PretrainedStudy(Study):
     """Examples in each forward pass. It does not change the result."""
     max_tokens: int = Field(128, ge=4, le=32_768)
     """Longer lines of text are cut to this many tokens."""
-    labelled_lines: bool = False
-    """Each line of text starts with its label and a tab."""
     analysis: FitOptions = FitOptions(dims=16)
     """How each representation is analysed. Layers compare only at equal dimensions."""
 

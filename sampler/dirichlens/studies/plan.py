@@ -4,9 +4,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dirichlens.options import FitOptions
-from dirichlens.studies.options import PAPER_DIMS, CnnStudy, Condition, VaeStudy, View, depth_of
+from dirichlens.studies.options import (
+    PAPER_DIMS,
+    CnnStudy,
+    Condition,
+    PretrainedStudy,
+    VaeStudy,
+    View,
+    depth_of,
+)
 
 _TITLES = {"true": "true labels", "augmented": "augmented", "random": "random labels"}
+GRID_TITLES = {
+    "prior": "From the prior",
+    "predictive": "From the posterior predictive",
+    "components": "From each component, largest first",
+    "marginals": "From the product of marginals",
+}
 
 
 @dataclass(frozen=True)
@@ -17,6 +31,7 @@ class Point:
     view: View
     condition: str
     position: float
+    layer: str
     options: FitOptions
     copy: int | None = None
 
@@ -48,6 +63,10 @@ class CnnNetwork:
         """The convolutions that are analysed."""
         return sorted(study.layers or range(1, depth_of(self.architecture) + 1))
 
+    def recorded(self, study: CnnStudy) -> list[tuple[int, int]]:
+        """Every epoch and layer that is analysed."""
+        return [(epoch, layer) for epoch in study.recorded_epochs for layer in self.layers(study)]
+
     def title(self, study: CnnStudy) -> str:
         """What this network and its copies are called in a legend."""
         title = _TITLES[self.condition.partition("+")[0]] + (" + dropout" if self.dropout else "")
@@ -75,8 +94,8 @@ class CnnNetwork:
             name = f"{self.name(study)}, layer {layer}{when}"
         copy = self.copy if view == "examples" else None
         if study.against == "epoch":
-            return Point(name, view, f"{title}, layer {layer}", epoch, options, copy)
-        return Point(name, view, title + when, layer, options, copy)
+            return Point(name, view, f"{title}, layer {layer}", epoch, f"conv{layer}", options, copy)
+        return Point(name, view, title + when, layer, f"conv{layer}", options, copy)
 
 
 @dataclass(frozen=True)
@@ -96,7 +115,7 @@ class VaeNetwork:
 
     def point(self, study: VaeStudy) -> Point:
         """Its codes' place on that curve."""
-        return Point(self.name(study), "examples", self.title(study), self.beta, study.analysis)
+        return Point(self.name(study), "examples", self.title(study), self.beta, "codes", study.analysis)
 
 
 def cnn_groups(study: CnnStudy) -> list[list[CnnNetwork]]:
@@ -112,3 +131,16 @@ def vae_networks(study: VaeStudy) -> list[VaeNetwork]:
     """The study's networks."""
     with_kl = [VaeNetwork("kl", beta) for beta in study.betas]
     return with_kl + [VaeNetwork("mmd", beta) for beta in study.mmd_betas]
+
+
+def job_count(study: CnnStudy | VaeStudy | PretrainedStudy) -> int:
+    """The jobs that a study leads to on a server, as far as they are known before a model is loaded."""
+    if isinstance(study, VaeStudy):
+        return 3 * len(vae_networks(study))
+    if isinstance(study, PretrainedStudy):
+        return 1 + len(study.layers or ())
+    pooled = int("neurons" in study.views)
+    curves = pooled + min(study.copies, study.example_copies) * ("examples" in study.views)
+    layers = sum(len(study.layers or range(depth_of(name))) for name in study.architectures)
+    analyses = curves * layers * len(study.recorded_epochs)
+    return len(study.conditions) * (len(study.architectures) * (study.copies + pooled) + analyses)

@@ -29,7 +29,7 @@ class Examples:
 
 
 def choose_examples(
-    study: PretrainedStudy, own: Path | None, datasets: Path | None, files: ExitStack
+    study: PretrainedStudy, own: Path | None, datasets: Path | None, files: ExitStack, *, labelled: bool
 ) -> Examples:
     """A random choice from the user's `own` data, or from the named data set's test examples."""
 
@@ -46,5 +46,5 @@ def choose_examples(
     if holds_images(own):
         images = files.enter_context(ImageFiles(own))
         return choose("images", len(images.names), images.labels, images.open)
-    lines = read_lines(own, labelled=study.labelled_lines)
+    lines = read_lines(own, labelled=labelled)
     return choose("text", len(lines.texts), lines.labels, lines.texts.__getitem__)

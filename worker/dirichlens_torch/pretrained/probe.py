@@ -19,6 +19,12 @@ from dirichlens_torch.pretrained.loading import load_model, model_folder
 from dirichlens_torch.probing.extraction import extract
 
 
+def join(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    """Stack consecutive examples' activations, in the layers that all of them have."""
+    layers = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in layers}
+
+
 class PretrainedProbe(ExitStack):
     """A model together with the examples that it is shown. Closing it releases their file."""
 
@@ -28,13 +34,14 @@ class PretrainedProbe(ExitStack):
         own: Path | None,
         device: torch.device,
         *,
+        labelled: bool = False,
         datasets: Path | None = None,
         local_models: bool = True,
     ) -> None:
         super().__init__()
         self.study = study
         with ExitStack() as files:
-            self.examples = choose_examples(study, own, datasets, files)
+            self.examples = choose_examples(study, own, datasets, files, labelled=labelled)
             folder = model_folder(study.model, study.revision, local=local_models)
             with explained_memory("Choose a smaller model."):
                 model, self._preprocess = load_model(study.model, folder, self.examples.modality)
@@ -70,10 +77,8 @@ class PretrainedProbe(ExitStack):
     ) -> Iterator[tuple[Point, Array, Array | None]]:
         """Join what `record` gave: each layer's point on the curve, its matrix and its rows' labels."""
         study = self.study
-        layers = [name for name in parts[0] if all(name in part for part in parts)]
-        for position, name in enumerate(layers, start=1):
-            point = Point(name, study.view, study.model, position, study.analysis)
-            values = np.concatenate([part[name] for part in parts])
+        for position, (name, values) in enumerate(join(parts).items(), start=1):
+            point = Point(name, study.view, study.model, position, name, study.analysis)
             yield (
                 (point, values, self.examples.labels) if study.view == "examples" else (point, values.T, None)
             )

@@ -53,10 +53,13 @@ def _convolutional(
     width: int, latent_dims: int, side: int, channels: int
 ) -> tuple[nn.Sequential, nn.Sequential]:
     widths = [width, 2 * width, 4 * width, 8 * width]
-    encoder = nn.Sequential()
+    encoder, reduced = nn.Sequential(), side
     for before, after in pairwise([channels, *widths]):
-        encoder.extend([nn.Conv2d(before, after, 5, 2, padding=2, bias=False), *_between(after)])
-    encoder.extend([nn.Flatten(), nn.Linear(widths[-1] * (-(-side // 16)) ** 2, 2 * latent_dims)])
+        # On one pixel both strides give the same, but oneDNN's bfloat16 gradient for stride 2 is garbage.
+        stride = min(2, reduced)
+        encoder.extend([nn.Conv2d(before, after, 5, stride, padding=2, bias=False), *_between(after)])
+        reduced = -(-reduced // 2)
+    encoder.extend([nn.Flatten(), nn.Linear(widths[-1] * reduced**2, 2 * latent_dims)])
 
     start = -(-side // 8)
     decoder = nn.Sequential(

@@ -1,0 +1,81 @@
+"""Studies: one request trains or loads networks, records their layers and analyses each of them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field, WrapValidator
+from sqlalchemy import func, select
+
+from dirichlens.options import Options
+from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
+from dirichlens_backend import demo_study
+from dirichlens_backend.analysis_requests import _without_tags
+from dirichlens_backend.dependencies import Id, Name, Once, Paging, StoreDep
+from dirichlens_store import experiments, rows, studies
+from dirichlens_store.networks import Network, networks
+from dirichlens_store.settings import MIB
+from dirichlens_store.tables import Dataset, Job
+from dirichlens_store.views import ExperimentView, Page
+
+router = APIRouter(tags=["studies"], max_body_size=MIB)
+
+
+class Submission(Options):
+    name: Name | None = None
+    """The experiment's name. By default it is made from the settings."""
+    dataset_id: Id | None = None
+    """Uploaded images or text, in place of `dataset`."""
+
+
+class CnnRequest(CnnStudy, Submission):
+    """Train convolutional classifiers under several conditions, and analyse every layer."""
+
+
+class VaeRequest(VaeStudy, Submission):
+    """Train beta-VAEs and MMD-VAEs over a range of beta, and analyse their latent codes."""
+
+
+class PretrainedRequest(PretrainedStudy, Submission):
+    """Analyse the layers of a Hugging Face model, for images or for text."""
+
+    model: str = Field(pattern=r"^\w[\w.-]{0,95}(/\w[\w.-]{0,95})?$")
+    """The model's name on Hugging Face, such as "facebook/dinov2-small". It must have safetensors weights."""
+
+
+StudyRequest = Annotated[
+    CnnRequest | VaeRequest | PretrainedRequest, Field(discriminator="kind"), WrapValidator(_without_tags)
+]
+
+
+@router.post("/studies", status_code=202)
+def start_study(store: StoreDep, once: Once, body: StudyRequest) -> ExperimentView:
+    """Queue a study as a new experiment. Its representations and analyses appear as its networks finish."""
+    study = studies.KINDS[body.kind].checked(**body.model_dump(exclude=set(Submission.model_fields)))
+    with store.write() as session:
+
+        def submit() -> ExperimentView:
+            dataset = None if body.dataset_id is None else rows.one(session, Dataset, body.dataset_id)
+            subject = study.model if isinstance(study, PretrainedStudy) else f"{study.kind.upper()} study"
+            name = body.name or f"{subject} on {dataset.name if dataset else study.dataset}"
+            experiment = studies.submit(store, session, study, name, dataset=dataset)
+            return experiments.overviews(session, [experiment])[0]
+
+        return once(session, body, submit)
+
+
+@router.post("/demo", status_code=202)
+def start_demo(store: StoreDep) -> ExperimentView:
+    """Queue the example study, or return its experiment if there is one already."""
+    id = demo_study.submit(store)
+    with store.read() as session:
+        return experiments.overviews(session, [experiments.get(session, id)])[0]
+
+
+@router.get("/experiments/{id}/networks")
+def list_networks(store: StoreDep, id: str, paging: Paging) -> Page[Network]:
+    """The networks that a study trains, with their live loss and accuracy, and a VAE's image grids."""
+    with store.read() as session:
+        experiments.get(session, id)
+        trained = (Job.experiment_id == id, Job.kind.in_(("cnn", "vae")))
+        total = session.scalar(select(func.count()).where(*trained)) or 0
+        return Page(items=networks(session, id, **vars(paging)), total=total, **vars(paging))

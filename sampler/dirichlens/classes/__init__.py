@@ -1,0 +1,1 @@
+"""One mixture for each class, after Jamroż and Kurdziel (2023)."""

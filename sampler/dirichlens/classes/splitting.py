@@ -1,0 +1,105 @@
+"""Put a representation's classes into one space in which each of them has a density."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dirichlens.arrays import Array, Floats, pack, unpack
+from dirichlens.errors import InputError
+from dirichlens.options import FitOptions
+from dirichlens.preparation.checks import as_labels, as_matrix
+from dirichlens.preparation.prepared import modelled_dims, prepare
+
+MOST_CLASSES = 200
+FEWEST_ROWS = 8
+_KIND, _VERSION = "split into classes", 1
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Every row in the shared dimensions, with its class."""
+
+    values: Floats
+    codes: Array
+    """Each row's index into `names`, or -1 where its class is left out."""
+    names: list[str]
+    notices: list[str]
+
+    def of(self, index: int) -> Floats:
+        """One class's rows."""
+        return self.values[self.codes == index]
+
+    def to_bytes(self) -> bytes:
+        """Serialise, for `from_bytes`."""
+        fields = {"names": self.names, "notices": self.notices}
+        return pack(_KIND, _VERSION, fields, {"values": self.values, "codes": self.codes})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote."""
+        fields, arrays = unpack(_KIND, _VERSION, data)
+        return cls(**fields, **arrays)
+
+
+def within_class(options: FitOptions) -> FitOptions:
+    """The settings for one class. Reducing it again would take it out of the shared space."""
+    return options.model_copy(update={"dims": None})
+
+
+def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
+    """Reduce all rows together, to no more dimensions than every class varies in."""
+    matrix = as_matrix(X)
+    if labels is None:
+        raise InputError("A per-class analysis needs a label for each row.")
+    given = as_labels(labels, len(matrix))
+    distinct, codes, sizes = np.unique(given, return_inverse=True, return_counts=True)
+    names = [
+        str(int(name) if isinstance(name, float) and name.is_integer() else name)
+        for name in distinct.tolist()
+    ]
+    usable = [
+        index
+        for index in np.flatnonzero(sizes >= FEWEST_ROWS).tolist()
+        if names[index] not in ("nan", "") and np.ptp(matrix[codes == index], axis=0).any()
+    ]
+    if not 1 <= len(usable) <= MOST_CLASSES:
+        raise InputError(
+            f"A per-class analysis takes 1 to {MOST_CLASSES} classes with {FEWEST_ROWS} or more rows that "
+            f"differ. These labels give {len(usable)}, from {len(names)} distinct values."
+        )
+
+    dims = options.dims
+    if dims == "auto":
+        # The smallest class, not the whole matrix, says how many dimensions can be modelled.
+        most = modelled_dims(int(sizes[usable].min()), matrix.shape[1], dims, options.covariance)
+        dims = most if most < matrix.shape[1] else None
+    prepared = prepare(matrix, dims=dims, centre=options.centre, covariance=options.covariance)
+    values, notices = prepared.values, list(prepared.notices)
+    if left_out := [names[index] for index in sorted(set(range(len(names))) - set(usable))]:
+        listed = ", ".join(map(repr, left_out[:_MOST_NAMED])) + (
+            ", ..." if len(left_out) > _MOST_NAMED else ""
+        )
+        notices.append(
+            f"Left out {listed}: a class needs a label, and {FEWEST_ROWS} or more rows that differ."
+        )
+
+    shared = np.arange(values.shape[1])
+    for index in usable:
+        reduction = options.model_dump(include={"covariance", "holdout", "seed"})
+        try:
+            kept = prepare(values[codes == index][:, shared], dims=None, **reduction).projection.kept
+        except InputError as error:
+            raise InputError(
+                f"Class {names[index]!r} cannot be modelled beside the others. {error}"
+            ) from error
+        if len(kept) < len(shared):
+            notices.append(
+                f"Class {names[index]!r} varies in only {len(kept)} of {len(shared)} dimensions. The others "
+                "are dropped for all classes, since densities compare only in one space."
+            )
+        shared = shared[kept]
+    renumbered = np.full(len(names), -1)
+    renumbered[usable] = np.arange(len(usable))
+    return Classes(values[:, shared], renumbered[codes], [names[index] for index in usable], notices)
