@@ -13,7 +13,8 @@ from dirichlens.results.fit import Fit
 
 _MOST_POINTS = 1500
 _MOST_ELLIPSES = 40
-_FEWEST_ROWS = 3
+_MOST_FILLED = 12
+_FEWEST_ROWS, _LEAST_SHARE = 3, 0.005
 _TURN = np.linspace(0, 2 * np.pi, 49)
 
 
@@ -80,7 +81,7 @@ def draw_map(
                 mode="markers",
                 marker={
                     "color": series_color(colour),
-                    "size": 4 if len(shown) > 400 else 6,
+                    "size": 3.5 if len(shown) > 400 else 6,
                     "opacity": np.where(chosen[rows], 1, 0.13) if chosen.any() else 0.7,
                 },
                 customdata=np.c_[place.rows[rows], tables[rows]].tolist(),
@@ -111,7 +112,7 @@ def _ellipses(points: Floats, tables: Array, colours: Array, selected: int | Non
     largest = np.argsort(-sizes, kind="stable")[:_MOST_ELLIPSES].tolist()
     traces = []
     for table in [table for table in largest if table != selected] + ([] if selected is None else [selected]):
-        if sizes[table] < _FEWEST_ROWS:
+        if sizes[table] < _FEWEST_ROWS or (sizes[table] < _LEAST_SHARE * len(tables) and table != selected):
             continue
         rows = tables == table
         votes = np.bincount(colours[rows])
@@ -125,8 +126,8 @@ def _ellipses(points: Floats, tables: Array, colours: Array, selected: int | Non
                 name=f"Table {table}",
                 mode="lines",
                 line={"color": translucent(colour, strength), "width": 2 if table == selected else 1},
-                fill="toself",
-                fillcolor=translucent(colour, 0.09 * strength),
+                fill="toself" if table == selected or len(largest) <= _MOST_FILLED else None,
+                fillcolor=translucent(colour, 0.1 * strength),
                 hoverinfo="skip",
                 showlegend=False,
             )

@@ -27,6 +27,8 @@ export class Floor {
   #closed = new Map();
   /** The scale that the tables' area alone would allow, when it was last chosen. */
   #roomy = 0;
+  /** The greatest reach of any table since then. */
+  #largest = 0;
 
   clear() {
     this.places.clear();
@@ -88,8 +90,12 @@ export class Floor {
       Math.min(this.width, this.height) / (2 * wanted(bookings[0].reach)),
       LARGEST_SEAT,
     );
-    if (!fresh && Math.abs(roomy - this.#roomy) < 0.06 * roomy) return false;
+    // Large tables pack badly and can force a smaller scale, which is worth undoing once they have split.
+    const eased = this.scale < 0.93 * roomy && bookings[0].reach < 0.85 * this.#largest;
+    this.#largest = Math.max(this.#largest, bookings[0].reach);
+    if (!fresh && !eased && Math.abs(roomy - this.#roomy) < 0.06 * roomy) return false;
     this.scale = this.#roomy = roomy;
+    this.#largest = bookings[0].reach;
     return true;
   }
 

@@ -8,13 +8,19 @@ import { part } from "./element.js";
 /**
  * A function that brings a plot up to date, asking the server only when `path` gives something new.
  * @param {Element} root @param {string} name @param {() => string} path
+ * @param {(point: any) => void} [onPoint] Called with the point that the user clicks.
  */
-export function follower(root, name, path) {
+export function follower(root, name, path, onPoint) {
   const plot = plotOf(part(root, `#plot-${name}`));
+  let listening = false;
   return throttle(async () => {
     const address = url(path());
     if (plot.card.dataset.src === address) return;
     plot.card.dataset.src = address;
     await plot.load();
+    // Plotly gives an element its `on` when it first draws there.
+    if (!onPoint || listening || !plot.graph.on) return;
+    listening = true;
+    plot.graph.on("plotly_click", (/** @type {any} */ { points }) => onPoint(points[0]));
   }, 80);
 }

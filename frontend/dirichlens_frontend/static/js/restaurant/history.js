@@ -23,7 +23,17 @@ export class History {
   /** Take what the event stream delivers. @param {{sweep: number, chains: import("./seats.js").Seating[]}[]} seatings */
   push(seatings) {
     const newest = seatings.at(-1);
-    if (newest) this.#advance({ ...newest.chains[this.chain - 1], sweep: newest.sweep + 1 });
+    if (!newest) return;
+    // Only the newest is shown, so it inherits where the tables that opened before it came from.
+    const own = seatings.map(({ chains }) => chains[this.chain - 1]);
+    const opened = own.flatMap(({ tables, parents = [] }) => parents.map((parent, i) => [tables[i], parent]));
+    const origins = Object.fromEntries(opened.filter(([, parent]) => parent >= 0));
+    const seating = own[own.length - 1];
+    this.#advance({
+      ...seating,
+      parents: seating.tables.map((id) => origins[id] ?? -1),
+      sweep: newest.sweep + 1,
+    });
   }
 
   /** @param {Moment} moment */

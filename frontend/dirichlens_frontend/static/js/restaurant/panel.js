@@ -39,7 +39,12 @@ export function mount(root, page) {
   const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 1}`;
   const marked = () => (selected === null ? "" : `&table=${selected}`);
   const followers = [
-    follower(root, "map", () => `${base}/map?${here()}&by_label=${byLabel()}${marked()}`),
+    follower(
+      root,
+      "map",
+      () => `${base}/map?${here()}&by_label=${byLabel()}${marked()}`,
+      ({ customdata: [, table] }) => select(table === selected ? null : table),
+    ),
     follower(root, "sizes", () => `${base}/sizes?${here()}${marked()}`),
     throttle(async () => {
       if (selected === null || !replay.shown) return;

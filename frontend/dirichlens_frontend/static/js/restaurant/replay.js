@@ -10,16 +10,17 @@ import { Player } from "./player.js";
 /** @typedef {import("./history.js").Moment} Moment */
 
 /** Milliseconds to dwell on a seating: long enough to follow tables that open and close. */
-const DWELL = { quiet: 50, eventful: 260 };
+const DWELL = { quiet: 40, eventful: 350 };
 
-/** Whether a table of some size opens or closes between two seatings. @param {Moment} before @param {Moment} after */
+/**
+ * Whether some table gains or loses more than a handful of guests, as in a split or a merge.
+ * @param {Moment} before @param {Moment} after
+ */
 function eventful(before, after) {
-  /** @param {Moment} one @param {Moment} other */
-  const lacks = (one, other) => {
-    const open = new Set(other.tables);
-    return one.tables.some((id, i) => one.sizes[i] > 2 && !open.has(id));
-  };
-  return lacks(before, after) || lacks(after, before);
+  const changes = new Map(before.tables.map((id, i) => [id, -before.sizes[i]]));
+  after.tables.forEach((id, i) => changes.set(id, (changes.get(id) ?? 0) + after.sizes[i]));
+  const guests = after.sizes.reduce((a, b) => a + b, 0);
+  return [...changes.values()].some((change) => Math.abs(change) > Math.max(4, 0.005 * guests));
 }
 
 export class Replay {

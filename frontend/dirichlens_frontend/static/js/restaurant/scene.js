@@ -63,10 +63,10 @@ function drawTop(pen, { id, size, mix, at }, { theme, labels, spotlight }) {
   const disc = [x, y, radius];
   pen.discs(disc, { fill: theme.floor, alpha });
   // A small top needs a stronger colour to be seen at all.
-  const strength = 0.16 + 0.3 * Math.exp(-radius / 6);
+  const strength = 0.16 + 0.4 * Math.exp(-radius / 3);
   pen.discs(disc, { fill: theme.muted, alpha: alpha * strength * 0.45 * (1 - tint) });
   pen.discs(disc, { fill: colour, alpha: alpha * strength * tint });
-  if (radius < 6) return;
+  if (radius < 2.5) return;
   pen.discs(disc, { stroke: theme.muted, width: 1, alpha: alpha * 0.3 * (1 - tint) });
   pen.discs(disc, { stroke: colour, width: 1, alpha: alpha * 0.5 * tint });
 
@@ -77,7 +77,9 @@ function drawTop(pen, { id, size, mix, at }, { theme, labels, spotlight }) {
   pen.text(count, x, y - (named ? 0.4 * type : 0), { size: type, weight: 600, fill: theme.text, alpha });
   if (!named) return;
   const small = Math.max(9.5, 0.56 * type);
-  const name = shortened(labels[main.label], Math.floor((1.6 * radius) / (0.56 * small)));
+  // Under a count, a bare number would read as another count.
+  const words = labels[main.label].replace(/^-?[\d.]+$/, "label $&");
+  const name = shortened(words, Math.floor((1.6 * radius) / (0.56 * small)));
   pen.text(name, x, y + 0.3 * type + 0.5 * small, { size: small, weight: 400, fill: theme.muted, alpha });
 }
 
@@ -89,11 +91,12 @@ function drawGuests(pen, { id, at, shape, counts, labels }, look) {
   const dots = new Map();
   counts.forEach(({ value: present }, ring) => {
     const radius = ringRadius(at.top.value, ring) * seat;
-    for (let i = 0; i < shape.rings[ring]; i++) {
+    const taken = present - (shape.seats[ring] - shape.rings[ring]);
+    for (let i = 0; i < taken; i++) {
       const angle = id * GOLDEN_ANGLE + 2 * Math.PI * seatTurn(i, ring, present);
-      const arrived = Math.min(1, present - i);
-      if (arrived <= 0) break;
-      const key = byLabel ? labels[ring][i] : id;
+      const arrived = Math.min(1, taken - i);
+      // Guests who are leaving have no label any more, and take their neighbour's.
+      const key = byLabel ? labels[ring][Math.min(i, shape.rings[ring] - 1)] : id;
       const discs = dots.get(key) ?? [];
       discs.push(
         at.x.value + radius * Math.sin(angle),

@@ -1,0 +1,133 @@
+"""What the restaurant of an analysis page asks for. Chains and sweeps count from 1, as on the page."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import JSONResponse
+
+from dirichlens.figures import component_map, table_sizes
+from dirichlens.figures.coassignment import coassignment_figure
+from dirichlens.mixture.tables import Guests
+from dirichlens.options import FitOptions
+from dirichlens.preparation.prepared import Prepared
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages import _restaurant_history as history
+from dirichlens_backend.pages._restaurant_tables import describe_table
+from dirichlens_backend.pages.rendering import figure_response
+from dirichlens_store import analyses, artifacts, mixture, representations
+from dirichlens_store.errors import NotFound
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, Representation
+
+router = APIRouter(prefix="/ui/analyses/{id}/restaurant")
+
+_NEWEST = 2**53
+Sweep = Annotated[int, Query(ge=0, le=_NEWEST)]
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """One chain of a mixture analysis."""
+
+    store: Store
+    job: Job
+    representation: Representation
+    index: int
+
+    def seatings(self, sweep: int, *, before: int, after: int = 0) -> list[history.Seating]:
+        with self.store.read() as session:
+            return history.around(session, self.job.id, sweep - 1, before=before, after=after)
+
+    def partition(self, sweep: int) -> history.Partition | None:
+        if not self.job.completed:
+            return None
+        return history.nearest_partition(self.store, self.job.id, self.index, sweep - 1)
+
+    def prepared_key(self) -> str:
+        with self.store.read() as session:
+            return artifacts.get(session, self.job.id, mixture.PREPARED).key
+
+
+def _chain(id: str, store: StoreDep, chain: Annotated[int, Query(ge=1)] = 1) -> _Chain:
+    with store.read() as session:
+        job = mixture.require(analyses.get(session, id))
+        representation = job.inputs[0]
+    if chain > job.options["chains"]:
+        raise NotFound(f"This analysis has no chain {chain}.")
+    return _Chain(store, job, representation, chain - 1)
+
+
+Chain = Annotated[_Chain, Depends(_chain)]
+
+
+@lru_cache(maxsize=8)
+def _plane(store: Store, prepared_key: str) -> component_map.Plane:
+    return component_map.plane(Prepared.from_bytes(store.blobs.get(prepared_key)))
+
+
+@router.get("/seatings")
+def seatings(chain: Chain, sweep: Annotated[int | None, Query(ge=0, le=_NEWEST)] = None) -> Response:
+    """The newest seating, and for a replay the stretch around `sweep`."""
+
+    def own(found: list[history.Seating]) -> list[dict[str, Any]]:
+        return [seating["chains"][chain.index] | {"sweep": seating["sweep"] + 1} for seating in found]
+
+    newest = own(chain.seatings(_NEWEST, before=1))
+    if not newest:
+        return Response(status_code=204)
+    summary = chain.job.summary
+    return JSONResponse(
+        {
+            "labels": summary.get("label_names"),
+            "warmup": summary.get("warmup", FitOptions(**chain.job.options).warmup_sweeps),
+            "latest": newest[0],
+            "stretch": [] if sweep is None else own(chain.seatings(sweep, before=25, after=50)),
+        }
+    )
+
+
+@router.get("/tables/{table}")
+def table_rows(chain: Chain, table: int, sweep: Sweep = _NEWEST, whole: bool = False) -> Response:
+    partition = chain.partition(sweep)
+    if partition is None or table not in partition.tables:
+        return Response(status_code=204)
+    described = describe_table(
+        Prepared.from_bytes(chain.store.blobs.get(chain.prepared_key())),
+        partition.tables == table,
+        representations.labels(chain.store, chain.representation),
+        representations.images(chain.store, chain.representation),
+        whole=whole,
+    )
+    return JSONResponse(described | {"sweep": partition.sweep + 1})
+
+
+@router.get("/map")
+def map_plot(
+    chain: Chain, sweep: Sweep = _NEWEST, by_label: bool = True, table: int | None = None
+) -> Response:
+    partition = chain.partition(sweep)
+    if partition is None:
+        return figure_response(None)
+    plane = _plane(chain.store, chain.prepared_key())
+    labels = representations.labels(chain.store, chain.representation) if by_label else None
+    guests = None if labels is None else Guests.of(labels[plane.rows])
+    note = f"Chain {chain.index + 1}, sweep {partition.sweep + 1:,}"
+    tables = partition.tables.astype(int)
+    return figure_response(component_map.draw_map(plane, tables, guests, selected=table, note=note))
+
+
+@router.get("/sizes")
+def sizes_plot(chain: Chain, sweep: Sweep = _NEWEST, table: int | None = None) -> Response:
+    found = chain.seatings(sweep, before=1)
+    if not found:
+        return figure_response(None)
+    rankings = [table_sizes.ranking(own["tables"], own["sizes"]) for own in found[0]["chains"]]
+    return figure_response(table_sizes.draw_sizes(rankings, chain=chain.index, selected=table))
+
+
+@router.get("/coassignment")
+def coassignment_plot(chain: Chain) -> Response:
+    done = chain.job.state == "done"
+    return figure_response(coassignment_figure(mixture.fit(chain.store, chain.job.id)) if done else None)
