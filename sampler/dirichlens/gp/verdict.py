@@ -12,7 +12,7 @@ from dirichlens.arrays import Array, Floats
 IN_USE = 0.01
 # The search, in which rates are high and groups are broken up, lasts this many steps.
 SEARCH_STEPS = 250
-_LEAST_STEPS, _LEAST_PASSES = SEARCH_STEPS + 50, 15
+_LEAST_STEPS, _LEAST_PASSES = 100, 8
 # Nats per value that the bound may still gain in 50 steps, for the climb to count as over.
 _LEVEL = 0.005
 
@@ -86,7 +86,10 @@ class Outcome(NamedTuple):
 
 
 def still_climbing(bounds: Floats, columns: int, batches: int) -> bool:
-    """Whether more steps would change the result. `batches` steps make one pass over the rows."""
+    """Whether more steps would change the result, from the bounds since the search.
+
+    `batches` steps make one pass over the rows.
+    """
     if len(bounds) < max(_LEAST_STEPS, _LEAST_PASSES * batches):
         return True
     # Whole passes, so that both windows hold every row equally often and the minibatches' noise cancels.

@@ -13,11 +13,12 @@ from dirichlens.gp.inputs import prepare_units
 from dirichlens.gp.options import GroupOptions
 from dirichlens.gp.results import UnitGroups
 from dirichlens.gp.sticks import close_one, seat, seating_terms
-from dirichlens.gp.verdict import IN_USE
+from dirichlens.gp.verdict import IN_USE, Outcome
 from dirichlens_torch.gp.latent import as_source
 from dirichlens_torch.gp.mapping import Terms
 from dirichlens_torch.gp.restart import Restart
 from dirichlens_torch.gp.run import Run, computing
+from dirichlens_torch.gp.schedule import Turn
 
 # All units start at one table, while the latents take shape. At these steps the tables are broken up: the
 # second time parts groups that had merged while the latents were still rough.
@@ -54,41 +55,40 @@ class GroupsRestart(Restart):
         self._squared_scales = np.ones_like(self.shares)
         self._evidence = np.zeros_like(self.shares)
 
-    def likelihood(self, terms: Terms) -> Tensor:
-        rows = len(self.values)
+    def likelihood(self, terms: Terms, rows: int) -> Tensor:
         squared_scales = terms.misfit / rows
         evidence = terms.constant - rows / 2 * (squared_scales.log() + 1)
         self._squared_scales, self._evidence = squared_scales.numpy(force=True), evidence.numpy(force=True)
-        seating = seating_terms(self.shares, self._alpha) - self._prices().sum()
+        seating = seating_terms(self.shares, self._alpha) - self._prices(rows).sum()
         return (torch.from_numpy(self.shares).to(evidence) * evidence).sum() + seating
 
     def measure(self) -> float:
         return len(np.unique(self.shares.argmax(axis=0)))
 
-    def step(self, step: int, rows: Tensor) -> float:
-        if step in _SCATTER_AT:
-            self._scatter(rows, np.random.default_rng([self.options.seed, self.number, step]))
-        bound = super().step(step, rows)
-        age = step - max((at for at in _SCATTER_AT if at <= step), default=0)
-        if age >= _HELD_STEPS:
-            self._reseat(closing=age >= _SPARED_STEPS)
+    def step(self, turn: Turn) -> float:
+        if turn.step in _SCATTER_AT:
+            self._scatter(turn.rows, np.random.default_rng([self.options.seed, self.number, turn.step]))
+        bound = super().step(turn)
+        age = turn.step - max((at for at in _SCATTER_AT if at <= turn.step), default=0)
+        if age >= _HELD_STEPS and turn.pace:
+            self._reseat(turn.population, closing=age >= _SPARED_STEPS)
         return bound
 
-    def _reseat(self, *, closing: bool) -> None:
+    def _reseat(self, rows: int, *, closing: bool) -> None:
         seating = seat(self._evidence, self.shares.sum(axis=1), self._alpha)
         if closing:
-            kept, seating = close_one(self._evidence, seating, self._alpha, self._prices())
+            kept, seating = close_one(self._evidence, seating, self._alpha, self._prices(rows))
             self.keep_kernels(torch.from_numpy(kept).to(self.kernels))
             self._squared_scales = self._squared_scales[kept]
         self.shares = seating.shares
 
-    def _prices(self) -> Floats:
+    def _prices(self, rows: int) -> Floats:
         """What each table pays for a kernel that is fitted rather than integrated out, as in the BIC."""
         weights = self.mapping.weights[self.kernels].numpy(force=True)
         parameters = 1 + (weights >= IN_USE * weights.max(axis=1, keepdims=True)).sum(axis=1)
-        return np.asarray(parameters * math.log(len(self.values)) / 2)
+        return np.asarray(parameters * math.log(rows) / 2)
 
-    def _scatter(self, rows: Tensor, random: np.random.Generator) -> None:
+    def _scatter(self, rows: Array, random: np.random.Generator) -> None:
         """Break each table up around random units, each joined by those most correlated with it."""
         tables, values = self.shares.argmax(axis=0), self.values[rows].numpy(force=True)
         taken = np.unique(tables)
@@ -124,15 +124,16 @@ class GroupsRun(Run[GroupsRestart, GroupOptions]):
         return GroupsRestart(self._values, self.options, number)
 
     def report(self) -> GroupReport:
-        return self._report(self._groupings(self._recent_bounds()), final=False)
+        return self._report(self._recent(), final=False)
 
     def result(self) -> UnitGroups:
         with computing():
-            groupings = self._groupings([restart.evaluate()[0] for restart in self.restarts])
-        report = self._report(groupings, final=True)
-        mean, variance = self.restarts[report.best].latents()
+            outcomes = self._evaluated()[0]
+        report = self._report(outcomes, final=True)
+        best = self.restarts[report.best]
+        mean, variance = best.latents(outcomes[report.best].order)
         certainty = np.ones(report.dims + len(report.constant_units))
-        certainty[self.inputs.varying] = groupings[report.best].shares.max(axis=0)
+        certainty[self.inputs.varying] = best.shares.max(axis=0)
         return UnitGroups(
             report=report,
             options=self.options,
@@ -142,19 +143,12 @@ class GroupsRun(Run[GroupsRestart, GroupOptions]):
             certainty=certainty,
         )
 
-    def _groupings(self, bounds: list[float]) -> list[Grouping]:
-        return [
-            Grouping(each.outcome(bound), each.shares)
-            for each, bound in zip(self.restarts, bounds, strict=True)
-        ]
-
-    def _report(self, groupings: list[Grouping], *, final: bool) -> GroupReport:
-        climbing = self._climbing([grouping.outcome.bound for grouping in groupings])
+    def _report(self, outcomes: list[Outcome], *, final: bool) -> GroupReport:
         return group_report(
             self.inputs,
-            groupings,
+            [Grouping(outcomes[each.number], each.shares) for each in self.restarts],
             truncation=self.options.truncation,
             steps=self.steps_done,
-            climbing=climbing,
+            climbing=self._climbing(outcomes),
             final=final,
         )

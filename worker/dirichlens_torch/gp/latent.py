@@ -13,6 +13,8 @@ from dirichlens.gp.latent_report import LatentReport, latent_report
 from dirichlens.gp.options import LatentOptions
 from dirichlens.gp.references import participation_ratio
 from dirichlens.gp.results import LatentFit
+from dirichlens.gp.sketch import SKETCHED_ROWS, Sketch
+from dirichlens.gp.verdict import Outcome
 from dirichlens.readers.representation import Representation
 from dirichlens_torch.gp.expectations import expected_kernel
 from dirichlens_torch.gp.mapping import Terms
@@ -66,7 +68,7 @@ class ViewsRestart(Restart):
         super().__init__(values, len(widths), options, number)
         self._membership = torch.block_diag(*(values.new_ones(1, width) for width in widths))
 
-    def likelihood(self, terms: Terms) -> Tensor:
+    def likelihood(self, terms: Terms, rows: int) -> Tensor:
         return (self._membership * (terms.constant - terms.misfit / 2)).sum()
 
     def measure(self) -> float:
@@ -76,10 +78,12 @@ class ViewsRestart(Restart):
     @torch.no_grad()
     def reconstruction_errors(self, terms: Terms) -> Floats:
         """For each view, the root mean square of the data less its posterior mean."""
-        latents = self.mean, self.log_variance.exp(), self.mapping.inducing, self.mapping.weights
         weights = self.mapping.whitening(self.kernels).mT @ terms.coefficients * self._membership[:, None]
-        residuals = self.values - torch.einsum("knm,kmd->nd", expected_kernel(*latents), weights)
-        squares = self._membership @ residuals.square().mean(0) / self._membership.sum(1)
+        total = torch.zeros_like(self.values[0])
+        for mean, variance, values in self._blocks():
+            expected = expected_kernel(mean, variance, self.mapping.inducing, self.mapping.weights)
+            total += (values - torch.einsum("knm,kmd->nd", expected, weights)).square().sum(0)
+        squares = self._membership @ total / self._membership.sum(1) / len(self.values)
         return squares.sqrt().numpy(force=True)
 
 
@@ -90,14 +94,22 @@ class LatentRun(Run[ViewsRestart, LatentOptions]):
         return ViewsRestart(self._values, self.inputs.widths, self.options, number)
 
     def report(self) -> LatentReport:
-        return self._report(self._recent_bounds())
+        return self._report(self._recent())
+
+    def sketch(self) -> Sketch:
+        """Some rows' latents so far, at the restart that leads."""
+        outcomes = self._recent()
+        best = int(np.argmax([outcome.bound for outcome in outcomes]))
+        rows = np.sort(self._schedule.sample[:SKETCHED_ROWS])
+        mean, variance = self.restarts[best].latents(outcomes[best].order)
+        return Sketch(rows, mean[rows], variance[rows])
 
     def result(self) -> LatentFit:
         with computing():
-            bounds, terms = zip(*(restart.evaluate() for restart in self.restarts), strict=True)
-            best = self.restarts[np.argmax(bounds)]
-            report = self._report(list(bounds), best.reconstruction_errors(terms[best.number]))
-        mean, variance = best.latents()
+            outcomes, terms = self._evaluated()
+            best = int(np.argmax([outcome.bound for outcome in outcomes]))
+            report = self._report(outcomes, self.restarts[best].reconstruction_errors(terms[best]))
+        mean, variance = self.restarts[best].latents(outcomes[best].order)
         return LatentFit(
             report=report,
             options=self.options,
@@ -107,7 +119,6 @@ class LatentRun(Run[ViewsRestart, LatentOptions]):
             user_labels=self.inputs.labels,
         )
 
-    def _report(self, bounds: list[float], errors: Floats | None = None) -> LatentReport:
-        outcomes = [restart.outcome(bound) for restart, bound in zip(self.restarts, bounds, strict=True)]
-        climbing = self._climbing(bounds)
+    def _report(self, outcomes: list[Outcome], errors: Floats | None = None) -> LatentReport:
+        climbing = self._climbing(outcomes)
         return latent_report(self.inputs, outcomes, steps=self.steps_done, climbing=climbing, errors=errors)

@@ -34,6 +34,9 @@ class Statistics(NamedTuple):
     squares: Tensor
     """Columns: the sum of y squared."""
 
+    def times(self, factor: float) -> "Statistics":
+        return Statistics(*(factor * each for each in self))
+
 
 class Terms(NamedTuple):
     """A column's bound under a kernel is `constant - misfit / 2`."""

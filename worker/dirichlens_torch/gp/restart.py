@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,12 +11,25 @@ from torch import Tensor
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.gp.options import BoundOptions
-from dirichlens.gp.verdict import SEARCH_STEPS, Outcome
+from dirichlens.gp.verdict import Outcome
 from dirichlens_torch.gp.mapping import Mapping, Statistics, Terms
+from dirichlens_torch.gp.schedule import Turn
 from dirichlens_torch.gp.starts import first_guess
 
-_KERNEL_RATE, _INDUCING_RATE, _LATENT_RATE, _MOMENTUM = 0.1, 0.05, 0.3, 0.9
+_KERNEL_RATE, _INDUCING_RATE = 0.1, 0.05
 Entry = TypeVar("Entry")
+
+
+class _Gait(NamedTuple):
+    """How latents move. A push goes two standard deviations at most, or `reach` if that is further."""
+
+    rate: float
+    momentum: float
+    reach: float
+
+
+# Momentum lets the whole latent space drift, but is stale where a row is visited seldom.
+_ROLLING, _STRIDING = _Gait(0.3, 0.9, 0.0), _Gait(0.7, 0.2, 0.2)
 
 
 class Restart(ABC):
@@ -38,62 +52,66 @@ class Restart(ABC):
         self._adam = torch.optim.Adam(groups, betas=(0.8, 0.9), maximize=True, fused=True)
 
     @abstractmethod
-    def likelihood(self, terms: Terms) -> Tensor:
-        """The bound's terms for the data, each column under its own kernel."""
+    def likelihood(self, terms: Terms, rows: int) -> Tensor:
+        """The bound's terms for that many rows, each column under its own kernel."""
 
     @abstractmethod
     def measure(self) -> float:
         """The number that is traced beside the bound."""
 
-    def begin(self, values: Floats) -> None:
-        """Start from an embedding of `values`, which has this restart's rows."""
+    def begin(self, rows: Array, values: Floats) -> None:
+        """Start these rows from an embedding of their `values`."""
         random = np.random.default_rng([self.options.seed, self.number])
         start = first_guess(values, self.mean.shape[1], self.number, random)
-        self.mean.copy_(torch.from_numpy(start.mean))
+        self.mean[rows] = torch.from_numpy(start.mean).to(self.mean)
         self.log_variance.fill_(math.log(0.1))
-        chosen = random.choice(len(values), len(self.mapping.inducing), replace=False)
+        chosen = random.choice(len(rows), len(self.mapping.inducing), replace=False)
         self.mapping.inducing.data.copy_(torch.from_numpy(start.mean[chosen]))
         self.mapping.correlation.lengthscale = torch.from_numpy(np.sqrt(2 / start.relevance)).to(self.mean)
         self.mapping.likelihood.noise = self.mean.new_tensor(0.1)
 
-    def step(self, step: int, rows: Tensor) -> float:
-        """Take step number `step` on these rows. Returns their estimate of the bound, in nats per row."""
-        # The pace follows the step's number alone, so an extended run equals one that was longer from the outset.
-        pace = max(0.1, (SEARCH_STEPS / max(step, SEARCH_STEPS)) ** 4)
-        scale = len(self.values) / len(rows)
+    def place(self, rows: Array, beside: Array) -> None:
+        """Start more rows, each from the latent of another."""
+        self.mean[rows], self.log_variance[rows] = self.mean[beside], self.log_variance[beside]
+
+    def step(self, turn: Turn) -> float:
+        """Take one step. Returns the minibatch's estimate of the bound, in nats per row."""
+        rows, scale = torch.from_numpy(turn.rows).to(self.kernels), turn.population / len(turn.rows)
         mean, log_variance = self.mean[rows].requires_grad_(), self.log_variance[rows].requires_grad_()
         batch = self.mapping.statistics(self.kernels, mean, log_variance.exp(), self.values[rows])
-        seen = Statistics(*(scale * each for each in batch))
-        believed = self._believe(seen, 1 if scale == 1 else pace)
-        terms = self.mapping.terms(self.kernels, len(self.values), seen, believed)
-        bound = self.likelihood(terms) - scale * _divergence(mean, log_variance)
+        seen, believed = batch.times(scale), self._believe(batch.times(1 / len(rows)), scale, turn.pace)
+        terms = self.mapping.terms(self.kernels, turn.population, seen, believed.times(turn.population))
+        bound = self.likelihood(terms, turn.population) - scale * _divergence(mean, log_variance)
 
         self._adam.zero_grad()
         bound.backward()
         for group, rate in zip(self._adam.param_groups, (_KERNEL_RATE, _INDUCING_RATE), strict=True):
-            group["lr"] = pace * rate
-        self._adam.step()
-        self.mapping.keep_in_range()
+            group["lr"] = turn.pace * rate
+        if turn.pace:
+            self._adam.step()
+            self.mapping.keep_in_range()
         assert mean.grad is not None
         assert log_variance.grad is not None
-        self._move_latents(rows, mean.grad / scale, log_variance.grad / scale)
-        return bound.item() / len(self.values)
+        gait = _ROLLING if scale < 4 and turn.pace else _STRIDING
+        self._move_latents(rows, mean.grad / scale, log_variance.grad / scale, gait)
+        return bound.item() / turn.population
 
-    def _believe(self, seen: Statistics, share: float) -> Statistics:
-        """A running mean of the minibatches' sums, which is a natural-gradient step on q(u)."""
-        latest = Statistics(*(each.detach() for each in seen))
-        if share < 1 and self._believed is not None:
+    def _believe(self, per_row: Statistics, scale: float, share: float) -> Statistics:
+        """A running mean of the minibatches' statistics, which is a natural-gradient step on q(u)."""
+        latest = Statistics(*(each.detach() for each in per_row))
+        if scale > 1 and share < 1 and self._believed is not None:
             latest = Statistics(
                 *(old.lerp(new, share) for old, new in zip(self._believed, latest, strict=True))
             )
         self._believed = latest
         return latest
 
-    def _move_latents(self, rows: Tensor, by_mean: Tensor, by_log_variance: Tensor) -> None:
+    def _move_latents(self, rows: Tensor, by_mean: Tensor, by_log_variance: Tensor, gait: _Gait) -> None:
         # The clamps are a trust region: early on, the bound is far from quadratic in a latent.
-        deviation = (self.log_variance[rows] / 2).exp()
-        push = _LATENT_RATE * deviation * (deviation * by_mean).clamp(-2, 2)
-        self._velocity[rows] = _MOMENTUM * self._velocity[rows] + push
+        variance = self.log_variance[rows].exp()
+        reach = (2 * variance.sqrt()).clamp(min=gait.reach)
+        push = gait.rate * (variance * by_mean).clamp(-reach, reach)
+        self._velocity[rows] = gait.momentum * self._velocity[rows] + push
         self.mean[rows] += self._velocity[rows]
         self.log_variance[rows] -= (1 - by_log_variance / 2).clamp(0.7, 1.5).log()
 
@@ -115,29 +133,31 @@ class Restart(ABC):
     @torch.no_grad()
     def evaluate(self) -> tuple[float, Terms]:
         """The exact collapsed bound on all rows, in nats per row, and its terms."""
-        blocks = (
-            each.split(self.options.batch) for each in (self.mean, self.log_variance.exp(), self.values)
-        )
-        parts = (self.mapping.statistics(self.kernels, *block) for block in zip(*blocks, strict=True))
+        parts = (self.mapping.statistics(self.kernels, *block) for block in self._blocks())
         total = next(parts)
         for part in parts:
             total = Statistics(*map(torch.add, total, part))
         terms = self.mapping.terms(self.kernels, len(self.values), total, total)
-        bound = self.likelihood(terms) - _divergence(self.mean, self.log_variance)
+        bound = self.likelihood(terms, len(self.values)) - _divergence(self.mean, self.log_variance)
         return bound.item() / len(self.values), terms
 
+    def _blocks(self) -> Iterator[tuple[Tensor, ...]]:
+        """All rows' latent means, variances and values, a batch at a time."""
+        columns = self.mean, self.log_variance.exp(), self.values
+        return zip(*(each.split(self.options.batch) for each in columns), strict=True)
+
     @torch.no_grad()
-    def outcome(self, bound: float) -> Outcome:
-        found = self.mapping.weights[self.kernels], self._noise(), self.log_variance.exp().mean(0)
+    def outcome(self, bound: float, sample: Array) -> Outcome:
+        """Where this restart stands. The rows in `sample` show how well each dimension is known."""
+        found = self.mapping.weights[self.kernels], self._noise(), self.log_variance[sample].exp().mean(0)
         return Outcome(bound, *(tensor.numpy(force=True) for tensor in found))
 
     def _noise(self) -> Tensor:
         """Each kernel's noise, as a share of its columns' variance."""
         return self.mapping.noise[self.kernels]
 
-    def latents(self) -> tuple[Floats, Floats]:
-        """The rows' posterior means and variances, with the most relevant dimension first."""
-        order = self.outcome(0).order
+    def latents(self, order: Array) -> tuple[Floats, Floats]:
+        """The rows' posterior means and variances, with the dimensions in this order."""
         return self.mean.numpy(force=True)[:, order], self.log_variance.exp().numpy(force=True)[:, order]
 
     def state(self) -> dict[str, Array]:

@@ -5,22 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
 from itertools import repeat
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
+from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.gp.inputs import Inputs
 from dirichlens.gp.results import LatentFit, OptionsType, UnitGroups
-from dirichlens.gp.verdict import BoundReport, still_climbing
+from dirichlens.gp.verdict import SEARCH_STEPS, BoundReport, Outcome, still_climbing
 from dirichlens_torch.device import default_device, explained_memory
-from dirichlens_torch.gp.mapping import FactorisationError
+from dirichlens_torch.gp.mapping import FactorisationError, Terms
 from dirichlens_torch.gp.restart import Restart, within
+from dirichlens_torch.gp.schedule import Schedule, Turn
 
 _KIND, _VERSION = "Gaussian-process checkpoint", 1
 # With less work than this in a step (rows x kernels x inducing points squared), threads only queue for the GIL.
@@ -36,16 +37,14 @@ class Run(ABC, Generic[RestartType, OptionsType]):
 
     def __init__(self, inputs: Inputs, options: OptionsType, checkpoint: bytes | None = None) -> None:
         self.inputs, self.options = inputs, options
-        self._batches = -(-len(inputs.values) // options.batch)
+        self._schedule = Schedule(len(inputs.values), options)
         with computing():
             self._values = torch.tensor(inputs.values, device=default_device())
             self.restarts = [self._restart(number) for number in range(options.restarts)]
             if checkpoint is None:
-                # For the start, each view weighs the same however many columns it has.
-                balanced = inputs.values / np.sqrt(np.repeat(inputs.widths, inputs.widths))
                 with threadpool_limits(1):
                     for restart in self.restarts:
-                        restart.begin(balanced)
+                        restart.begin(self._schedule.sample, self._balanced(self._schedule.sample))
                 self._trace = np.empty((2, options.restarts, 0))
             else:
                 arrays = unpack(_KIND, _VERSION, checkpoint)[1]
@@ -80,7 +79,7 @@ class Run(ABC, Generic[RestartType, OptionsType]):
     def advance(self, seconds: float, threads: int = 1) -> None:
         """Take whole steps for about this long, and at least one unless the run is done."""
         deadline, taken = time.monotonic() + seconds, []
-        rows = len(self._values) // self._batches
+        rows = len(self._values) // self._schedule.batches
         work = rows * len(self.restarts[0].kernels) * self.options.inducing**2
         with (
             computing(),
@@ -89,7 +88,9 @@ class Run(ABC, Generic[RestartType, OptionsType]):
             each = pool.map if threads > 1 and work >= _THREADED_WORK and not self._values.is_cuda else map
             try:
                 for step in range(self.steps_done, self.options.steps):
-                    taken.append(list(each(_step, self.restarts, repeat(step), repeat(self._rows(step)))))
+                    if step == SEARCH_STEPS:
+                        self._place_others()
+                    taken.append(list(each(_step, self.restarts, repeat(self._schedule.turn(step)))))
                     if time.monotonic() >= deadline:
                         break
             finally:
@@ -117,30 +118,46 @@ class Run(ABC, Generic[RestartType, OptionsType]):
         }
         return pack(_KIND, _VERSION, {}, arrays | {"trace": self._trace})
 
-    def _rows(self, step: int) -> torch.Tensor:
-        """The step's minibatch. Every row comes once in a pass, and all restarts see the same ones."""
-        number, batch = divmod(step, self._batches)
-        order = _shuffled(len(self._values), self.options.seed, number)
-        return torch.tensor(np.sort(order[batch :: self._batches]), device=self._values.device)
+    def _balanced(self, rows: Array) -> Floats:
+        """These rows, scaled so that in distances each view weighs the same however many columns it has."""
+        return np.asarray(
+            self.inputs.values[rows] / np.sqrt(np.repeat(self.inputs.widths, self.inputs.widths))
+        )
 
-    def _recent_bounds(self) -> list[float]:
-        return list(self.trace["bound"][:, -self._batches :].mean(axis=1))
+    def _place_others(self) -> None:
+        """Put each row that the search left out where its nearest neighbour in the sample is."""
+        sample, others = self._schedule.sample, self._schedule.others
+        if len(others):
+            with threadpool_limits(1):
+                nearest = pairwise_distances_argmin(self._balanced(others), self._balanced(sample))
+            for restart in self.restarts:
+                restart.place(others, sample[nearest])
 
-    def _climbing(self, bounds: Sequence[float]) -> bool:
-        return still_climbing(self.trace["bound"][np.argmax(bounds)], self._values.shape[1], self._batches)
+    def _recent(self) -> list[Outcome]:
+        bounds = self.trace["bound"][:, -self._schedule.batches :].mean(axis=1)
+        return [each.outcome(bounds[each.number], self._schedule.sample) for each in self.restarts]
+
+    def _evaluated(self) -> tuple[list[Outcome], list[Terms]]:
+        if self.steps_done <= SEARCH_STEPS:
+            self._place_others()
+        bounds, terms = zip(*(restart.evaluate() for restart in self.restarts), strict=True)
+        return [each.outcome(bounds[each.number], self._schedule.sample) for each in self.restarts], list(
+            terms
+        )
+
+    def _climbing(self, outcomes: Sequence[Outcome]) -> bool:
+        bounds = self.trace["bound"][np.argmax([outcome.bound for outcome in outcomes])]
+        return still_climbing(bounds[SEARCH_STEPS:], self._values.shape[1], self._schedule.batches)
 
 
-def _step(restart: Restart, step: int, rows: torch.Tensor) -> tuple[float, float]:
+def _step(restart: Restart, turn: Turn) -> tuple[float, float]:
     try:
         with torch.enable_grad():
-            return restart.step(step, rows), restart.measure()
+            return restart.step(turn), restart.measure()
     except FactorisationError as error:
-        raise FactorisationError(f"At step {step + 1} of restart {restart.number + 1}, {error}") from error
-
-
-@lru_cache(maxsize=4)
-def _shuffled(rows: int, seed: int, number: int) -> Array:
-    return np.random.default_rng([seed, number, rows]).permutation(rows)
+        raise FactorisationError(
+            f"At step {turn.step + 1} of restart {restart.number + 1}, {error}"
+        ) from error
 
 
 @contextmanager

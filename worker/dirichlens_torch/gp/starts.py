@@ -42,8 +42,7 @@ def first_guess(values: Floats, latent_dims: int, restart: int, random: np.rando
         warnings.filterwarnings("ignore", category=SparseEfficiencyWarning)
         embedding.fit(landmarks)
     found = np.zeros((rows, latent_dims))
-    for first in range(0, rows, 4096):
-        found[first : first + 4096, :dims] = embedding.transform(values[first : first + 4096])
+    found[:, :dims] = embedding.transform(values)
     # The noise parts repeated rows, and fills the dimensions that the embedding left empty.
     found += 0.01 * (found.std(axis=0).max() or 1) * random.standard_normal(found.shape)
     found -= found.mean(axis=0)

@@ -1,0 +1,50 @@
+"""What a Gaussian-process analysis has found, beyond its summary: traces, and each row's latent."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from dirichlens_backend.dependencies import Count, StoreDep
+from dirichlens_store import gp
+from dirichlens_store.views import Shown
+
+router = APIRouter(prefix="/analyses/{id}", tags=["Gaussian processes"])
+
+
+class Climb(Shown):
+    """Each trace has one list for each restart, with a value for each step."""
+
+    seq: int
+    """Open the event stream with this as `after` to get the steps that follow, as `bound` events."""
+    bound: list[list[float]]
+    """In nats per row. With minibatches it is an estimate, and a little high."""
+    effective_dimension: list[list[float]] = Field(default_factory=list)
+    group_count: list[list[int]] = Field(default_factory=list)
+
+
+class Latents(Shown):
+    total: int
+    mean: list[list[float]]
+    """Rows x latent dimensions, most relevant first."""
+    variance: list[list[float]]
+
+
+@router.get("/bound")
+def get_bound(store: StoreDep, id: str) -> Climb:
+    """The bound against steps so far, and the measure that is traced beside it."""
+    seq, traces = gp.traces(store, id)
+    return Climb(seq=seq, **{name: values.tolist() for name, values in traces.items()})
+
+
+@router.get("/latents")
+def get_latents(
+    store: StoreDep, id: str, offset: Count = 0, limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000
+) -> Latents:
+    """Each row's posterior in the latent space of a finished analysis."""
+    fit, wanted = gp.fit(store, id), slice(offset, offset + limit)
+    return Latents(
+        total=len(fit.latent_mean),
+        mean=fit.latent_mean[wanted].tolist(),
+        variance=fit.latent_variance[wanted].tolist(),
+    )

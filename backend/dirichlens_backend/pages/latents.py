@@ -1,0 +1,96 @@
+"""The figures of the Gaussian-process analyses. All of them follow a running one."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+import plotly.graph_objects as go
+from fastapi import APIRouter, Response
+from sqlalchemy import select
+
+from dirichlens.arrays import Array
+from dirichlens.figures.bounds import bound_figure, draw_climb
+from dirichlens.figures.latent_map import draw_latent_map, latent_map_figure
+from dirichlens.figures.relevance import draw_relevance, draw_unit_relevance, relevance_figure
+from dirichlens.figures.restaurant import seating_figure
+from dirichlens.gp.group_report import GroupReport
+from dirichlens.gp.latent_report import LatentReport
+from dirichlens.gp.results import UnitGroups
+from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages.rendering import figure_response
+from dirichlens_store import analyses, gp, mixture, representations
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job
+
+router = APIRouter(prefix="/ui/analyses/{id}/gp")
+
+_MISSING = {
+    "label": "These rows have no labels.",
+    "table": "There are no tables yet: run a mixture on this representation to colour its rows by table.",
+}
+
+
+def _job(store: Store, id: str) -> Job:
+    with store.read() as session:
+        return gp.require(analyses.get(session, id))
+
+
+@router.get("/trace/{name}")
+def climb(store: StoreDep, id: str, name: Literal["bound", "effective_dimension", "group_count"]) -> Response:
+    values = gp.traces(store, id)[1].get(name)
+    return figure_response(draw_climb(values, name) if values is not None and values.size else None)
+
+
+@router.get("/relevance")
+def relevance(store: StoreDep, id: str) -> Response:
+    job = _job(store, id)
+    if not job.summary:
+        return figure_response(None)
+    if job.kind == "groups":
+        return figure_response(draw_unit_relevance(GroupReport.model_validate(job.summary)))
+    return figure_response(draw_relevance(LatentReport.model_validate(job.summary)))
+
+
+@router.get("/map")
+def latent_map(
+    store: StoreDep, id: str, colour: Literal["label", "table", "none"] = "none", across: int = 0, up: int = 1
+) -> Response:
+    job = _job(store, id)
+    if not job.summary:
+        return figure_response(None)
+    labels = None if colour == "none" else _labels(store, job) if colour == "label" else _tables(store, job)
+    drawn = draw_latent_map(gp.sketch(store, id), labels, (across, up))
+    notices = [_MISSING[colour]] if labels is None and colour in _MISSING else []
+    return figure_response(drawn.update_layout(meta={"notices": notices}))
+
+
+def _labels(store: Store, job: Job) -> Array | None:
+    return next((representations.labels(store, each) for each in job.inputs if each.labels_key), None)
+
+
+def _tables(store: Store, job: Job) -> Array | None:
+    """Each row's table in the latest finished mixture of the first representation that has one."""
+    finished = (
+        select(Job.id).filter_by(kind="mixture", state="done").order_by(Job.finished_at.desc()).limit(1)
+    )
+    for representation in job.inputs:
+        with store.read() as session:
+            found = session.scalar(finished.filter_by(representation_id=representation.id))
+        if found is not None:
+            fit = mixture.fit(store, found)
+            tables = np.full(representation.rows, "Held out", dtype=object)
+            tables[fit.prepared.rows] = [f"Table {table}" for table in fit.labels]
+            return tables.astype(str)
+    return None
+
+
+def report_panels(store: Store, job: Job) -> Iterator[tuple[str, str, go.Figure]]:
+    """A finished analysis's figures for the experiment's report, each with a title and an explanation."""
+    fit = gp.fit(store, job.id)
+    yield "Relevance", "How strongly the data depends on each latent dimension.", relevance_figure(fit)
+    if isinstance(fit, UnitGroups):
+        seated = seating_figure(fit.groups[fit.groups >= 0], guests="units")
+        yield "The restaurant", "Each table is a group, and the units are its guests.", seated
+    else:
+        yield "Map", "The rows in the two most relevant dimensions.", latent_map_figure(fit)
+    yield "Bound", "Each restart's lower bound on the evidence.", bound_figure(fit)

@@ -1,0 +1,59 @@
+"""What an early and a late layer of the demo's networks share, under true and under random labels.
+
+python -m benchmarks.gp_demo_layers [--layers 2 8] [--seed 0]
+"""
+
+import argparse
+
+import torch
+
+from dirichlens.studies.demo import DEMO
+from dirichlens.studies.plan import cnn_groups
+from dirichlens_torch import fit_latent_gp
+from dirichlens_torch.cnn.training import CnnTraining
+from dirichlens_torch.data.sources import study_data
+
+
+def demo_layers():
+    """For each of the demo's networks: its title, its layers by number, and the probe digits' labels."""
+    data = study_data(DEMO, None)
+    for network, *_ in cnn_groups(DEMO):
+        recorded = CnnTraining(DEMO, network, data, torch.device("cpu")).advance().recorded
+        yield (
+            network.title(DEMO),
+            {layer: values for (_, layer), values in recorded.items()},
+            data.test_labels,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--layers", type=int, nargs=2, default=(2, 8))
+    parser.add_argument("--latent-dims", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for title, layers, labels in demo_layers():
+        views = {f"layer {layer}": layers[layer] for layer in arguments.layers}
+        fit = fit_latent_gp(views, latent_dims=arguments.latent_dims, seed=arguments.seed)
+        pair = fit.report.pairs[0]
+        print(f"{title}: {fit.verdict}. {fit.advice}", *fit.notices, sep="\n  ")
+        print(f"  shared {pair.shared}; overlap {_spread(pair.overlap)}; linear CKA {pair.cka:.2f}")
+        by_digit = sum((labels == k).mean() * fit.latent_mean[labels == k].var(axis=0) for k in set(labels))
+        print(
+            "  share of each dimension that the digit explains:",
+            (1 - by_digit / fit.latent_mean.var(0)).round(2),
+        )
+        for view, weights in zip(fit.report.views, fit.relevance, strict=True):
+            print(
+                f"  {view.name}: private {view.private}; effective dimension {_spread(view.effective_dimension)}; "
+                f"PCA's ratio {view.participation_ratio:.2f}; noise {view.noise:.1%}\n    {weights.round(3).tolist()}",
+                flush=True,
+            )
+
+
+def _spread(measure):
+    return f"{measure.mean:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+
+
+if __name__ == "__main__":
+    main()
