@@ -1,4 +1,4 @@
-"""Stores and servers for every test. Imports are inside the fixtures, so that library tests need none of them."""
+"""Stores and servers for every test. Imports are inside the fixtures, since library tests need none."""
 
 import itertools
 import os

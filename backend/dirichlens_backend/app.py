@@ -11,7 +11,6 @@ from fastapi import FastAPI
 from dirichlens_backend import problems
 from dirichlens_backend.changes import Changes
 from dirichlens_store.discovery import modules
-from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
 
 API = "/api/v1"
@@ -27,11 +26,11 @@ def create_app(store: Store, *, host: str = "127.0.0.1") -> FastAPI:
         docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
-        max_body_size=store.settings.max_upload_bytes + MIB,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
     app.state.store, app.state.host, app.state.changes = store, host, Changes(store)
+    app.add_middleware(problems.BodyLimit, max_upload_bytes=store.settings.max_upload_bytes)
     problems.install(app)
     for package, prefix in (("api", API), ("pages", ""), ("plugins", "")):
         name = f"dirichlens_backend.{package}"

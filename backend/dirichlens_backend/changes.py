@@ -141,7 +141,7 @@ class Changes:
             watch.refresh |= news.workers
 
     def _look(self, watched: set[str] | None) -> _News:
-        """What is new. Given the `watched` ids, it also finds late commits, deletions and changes of workers."""
+        """What is new. Given the `watched` ids, also late commits, deletions and changes of workers."""
         news = _News()
         with self._store.read() as session:
             cursor = session.execute(select(now())).scalar_one()

@@ -29,7 +29,7 @@ class Post:
 
 
 def visible_gpus() -> list[str]:
-    """Values for CUDA_VISIBLE_DEVICES, one for each GPU. Found without torch, which this process never imports."""
+    """A value of CUDA_VISIBLE_DEVICES for each GPU. This process never imports torch to ask."""
     if shutil.which("nvidia-smi") is None:
         return []
     if "CUDA_VISIBLE_DEVICES" in os.environ:
@@ -99,6 +99,7 @@ class Crew:
             [sys.executable, "-P", "-m", "dirichlens_worker", *arguments],
             env=environment,
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
             process_group=0,
         )
 

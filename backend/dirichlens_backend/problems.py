@@ -10,9 +10,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from sqlalchemy.exc import IntegrityError
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dirichlens.errors import InputError
 from dirichlens_store.errors import Busy, Conflict, NotFound, StorageFull, TooLarge, Unavailable
+from dirichlens_store.settings import MIB
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES: dict[type[Exception], int] = {
@@ -74,6 +77,33 @@ def _field_error(item: Mapping[str, Any]) -> FieldError:
     return FieldError(
         field=field.encode(errors="replace").decode(), message=item["msg"].removeprefix("Value error, ")
     )
+
+
+class BodyLimit:
+    """Starlette's limit on request bodies, which routers can lower, with its plain-text refusal reworded."""
+
+    def __init__(self, app: ASGIApp, max_upload_bytes: int) -> None:
+        # The rest of a multipart form comes on top of its file.
+        self._app = RequestBodyLimitMiddleware(app, max_upload_bytes + MIB)
+        self._detail = (
+            f"The request is too large. An upload may have {max_upload_bytes:,} bytes "
+            "(DIRICHLENS_MAX_UPLOAD_BYTES), and settings 1 MiB."
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        reworded = False
+
+        async def reword(message: Message) -> None:
+            nonlocal reworded
+            if message.get("status") == 413 and dict(message["headers"])[b"content-type"].startswith(
+                b"text/plain"
+            ):
+                reworded = True
+                await problem(413, self._detail)(scope, receive, send)
+            elif not reworded:
+                await send(message)
+
+        await self._app(scope, receive, reword)
 
 
 def install(app: FastAPI) -> None:

@@ -52,7 +52,15 @@ def serve(
             app = create_app(store, host=host)
             shown = f"[{host}]" if ":" in host else host
             address = f"http://{shown}:{listener.getsockname()[1]}{opening(store)}"
-            config = uvicorn.Config(app, log_config=None, server_header=False, timeout_graceful_shutdown=3)
+            config = uvicorn.Config(
+                app,
+                root_path=store.settings.root_path,
+                forwarded_allow_ips=store.settings.trusted_proxies,
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=3,
+            )
             click.echo(f"Dirichlens is at {address}\nData is in {store.settings.data_dir}. Ctrl-C stops it.")
             with suppress(KeyboardInterrupt):
                 _Server(config, app.state.changes.close).run([listener])

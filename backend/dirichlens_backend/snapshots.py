@@ -70,7 +70,7 @@ def analysis(store: Store, id: str, after: int) -> AnalysisSnapshot:
 
 
 def experiment(store: Store, id: str, changed: frozenset[str] | None, after: int) -> ExperimentSnapshot:
-    """The experiment with the jobs that `changed`, or with all that are under way or changed since `after`."""
+    """The experiment with the jobs that `changed`, or else all that are active or changed since `after`."""
     with store.read() as session:
         position = _position(session)
         [view] = experiments.overviews(session, [experiments.get(session, id)])

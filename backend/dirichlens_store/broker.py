@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dirichlens_store.errors import SetupError
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import QUEUES
 
@@ -30,6 +31,8 @@ logger = logging.getLogger(__name__)
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self.url = settings.redis_url
+        if self.url and not self.url.startswith(("redis://", "rediss://")):
+            raise SetupError("DIRICHLENS_REDIS_URL must look like redis://host:6379/0.")
         self._file = settings.data_dir / "broker.db"
         self._resting_until = 0.0
 

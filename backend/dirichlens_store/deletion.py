@@ -52,7 +52,8 @@ def _refuse_if_borrowed(session: Session, representations: ColumnElement[bool], 
     ).first()
     if borrower:
         raise Conflict(
-            f"Analysis {borrower.id} in the experiment {borrower.name!r} uses this data. Delete that analysis first."
+            f"Analysis {borrower.id} in the experiment {borrower.name!r} uses this data. "
+            "Delete that analysis first."
         )
 
 

@@ -33,7 +33,7 @@ def submit(
     memory: int = 0,
     is_analysis: bool = False,
 ) -> Job:
-    """Queue a job. It starts once those in `after` have ended; `artifacts` are the keys of its input files."""
+    """Queue a job. It starts once those in `after` have ended. `artifacts` are keys of input files."""
     job = Job(
         kind=kind,
         options=dict(options),

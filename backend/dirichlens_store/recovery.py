@@ -1,6 +1,5 @@
 """The periodic pass, which every worker runs: it recovers jobs and collects what is left over."""
 
-import io
 import logging
 import time
 
@@ -13,7 +12,6 @@ from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ENDED, Blob, IdempotencyKey, Installation, Job, Worker
 
-_OWNER_FILE = "installation"
 _KEY_SECONDS = 24 * 3600
 
 logger = logging.getLogger(__name__)
@@ -72,19 +70,10 @@ def collect(store: Store) -> None:
         deletion.delete_job(store, id)
     store.blobs.collect(patience)
     store.broker.forget_delivered()
-    if _owns_storage(store):
+    if store.owns_storage():
         _remove_strays(store, time.time() - patience)
     else:
         logger.warning("The storage holds another installation's files, so stray files are left alone.")
-
-
-def _owns_storage(store: Store) -> bool:
-    """To an empty database, every file of another installation would look like a stray."""
-    with store.read() as session:
-        id = session.scalars(select(Installation.id)).one().encode()
-    if not store.storage.exists(_OWNER_FILE):
-        store.storage.write(_OWNER_FILE, io.BytesIO(id), len(id))
-    return store.storage.read(_OWNER_FILE) == id
 
 
 def _remove_strays(store: Store, before: float) -> None:

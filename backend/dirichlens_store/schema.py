@@ -34,8 +34,8 @@ def upgrade(database: Database) -> None:
             return
         if current is not None and current not in {script.revision for script in scripts.walk_revisions()}:
             raise SetupError(
-                f"This database was written by a newer Dirichlens (schema {current}; this version knows up to "
-                f"{scripts.get_current_head()}). Upgrade Dirichlens to open it. Nothing was changed."
+                f"This database was written by a newer Dirichlens (schema {current}; this version knows "
+                f"up to {scripts.get_current_head()}). Upgrade Dirichlens to open it. Nothing was changed."
             )
         command.upgrade(config, "head")
         if current is None:

@@ -4,13 +4,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import AfterValidator, Field
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MIB = 2**20
 GIB = 2**30
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Names = Annotated[
+    list[str],
+    NoDecode,
+    BeforeValidator(lambda names: names.replace(",", " ").split() if isinstance(names, str) else names),
+]
+Prefix = Annotated[
+    str, Field(pattern=r"^(/[A-Za-z0-9_.~@-]+)*/?$"), AfterValidator(lambda path: path.rstrip("/"))
+]
 
 
 class Settings(BaseSettings):
@@ -38,6 +46,17 @@ class Settings(BaseSettings):
         default_factory=lambda: platformdirs.user_cache_path("dirichlens") / "datasets"
     )
     """The folder for downloaded data sets."""
+
+    require_token: bool | None = None
+    """Whether requests need a token. By default they do, except on loopback with no proxy configured."""
+    initial_token: str | None = Field(None, pattern=r"^[!-~]+$", min_length=32, max_length=200, repr=False)
+    """A secret to accept as the read-write token named "initial", for set-ups that start unattended."""
+    allowed_hosts: Names = Field(default_factory=list)
+    """Host names that the server answers to besides loopback's, separated by commas."""
+    root_path: Prefix = ""
+    """The path prefix that a reverse proxy serves it under and strips, such as /dirichlens."""
+    trusted_proxies: Names = Field(default_factory=lambda: ["127.0.0.1", "::1"])
+    """Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto headers count, separated by commas."""
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
     """The least severe log lines to write. At "info" there is one for each request and each finished job."""

@@ -19,9 +19,8 @@ _S3_DEFAULTS = {"connect_timeout": 3, "read_timeout": 20, "retries": {"total_max
 class Folder:
     """Storage on a local or shared disk."""
 
-    def __init__(self, root: Path, min_free_bytes: int) -> None:
-        self.root = root
-        self._min_free_bytes = min_free_bytes
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self.root, self._settings = root, settings
         root.mkdir(parents=True, exist_ok=True)
 
     def write(self, name: str, source: IO[bytes], size: int) -> None:
@@ -29,7 +28,7 @@ class Folder:
         full = StorageFull(
             f"The disk is too full to store {size / MIB:.1f} MiB more. Free some space, then try again."
         )
-        if shutil.disk_usage(self.root).free < size + self._min_free_bytes:
+        if shutil.disk_usage(self.root).free < size + self._settings.min_free_bytes:
             raise full
         partial = target.with_name(f"{target.name}.{os.urandom(4).hex()}.partial")
         try:
@@ -110,7 +109,8 @@ class Bucket:
         with _reaching():
             found = self._fs.find(f"{self._root}/{prefix}", detail=True)
         for path, details in found.items():
-            yield path.removeprefix(f"{self._root}/"), details["LastModified"].timestamp()
+            if details["type"] == "file":
+                yield path.removeprefix(f"{self._root}/"), details["LastModified"].timestamp()
 
     def _make_room(self, size: int) -> None:
         """Drop the copies that were used longest ago. Whoever has one open or mapped keeps reading it."""
@@ -136,7 +136,7 @@ def open_storage(settings: Settings) -> Folder | Bucket:
     url = settings.storage_url or str(settings.data_dir / "storage")
     protocol, _ = fsspec.core.split_protocol(url)
     if protocol in (None, "file"):
-        return Folder(Path(fsspec.core.strip_protocol(url)), settings.min_free_bytes)
+        return Folder(Path(fsspec.core.strip_protocol(url)), settings)
     if protocol != "s3":
         raise SetupError(f"DIRICHLENS_STORAGE_URL must be a folder or s3://bucket/prefix, not {url}.")
     options = {"use_listings_cache": False, "config_kwargs": _S3_DEFAULTS} | settings.storage_options
@@ -146,6 +146,4 @@ def open_storage(settings: Settings) -> Folder | Bucket:
         raise SetupError("S3 needs the 'cluster' extra of Dirichlens. Install it.") from error
     # Jobs have their own, longer patience, and a request is better refused than left hanging.
     fs.retries = 2
-    return Bucket(
-        fs, root, Folder(settings.data_dir / "cache", settings.min_free_bytes), settings.cache_bytes
-    )
+    return Bucket(fs, root, Folder(settings.data_dir / "cache", settings), settings.cache_bytes)

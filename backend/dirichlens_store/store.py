@@ -1,5 +1,6 @@
 """The database, the storage and the broker of one installation."""
 
+import io
 import logging
 import time
 from collections import Counter
@@ -7,15 +8,19 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Self
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens_store import schema
 from dirichlens_store.blobs import Blobs
 from dirichlens_store.broker import Broker
 from dirichlens_store.database import Database
-from dirichlens_store.errors import SetupError, Unavailable
+from dirichlens_store.errors import SetupError, StorageFull, Unavailable
 from dirichlens_store.settings import Settings
 from dirichlens_store.storage import open_storage
+from dirichlens_store.tables import Installation
+
+_OWNER_FILE = "installation"
 
 
 class Store:
@@ -39,11 +44,19 @@ class Store:
             # The embedded database's write lock keeps other processes from declaring at the same moment.
             session.connection()
             store.broker.declare()
+        try:
+            store.owns_storage()
+        except FileNotFoundError as error:
+            raise SetupError(
+                f"The bucket of {settings.storage_url} does not exist. Create it first."
+            ) from error
+        except StorageFull:
+            pass  # It must still open, so that users can delete things.
         return store
 
     @classmethod
     def open_when_reachable(cls, settings: Settings) -> Self:
-        """Open the store, waiting for a database that is still starting."""
+        """Open the store, waiting for servers that are still starting."""
         while True:
             try:
                 return cls.open(settings)
@@ -62,6 +75,14 @@ class Store:
             session.info["ready"] = ready
             yield session
         self.broker.announce(ready)
+
+    def owns_storage(self) -> bool:
+        """Whether the storage was first used with this database. If not, its files may be another's."""
+        with self.read() as session:
+            id = session.scalars(select(Installation.id)).one().encode()
+        if not self.storage.exists(_OWNER_FILE):
+            self.storage.write(_OWNER_FILE, io.BytesIO(id), len(id))
+        return self.storage.read(_OWNER_FILE) == id
 
     def close(self) -> None:
         self.database.engine.dispose()

@@ -1,8 +1,8 @@
 """Whose turn it is.
 
-Each queue counts in turns. An experiment's waiting jobs take consecutive turns, and another experiment's start
-again from the current one. So experiments share the workers equally, however many jobs each has, and a small
-analysis never waits for the whole of a large study.
+Each queue counts in turns. An experiment's waiting jobs take consecutive turns, and another experiment's
+start again from the current one. So experiments share the workers equally, however many jobs each has, and a
+small analysis never waits for the whole of a large study.
 """
 
 from collections.abc import Sequence

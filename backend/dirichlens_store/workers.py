@@ -44,5 +44,5 @@ def obstacle(job: Job, workers: Sequence[Worker]) -> str | None:
             f"No worker serves the {job.queue} queue. Start one with: dirichlens worker --queues {job.queue}"
         )
     if max(offers) < job.memory:
-        return f"No worker on the {job.queue} queue has the {job.memory / GIB:.3g} GiB of memory that this needs."
+        return f"No worker on the {job.queue} queue has enough memory: {job.memory / GIB:.3g} GiB."
     return None

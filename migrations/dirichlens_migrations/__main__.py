@@ -12,7 +12,8 @@ from dirichlens_store.database import Database
 from dirichlens_store.settings import Settings
 
 with tempfile.TemporaryDirectory() as folder:
-    with Database(Settings(data_dir=Path(folder), database_url=None)).write() as session:
+    database = Database(Settings(data_dir=Path(folder), database_url=None))
+    with database.write() as session:
         config = schema.configuration(session.connection())
         command.upgrade(config, "head")
         number = int(ScriptDirectory.from_config(config).get_current_head() or 0) + 1

@@ -103,7 +103,8 @@ class Redis(_Daemon):
 
 
 class Postgres(_Daemon):
-    stop_signal = signal.SIGINT
+    # An immediate shutdown: the next start has to recover, as after a crash.
+    stop_signal = signal.SIGQUIT
     user = "postgres" if os.geteuid() == 0 else None
 
     def __init__(self):
@@ -186,6 +187,8 @@ class S3(_Daemon):
         return [
             *(self.program, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-s3", "-s3.config=s3.json", "-master.volumeSizeLimitMB=256", "-volume.max=100"),
+            *("-s3.port.iceberg=0", "-master.telemetry=false"),
+            *("-master.electionTimeout=100ms", "-master.heartbeatInterval=30ms"),
             *self._ports,
         ]
 

@@ -1,9 +1,11 @@
 """One worker process. ``dirichlens worker`` and ``dirichlens serve`` start these, and restart them."""
 
 import os
+import warnings
 
 import click
 from celery import signals
+from celery.exceptions import SecurityWarning
 
 from dirichlens_store import logs
 from dirichlens_store.broker import TASK
@@ -33,8 +35,8 @@ def main(queues: str, worker_id: str | None, device: str, parent: int | None) ->
     signals.setup_logging.connect(lambda **_: None, weak=False)
     signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
     heartbeat.start(runner, parent)
-    # Celery's warning is about pickled messages, and these are JSON.
-    os.environ["C_FORCE_ROOT"] = "1"
+    # Celery's objection to running as root is about pickled messages, and these are JSON.
+    warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool never forks, which CUDA could not survive.
     app.Worker(
         hostname=runner.identity.id,
@@ -46,6 +48,8 @@ def main(queues: str, worker_id: str | None, device: str, parent: int | None) ->
         without_gossip=True,
         without_heartbeat=True,
     ).start()
+    # Everything is committed, and unloading torch and numba in good order takes seconds.
+    os._exit(0)
 
 
 main()

@@ -21,7 +21,7 @@ from dirichlens_worker.identity import Identity
 from dirichlens_worker.shelf import Live, Shelf
 from dirichlens_worker.work import Context
 
-# Work is stretched until committing it, or restoring it for a turn, takes no more than this share of the time.
+# Work is stretched until committing it, or restoring it for a turn, takes at most this share of the time.
 _OVERHEAD = 0.05
 _LONGEST_TURN = 10.0
 _OUTAGE_PAUSE = 1.0
@@ -87,7 +87,9 @@ class Runner:
         live = self._shelf.take(job) or self._restore(job, threads)
         live.context.attempt = lease.attempt
         restoring = time.monotonic() - began if job.steps else 0
-        turn_ends = time.monotonic() + max(settings.turn_seconds, min(restoring / _OVERHEAD, _LONGEST_TURN))
+        turn_ends = time.monotonic() + max(
+            settings.turn_seconds, min(restoring / _OVERHEAD, 10 * settings.turn_seconds)
+        )
         seconds, costs = settings.step_seconds, [0.0] * 3
         while True:
             self._limit(threads)
@@ -138,7 +140,8 @@ class Runner:
         # Finding the BLAS and OpenMP libraries is slow, and only an import can load another.
         if self._modules != len(sys.modules):
             self._pools, self._modules = ThreadpoolController(), len(sys.modules)
-        self._pools.limit(limits=threads)
+        # BLAS rounds differently on more threads, and a result must not depend on how busy the machine was.
+        self._pools.limit(limits={"blas": 1, "openmp": threads})
 
     def _let_go(self, lease: Lease, *, error: str | None = None, delay: float = 0) -> None:
         """Requeue the job or fail it, waiting out an outage if need be. A lost lease needs neither."""

@@ -95,9 +95,9 @@ async def analysis_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Follow an analysis.
 
-    `state` carries the analysis, first and then on each change. Each progress record comes exactly once, as an
-    event of its own name (`trace` and `seatings` for a mixture) whose id is its number. `end` follows the last
-    record of an analysis that is done, failed or cancelled; `deleted` ends the stream too.
+    `state` carries the analysis, first and then on each change. Each progress record comes exactly once,
+    as an event of its own name (`trace` and `seatings` for a mixture) whose id is its number. `end` follows
+    the last record of an analysis that is done, failed or cancelled; `deleted` ends the stream too.
     """
     yield _RECONNECT
     shown, ended = None, False
@@ -131,9 +131,9 @@ async def experiment_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Follow an experiment.
 
-    `analysis`, `job` and `experiment` each carry one whole object, which replaces any earlier one with its id.
-    The stream starts with all of them, or on resuming with those that may have changed. `deleted` carries an id.
-    `end` comes when no job is queued, running or paused.
+    `analysis`, `job` and `experiment` each carry one whole object, which replaces any earlier one with its
+    id. The stream starts with all of them, or on resuming with those that may have changed. `deleted` carries
+    an id. `end` comes when no job is queued, running or paused.
     """
     yield _RECONNECT
     changed: frozenset[str] | None = None
@@ -166,7 +166,7 @@ async def list_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """Follow the list of experiments.
 
-    `experiment` carries one that is new or has changed, `deleted` an id, and `workers` the workers and queues.
+    `experiment` carries one that is new or changed, `deleted` an id, and `workers` the workers and queues.
     """
     yield _RECONNECT
     changed: frozenset[str] | None = None

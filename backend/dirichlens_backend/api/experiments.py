@@ -26,7 +26,7 @@ Tags = Annotated[list[Tag], Field(max_length=50), AfterValidator(lambda tags: li
 class NewExperiment(Options):
     name: Name
     notes: Notes = ""
-    tags: Tags = []
+    tags: Tags = Field(default_factory=list)
     axis: Axis = "layer"
     """What the positions of its representations mean."""
 

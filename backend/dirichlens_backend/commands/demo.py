@@ -10,8 +10,8 @@ from dirichlens_backend.commands import _serving
 def command(host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
     """Serve, with the example experiment submitted.
 
-    It trains two small networks on digits, one on true labels and one on random ones, and analyses every layer.
-    A second run shows the first one's experiment.
+    It trains two small networks on digits, one on true labels and one on random ones, and analyses every
+    layer. A second run shows the first one's experiment.
     """
     from dirichlens_backend import demo_study
     from dirichlens_backend.serving import serve

@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 router = APIRouter()
 
-# Addresses are relative, to work under a path prefix; the script is a file, to work under a strict content policy.
+# Addresses are relative, for a path prefix; the script is a file, for a strict content policy.
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -28,7 +28,8 @@ def check(options: FitOptions, inputs: Sequence[Representation], settings: Setti
     for name, value, limit in limits:
         if value > limit:
             raise InputError(
-                f"{name}: {value:,} is more than this server's limit of {limit:,} (DIRICHLENS_MAX_{name.upper()})."
+                f"{name}: {value:,} is more than this server's limit of {limit:,} "
+                f"(DIRICHLENS_MAX_{name.upper()})."
             )
 
 

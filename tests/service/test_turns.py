@@ -1,0 +1,145 @@
+"""Who runs when, and on what."""
+
+import dataclasses
+
+import pytest
+
+from dirichlens.errors import InputError
+from dirichlens_backend.crew import Post, posts
+from dirichlens_store import jobs
+from dirichlens_worker.identity import Identity
+from dirichlens_worker.runner import Runner
+from tests.service.counting import counted, look, new_experiment, steer, submit
+from tests.support.inline import drain, runner
+
+
+@pytest.fixture
+def store(either_store):
+    return either_store
+
+
+def test_the_jobs_of_an_experiment_advance_together(store, counting):
+    study = new_experiment(store)
+    for tag in "abc":
+        submit(store, tag=tag, experiment_id=study, memory=1)
+    drain(store)
+    assert "".join(counting.steps) == "abcabcabc"
+    assert len(counting.starts) == 3, "each stays in memory between its turns"
+
+
+def test_a_small_analysis_gets_half_the_turns_behind_a_large_study(store, counting):
+    study = new_experiment(store)
+    for _ in range(15):
+        submit(store, to=2, tag="S", experiment_id=study)
+    counting.before_step = lambda job, count: len(counting.steps) == 5 and submit(store, tag="x")
+    drain(store)
+    assert "".join(counting.steps[5:11]) == "xSxSxS"
+
+
+def test_a_new_job_in_a_running_study_gets_its_first_turn_promptly(store, counting):
+    study = new_experiment(store)
+    for _ in range(8):
+        submit(store, tag="S", experiment_id=study)
+    counting.before_step = lambda job, count: len(counting.steps) == 9 and submit(store, 1, "x", study)
+    drain(store)
+    assert counting.steps.index("x") == 9
+
+
+def test_an_urgent_job_does_not_wait_for_a_turn_to_end(store, counting):
+    store.settings.turn_seconds = 1000
+
+    def arrive(job, count):
+        if len(counting.steps) == 1:
+            submit(store, to=1, tag="o")
+        if len(counting.steps) == 2:
+            submit(store, to=1, tag="!", urgent=True)
+
+    submit(store, to=4, tag="a")
+    counting.before_step = arrive
+    drain(store)
+    assert "".join(counting.steps).startswith("aa!")
+
+
+def test_a_worker_on_both_queues_starves_neither(store, counting):
+    submit(store, to=10, tag="c")
+    counting.before_step = lambda job, count: len(counting.steps) == 6 and submit(store, tag="g", queue="gpu")
+    drain(store)
+    assert "".join(counting.steps[6:]) == "gcgcgcc"
+
+
+def test_a_job_kept_in_memory_is_rebuilt_when_another_worker_has_moved_it_on(store, counting):
+    first, second = submit(store, tag="a", memory=1), submit(store, tag="b", memory=1)
+    other = runner(store)
+
+    def step_in(job, count):
+        if len(counting.steps) == 2:
+            other.work()
+        elif len(counting.steps) == 3:
+            other.stopping.set()
+
+    counting.before_step = step_in
+    drain(store)
+    assert counted(store, first) == counted(store, second) == [1, 2, 3]
+
+
+def test_a_job_waits_until_its_prerequisites_have_ended_in_any_way(store, counting):
+    earlier = [submit(store, tag=tag) for tag in ("done", "failed", "cancelled")]
+    last = submit(store, tag="last", after=earlier)
+
+    def fail(job, count):
+        if job.id == earlier[1]:
+            raise InputError("No.")
+
+    counting.before_step = fail
+    steer(store, jobs.pause, earlier[2])
+    drain(store)
+    assert "last" not in counting.steps
+    steer(store, jobs.cancel, earlier[2])
+    drain(store)
+    assert look(store, last).state == "done"
+    assert [job.state for job in counting.starts[-1].prerequisites] == ["done", "failed", "cancelled"]
+
+
+def test_a_worker_takes_only_its_queues_and_what_fits(store, counting):
+    submit(store, to=1, tag="gpu", queue="gpu")
+    submit(store, to=1, tag="large", memory=2000)
+    submit(store, to=1, tag="small", memory=500)
+    Runner(store, dataclasses.replace(Identity.here(store.settings, ["cpu"]), memory=1000)).work()
+    assert counting.steps == ["small"]
+
+
+def test_busy_workers_on_one_machine_divide_its_cores(store, counting):
+    def worker(**changes):
+        identity = dataclasses.replace(Identity.here(store.settings, ["cpu"]), threads=8, **changes)
+        with store.write() as session:
+            identity.report(session)
+        return Runner(store, identity)
+
+    first, neighbour, remote, threads = worker(), worker(), worker(machine="another"), {}
+
+    def note(job, count):
+        threads[job.options["tag"]] = job.threads
+        if following := {"first": ("neighbour", neighbour), "neighbour": ("remote", remote)}.get(
+            job.options["tag"]
+        ):
+            submit(store, to=1, tag=following[0])
+            following[1].work()
+
+    submit(store, to=1, tag="first")
+    counting.before_step = note
+    first.work()
+    assert threads == {"first": 8, "neighbour": 4, "remote": 8}
+
+
+@pytest.mark.parametrize(
+    ("queues", "count", "gpus", "expected"),
+    [
+        (["cpu", "gpu"], 2, [], [Post(("cpu", "gpu"))] * 2),
+        (["cpu", "gpu"], 3, ["0"], [Post(("cpu", "gpu"), "0"), Post(("cpu",)), Post(("cpu",))]),
+        (["gpu"], 5, ["0", "1"], [Post(("gpu",), "0"), Post(("gpu",), "1")]),
+        (["cpu"], 1, ["0", "1"], [Post(("cpu",))]),
+        (["cpu", "gpu"], 0, ["0"], []),
+    ],
+)
+def test_each_gpu_gets_one_worker(queues, count, gpus, expected):
+    assert posts(queues, count, gpus) == expected
