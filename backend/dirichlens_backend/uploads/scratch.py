@@ -65,10 +65,14 @@ def check_size(uploads: Iterable[UploadFile], settings: Settings) -> None:
         )
 
 
+def check_room(folder: Path, size: int, settings: Settings) -> None:
+    if shutil.disk_usage(folder).free < size + settings.min_free_bytes:
+        raise StorageFull(DISK_FULL)
+
+
 def keep(upload: IO[bytes], target: Path, settings: Settings) -> str:
     """Copy an upload to where another process can open it, and return its SHA-256."""
-    if shutil.disk_usage(target.parent).free < upload.seek(0, 2) + settings.min_free_bytes:
-        raise StorageFull(DISK_FULL)
+    check_room(target.parent, upload.seek(0, 2), settings)
     upload.seek(0)
     digest = hashlib.sha256()
     with target.open("wb") as file:

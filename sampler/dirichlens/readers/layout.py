@@ -39,7 +39,7 @@ def find_layout(source: Source) -> Layout:
     width = len(rows[0].cells) if header_fits else usual_width(rows)
     columns = [list(cells) for cells in zip(*(_padded(row.cells, width) for row in rows), strict=True)]
     given = _given_names(header, columns)
-    names = _distinct([name or str(position) for position, name in enumerate(given, 1)])
+    names = _distinct([name or (f"unnamed {at}" if header else str(at)) for at, name in enumerate(given, 1)])
     check_ignored(source, names)
 
     layout = Layout(delimiter, rows[0].line, header.cells if header else None, names, notices=notices)

@@ -1,0 +1,115 @@
+"""Taking results away: tables, fits and whole experiments; and bringing an experiment in."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Response, UploadFile
+from fastapi.responses import FileResponse
+
+from dirichlens_backend import exports
+from dirichlens_backend.archives.exporting import write_archive
+from dirichlens_backend.archives.importing import import_archive
+from dirichlens_backend.archives.opening import Archive
+from dirichlens_backend.dependencies import Once, StoreDep
+from dirichlens_backend.uploads.scratch import check_size, keep, scratch
+from dirichlens_store import analyses, artifacts, curves, experiments, mixture
+from dirichlens_store.networks import networks
+from dirichlens_store.views import ExperimentView, Shown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+router = APIRouter(tags=["export"])
+
+ExperimentFile = Literal["curves.csv", "curves.parquet", "training.csv", "training.parquet", "archive.zip"]
+
+_ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+
+
+class Exports(Shown):
+    files: list[str]
+
+
+def _scratch(store: StoreDep) -> Iterator[Path]:
+    """A folder that lasts until the response has been sent."""
+    with scratch(store.settings) as folder:
+        yield folder
+
+
+@router.get("/analyses/{id}/export")
+def list_analysis_exports(store: StoreDep, id: str) -> Exports:
+    """The files that an analysis can give now. They depend on its kind, and most need it to be done."""
+    with store.read() as session:
+        return Exports(files=exports.offered(analyses.get(session, id)))
+
+
+@router.get("/analyses/{id}/export/{file}", response_class=Response, responses=_ANY_FILE)
+def export_analysis(store: StoreDep, id: str, file: str) -> Response:
+    """A table, such as `trace.csv` or `assignments.parquet`, or `fit.npz`, which `dirichlens.load` opens."""
+    with store.read() as session:
+        job = analyses.get(session, id)
+        exports.require(job, file)
+        fit = artifacts.get(session, id, mixture.FIT) if file == exports.FIT else None
+    if fit:
+        return FileResponse(
+            store.blobs.path(fit.key), media_type=fit.media_type, headers=_saved_as(job.name, file)
+        )
+    return _table(exports.table(store, job, file.partition(".")[0]), job.name, file)
+
+
+@router.get("/experiments/{id}/export/{file}", response_class=Response, responses=_ANY_FILE)
+def export_experiment(
+    store: StoreDep, folder: Annotated[Path, Depends(_scratch)], id: str, file: ExperimentFile
+) -> Response:
+    """Its curves, its networks' training curves, or all of it as an archive for another server.
+
+    An archive needs the experiment to be at rest: finished or paused.
+    """
+    import pandas as pd
+
+    from dirichlens.exports.frames import curves_frame
+
+    with store.read() as session:
+        name = experiments.get(session, id).name
+        points = curves.points(session, id) if file.startswith("curves") else []
+        trained = networks(session, id) if file.startswith("training") else []
+    if file == "archive.zip":
+        write_archive(store, id, folder / file)
+        return FileResponse(folder / file, media_type="application/zip", headers=_saved_as(name, file))
+    if file.startswith("curves"):
+        return _table(curves_frame(point.model_dump() for point in points), name, file)
+    rows = [
+        {
+            "network": network.name,
+            "condition": network.condition,
+            **dict(zip(network.curve, row, strict=True)),
+        }
+        for network in trained
+        for row in zip(*network.curve.values(), strict=True)
+    ]
+    return _table(pd.DataFrame(rows, columns=None if rows else ["network", "condition", "epoch"]), name, file)
+
+
+@router.post("/experiments/import", status_code=201)
+def import_experiment(store: StoreDep, once: Once, file: UploadFile) -> ExperimentView:
+    """Add the experiment in an exported archive, under new ids. Jobs that had not ended arrive paused."""
+    check_size([file], store.settings)
+    with scratch(store.settings) as folder:
+        digest = keep(file.file, folder / "archive.zip", store.settings)
+        with Archive.open(folder / "archive.zip", file.filename or "The archive", store.settings) as archive:
+            return import_archive(store, archive, once, digest)
+
+
+def _table(frame: "pd.DataFrame", name: str, file: str) -> Response:
+    from dirichlens.exports.tables import to_csv, to_parquet
+
+    suffix = file.partition(".")[2]
+    content = (to_csv if suffix == "csv" else to_parquet)(frame)
+    return Response(content, media_type=exports.TABLE_TYPES[suffix], headers=_saved_as(name, file))
+
+
+def _saved_as(name: str, file: str) -> dict[str, str]:
+    words = re.findall(r"[A-Za-z0-9]+", name[:60])
+    return {"Content-Disposition": f'attachment; filename="{"-".join([*words, file])}"'}

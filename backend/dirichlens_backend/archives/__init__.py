@@ -1,0 +1,1 @@
+"""A whole experiment as one zip, which another server can import."""

@@ -1,0 +1,56 @@
+"""Results on standard output, everything else on standard error, and the exit codes."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+
+FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
+
+_MEASURES = {
+    "relative_entropy": "relative entropy (nats)",
+    "total_correlation": "total correlation (nats)",
+    "components": "components",
+    "held_out_log_density": "held-out log density",
+}
+
+
+def plain(text: object) -> str:
+    """Users' text without the control characters that a terminal would obey."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def tell(message: str) -> None:
+    click.echo(plain(message), err=True)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
+    """Aligned columns, less those that are empty in every row."""
+    names = dict.fromkeys(name for row in rows for name, value in row.items() if value not in (None, ""))
+    cells = [
+        list(names),
+        *([plain("" if row.get(name) is None else row[name]) for name in names] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells if rows else ():
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def measures(report: Mapping[str, Any]) -> dict[str, str]:
+    """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)"."""
+    cells = {}
+    for name, value in report.items():
+        if isinstance(value, Mapping) and value.get("mean") is not None:
+            bounded = value.get("low") is not None and value.get("high") is not None and name != "components"
+            interval = f" ({value['low']:.2f} to {value['high']:.2f})" if bounded else ""
+            cells[_MEASURES.get(name, name.replace("_", " "))] = f"{value['mean']:.2f}{interval}"
+    return cells
+
+
+def doubtful(results: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return [result for result in results if result.get("verdict") in ("disagree", "too_short")]

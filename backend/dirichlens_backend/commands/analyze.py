@@ -1,0 +1,140 @@
+import re
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dirichlens.errors import InputError
+from dirichlens_backend.commands import _flags, _printing
+
+if TYPE_CHECKING:
+    from dirichlens.options import FitOptions
+    from dirichlens.readers.representation import Representation
+    from dirichlens.results.fit import Fit
+
+
+@click.command("analyze", cls=_flags.WithSettings)
+@_flags.files
+@_flags.labels_file
+@_flags.as_json
+@click.option(
+    "--save",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for each layer's fit, traces and assignments.",
+)
+@click.option("--threads", type=click.IntRange(min=1), help="By default one for each core.")
+@click.option("--limit", "limits", metavar="NAME=N", multiple=True, help="Change a limit, such as max_rows.")
+@_flags.strict
+def command(
+    files: tuple[Path, ...],
+    labels_file: Path | None,
+    as_json: bool,
+    save: Path | None,
+    threads: int | None,
+    limits: tuple[str, ...],
+    strict: bool,
+    fit: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Analyse every layer in some files, with no server.
+
+    Progress and notices go to standard error. Ctrl-C prints what has been sampled so far.
+    """
+    import dirichlens as dl
+
+    options = dl.FitOptions.checked(**fit)
+    allowed = dl.ReadLimits.checked(**dict(limit.partition("=")[::2] for limit in limits))
+    layers = dl.read(files, labels_file=labels_file, limits=allowed, **reading)
+    if save:
+        _make_folder(save)
+
+    interrupted = _notice_interrupts()
+    results: list[dict[str, Any]] = []
+    with suppress(KeyboardInterrupt):
+        for number, layer in enumerate(layers, 1):
+            rows, columns = layer.values.shape
+            _printing.tell(
+                f"[{number}/{len(layers)}] {layer.name}: {rows:,} {layer.view} x {columns:,} columns"
+            )
+            results.append(_analyse(layer, options, threads, save and save / _file_stem(number, layer.name)))
+            if interrupted.is_set():
+                break
+
+    if as_json:
+        _printing.print_json({"options": options.model_dump(mode="json"), "analyses": results})
+    else:
+        _printing.print_table([_row(result) for result in results])
+    if interrupted.is_set():
+        raise click.exceptions.Exit(_printing.INTERRUPTED)
+    if any(result["error"] for result in results):
+        raise click.exceptions.Exit(_printing.BAD_INPUT)
+    if strict and _printing.doubtful(results):
+        raise click.exceptions.Exit(_printing.DOUBTFUL)
+
+
+def _analyse(
+    layer: "Representation", options: "FitOptions", threads: int | None, stem: Path | None
+) -> dict[str, Any]:
+    """One layer's result. A layer that cannot be analysed, such as a dead one, does not stop the others."""
+    import dirichlens as dl
+
+    rows, columns = layer.values.shape
+    result = {"name": layer.name, "view": layer.view, "rows": rows, "columns": columns, "error": None}
+    for notice in layer.notices:
+        _printing.tell(f"  {notice}")
+    try:
+        fit = dl.fit(layer.values, labels=layer.labels, threads=threads, **options.model_dump())
+    except InputError as error:
+        _printing.tell(f"  Error: {error}")
+        return result | {"error": str(error), "notices": list(layer.notices)}
+    for notice in (*fit.notices, fit.advice):
+        _printing.tell(f"  {notice}")
+    if stem:
+        _save(fit, stem)
+    return result | fit.report.model_dump(mode="json") | {"notices": [*layer.notices, *fit.notices]}
+
+
+def _row(result: dict[str, Any]) -> dict[str, Any]:
+    place = {
+        "layer": result["name"],
+        "view": result["view"],
+        "rows": result["rows"],
+        "dims": result.get("dims"),
+    }
+    return place | {"verdict": result.get("verdict", "refused")} | _printing.measures(result)
+
+
+def _save(fit: "Fit", stem: Path) -> None:
+    from dirichlens.exports.frames import assignments_frame, trace_frame
+    from dirichlens.exports.tables import to_csv
+
+    fit.save(f"{stem}-fit.npz")
+    Path(f"{stem}-trace.csv").write_bytes(to_csv(trace_frame(fit.trace, fit.warmup)))
+    Path(f"{stem}-assignments.csv").write_bytes(to_csv(assignments_frame(fit)))
+
+
+def _file_stem(number: int, name: str) -> str:
+    return "-".join([str(number), *re.findall(r"\w+", name[:60])])
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot save in {path}: {error.strerror}.") from error
+
+
+def _notice_interrupts() -> threading.Event:
+    """`dirichlens.fit` answers Ctrl-C by returning early, and the layers after it must then not start."""
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGINT, interrupt)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGINT, earlier))
+    return interrupted

@@ -1,0 +1,74 @@
+"""An analysis on a server."""
+
+import tempfile
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from dirichlens.arrays import Array, Floats
+from dirichlens.client.connection import Json
+from dirichlens.client.handles import Handle
+from dirichlens.preparation.projection import as_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_AT_ONCE = 2000
+_VALUES_AT_ONCE = 500_000
+
+
+class Analysis(Handle):
+    """An analysis of any kind. Get one from `Client.submit` or `Client.analysis`."""
+
+    _COLLECTION = "analyses"
+
+    @property
+    def exports(self) -> list[str]:
+        """The files that `export` can fetch now."""
+        return list(self._connection.get(f"{self._path}/export")["files"])
+
+    def trace(self) -> dict[str, Array]:
+        """Chains x sweeps of each traced quantity; for a Gaussian-process analysis, restarts x steps."""
+        frame = self.table("trace")
+        shape = (-1, frame.iloc[:, 1].nunique()) if len(frame) else (0, 0)
+        names = [name for name in frame.columns[2:] if name != "warmup"]
+        return {name: frame[name].to_numpy().reshape(shape) for name in names}
+
+    def assignments(self) -> "pd.DataFrame":
+        """Each row's component in the summary partition, its certainty and its label."""
+        return self.table("assignments")
+
+    def fit(self) -> Any:
+        """The whole result, as `dirichlens.load` gives it."""
+        import dirichlens
+
+        with tempfile.TemporaryDirectory() as folder:
+            return dirichlens.load(self.export("fit.npz", folder))
+
+    def score_samples(self, Y: Any) -> Floats:
+        """The log predictive density of rows with the representation's columns."""
+        columns = self._connection.get(f"representations/{self.info['representation_id']}")["columns"]
+        rows, step = as_rows(Y, columns), min(_ROWS_AT_ONCE, max(1, _VALUES_AT_ONCE // columns))
+        scores = []
+        for start in range(0, len(rows), step):
+            body = {"rows": rows[start : start + step].tolist()}
+            scores += self._connection.post(f"{self._path}/scores", body)["log_density"]
+        return np.array([-np.inf if score is None else score for score in scores])
+
+    def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
+        """Draw `n` rows from the posterior predictive; with `restore`, in the original columns."""
+        body = {"count": n, "seed": seed, "restore": restore}
+        return np.array(self._connection.post(f"{self._path}/samples", body)["rows"], np.float64)
+
+    def extend(self, sweeps: int) -> Self:
+        """Let it run for this many more sweeps, or steps."""
+        self._connection.post(f"{self._path}/extend", {"sweeps": sweeps})
+        return self
+
+    def _status(self, info: Json) -> str:
+        doing = info["stage"] if info["state"] == "running" and info["stage"] else info["state"]
+        entropy = (info["relative_entropy"] or {}).get("mean")
+        return ", ".join(filter(None, (doing, info["waiting"], entropy and f"{entropy:.2f} nats")))
+
+    def _cause(self, info: Json) -> str:
+        return str(info["error"])

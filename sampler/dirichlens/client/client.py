@@ -1,0 +1,182 @@
+"""`Client`: a Dirichlens server from Python."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from dirichlens.client.analysis import Analysis
+from dirichlens.client.connection import Connection, Json
+from dirichlens.client.experiment import Experiment
+from dirichlens.client.logger import Logger
+from dirichlens.client.packing import pack_upload
+from dirichlens.errors import InputError
+from dirichlens.options import FitOptions
+from dirichlens.readers.options import ReadOptions
+from dirichlens.readers.reading import StrPath
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+# An id, or a representation as `upload` returns it.
+Reference = str | Mapping[str, Any]
+
+
+class Client:
+    """A server's REST API. `url` and `token` default to DIRICHLENS_URL and DIRICHLENS_TOKEN.
+
+    A request that meets an outage or a full queue is tried again for `patience` seconds, and is never carried
+    out twice. A refusal raises `InputError`, and a server that stays out of reach `ConnectionError`.
+    """
+
+    def __init__(self, url: str | None = None, *, token: str | None = None, patience: float = 60) -> None:
+        url = url or os.environ.get("DIRICHLENS_URL") or DEFAULT_URL
+        self._connection = Connection(url, token or os.environ.get("DIRICHLENS_TOKEN"), patience)
+
+    def __repr__(self) -> str:
+        return f"<Client of {self._connection.url}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def upload(
+        self,
+        data: Any,
+        *,
+        labels: Any = None,
+        labels_file: StrPath | None = None,
+        name: str | None = None,
+        experiment: Experiment | str | None = None,
+        condition: str = "",
+        position: float | None = None,
+        **options: Any,
+    ) -> list[Json]:
+        """Store an array, a tensor, a dict of them, a data frame or files, and return their representations.
+
+        `labels` are one value for each row, or the name of a column or array. The representations join
+        `experiment`, or a new one called `name`. `options` are those of `dirichlens.read`.
+        """
+        joined = experiment.id if isinstance(experiment, Experiment) else experiment
+        place = {"name": name, "experiment_id": joined, "condition": condition, "position": position}
+        with tempfile.TemporaryDirectory(prefix="dirichlens-") as folder:
+            files, fields = pack_upload(Path(folder), data, labels, labels_file, options)
+            return list(
+                self._connection.post_files("representations", files, fields | place)["representations"]
+            )
+
+    def submit(
+        self,
+        representation: Reference | Sequence[Reference],
+        *,
+        kind: str = "mixture",
+        name: str | None = None,
+        **options: Any,
+    ) -> Analysis:
+        """Start an analysis of one representation, or of several for a `kind` that compares them.
+
+        For a mixture, `options` are those of `dirichlens.fit`.
+        """
+        given = [representation] if isinstance(representation, str | Mapping) else representation
+        ids = [each if isinstance(each, str) else each["id"] for each in given]
+        body = {"kind": kind, "representation_ids": ids, "name": name, **options}
+        return self.analysis(self._connection.post("analyses", body)["id"])
+
+    def analyze(self, data: Any, *, kind: str = "mixture", **options: Any) -> Experiment:
+        """`upload`, then `submit` each representation, with the options of both.
+
+        The kind "shared" takes all of them together.
+        """
+        uploading, analysing = _split(options, kind, _UPLOAD_KEYWORDS)
+        found = self.upload(data, **uploading)
+        experiment = self.experiment(found[0]["experiment_id"])
+        try:
+            for inputs in [found] if kind == "shared" else found:
+                self.submit(inputs, kind=kind, **analysing)
+        except InputError:
+            for each in found:
+                self._connection.delete(f"representations/{each['id']}")
+            if uploading.get("experiment") is None:
+                experiment.delete()
+            raise
+        return experiment
+
+    def study(self, settings: Mapping[str, Any] | Any, *, data: StrPath | None = None) -> Experiment:
+        """Start a study, given as the API's JSON or as a study of `dirichlens_torch`.
+
+        `data` is a zip of your own images or, for a pretrained text model, a file with one example a line.
+        """
+        body = dict(settings) if isinstance(settings, Mapping) else settings.model_dump(mode="json")
+        labelled = body.pop("labelled", None)
+        if data is None:
+            return self.experiment(self._connection.post("studies", body)["id"])
+        dataset = self._connection.post_files("datasets", [_one_file(data)], {"labelled": labelled})["id"]
+        try:
+            return self.experiment(self._connection.post("studies", body | {"dataset_id": dataset})["id"])
+        except InputError:
+            self._connection.delete(f"datasets/{dataset}")
+            raise
+
+    def logger(
+        self, run: Experiment | str, *, condition: str = "", kind: str = "mixture", **options: Any
+    ) -> Logger:
+        """A function `log(epoch, activations)` that draws one curve against epoch for each layer.
+
+        `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
+        `dirichlens.read` and those of the analysis.
+        """
+        reading, analysing = _split(options, kind)
+        ReadOptions.checked(**reading | {"labels": None})
+        experiment = run if isinstance(run, Experiment) else self.create_experiment(run, axis="epoch")
+        return Logger(self._connection, experiment, condition, reading, {"kind": kind, **analysing})
+
+    def create_experiment(
+        self,
+        name: str,
+        *,
+        axis: Literal["layer", "beta", "epoch"] = "layer",
+        notes: str = "",
+        tags: Sequence[str] = (),
+    ) -> Experiment:
+        """An empty experiment to upload into. `axis` says what the positions mean."""
+        body = {"name": name, "axis": axis, "notes": notes, "tags": tags}
+        return self.experiment(self._connection.post("experiments", body)["id"])
+
+    def import_archive(self, path: StrPath) -> Experiment:
+        """Add the experiment that a server exported as archive.zip."""
+        return self.experiment(self._connection.post_files("experiments/import", [_one_file(path)], {})["id"])
+
+    def experiments(
+        self, search: str = "", *, tag: str | None = None, limit: int | None = None
+    ) -> list[Json]:
+        """The experiments, newest first, that have every word of `search` in their name, notes or tags."""
+        return list(islice(self._connection.pages("experiments", q=search, tag=tag), limit))
+
+    def experiment(self, id: str) -> Experiment:
+        return Experiment(self._connection, id)
+
+    def analysis(self, id: str) -> Analysis:
+        return Analysis(self._connection, id)
+
+
+_UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position")
+
+
+def _split(options: Json, kind: str, more: Sequence[str] = ()) -> tuple[Json, Json]:
+    """The options for uploading, and those for the analysis."""
+    uploading = {name: value for name, value in options.items() if name in (*ReadOptions.model_fields, *more)}
+    analysing = {name: value for name, value in options.items() if name not in uploading}
+    # Before a long upload, where the library knows the settings.
+    if kind in ("mixture", "classes"):
+        FitOptions.checked(**analysing)
+    return uploading, analysing
+
+
+def _one_file(path: StrPath) -> tuple[str, str, Path]:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no file {str(path)!r}.")
+    return "file", file.name, file

@@ -1,0 +1,52 @@
+"""An experiment on a server."""
+
+from typing import TYPE_CHECKING, Any
+
+from dirichlens.client.analysis import Analysis
+from dirichlens.client.connection import Json
+from dirichlens.client.handles import Handle
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Experiment(Handle):
+    """Representations and their analyses. Get one from `Client.analyze`, `study` or `experiment`."""
+
+    _COLLECTION = "experiments"
+
+    @property
+    def exports(self) -> list[str]:
+        """The files that `export` can fetch."""
+        tables = ("curves", "training") if self.info["kind"] in ("cnn", "vae") else ("curves",)
+        return [*(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")), "archive.zip"]
+
+    def curves(self) -> "pd.DataFrame":
+        """One row for each analysis: its place, its verdict, and each measure with its interval."""
+        return self.table("curves")
+
+    def representations(self) -> list[Json]:
+        """By condition and position."""
+        return list(self._connection.pages("representations", experiment_id=self.id))
+
+    def analyses(self) -> list[Analysis]:
+        """By condition and position."""
+        return [Analysis(self._connection, each["id"]) for each in self.results()]
+
+    def results(self) -> list[Json]:
+        """Each analysis's `info`, by condition and position."""
+        found = self._connection.pages("analyses", experiment_id=self.id, sort="created")
+        return sorted(found, key=lambda each: (each["condition"], each["position"]))
+
+    def submit(self, *, kind: str = "mixture", **options: Any) -> list[Analysis]:
+        """Start the same analysis of every representation."""
+        started = self._connection.post(f"{self._path}/analyses", {"kind": kind, **options})
+        return [Analysis(self._connection, each["id"]) for each in started["analyses"]]
+
+    def _status(self, info: Json) -> str:
+        return ", ".join(f"{count} {state}" for state, count in info["jobs"].items()) or "empty"
+
+    def _cause(self, info: Json) -> str:
+        failed = self._connection.get("jobs", experiment_id=self.id, state="failed", limit=3)
+        causes = " ".join(f"{job['name']!r}: {job['error']}" for job in failed["items"])
+        return f"{failed['total']} of its {sum(info['jobs'].values())} jobs did. {causes}"

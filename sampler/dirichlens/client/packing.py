@@ -1,0 +1,68 @@
+"""Arrays, tensors, data frames and paths become the files of an upload."""
+
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from dirichlens.arrays import Array
+from dirichlens.client.connection import Json
+from dirichlens.errors import InputError
+from dirichlens.readers.options import ReadOptions
+from dirichlens.readers.reading import StrPath, find_files
+
+Files = list[tuple[str, str, Path]]
+
+
+def pack_upload(
+    folder: Path, data: Any, labels: Any, labels_file: StrPath | None, options: Mapping[str, Any]
+) -> tuple[Files, Json]:
+    """The form's files and its fields for reading them. What is in memory is first written to `folder`."""
+    # `dirichlens_torch.extract` returns the batches' labels with the layers.
+    carried = getattr(data, "labels", None) if isinstance(data, Mapping) else None
+    if labels is None and labels_file is None and np.ndim(carried) == 1:
+        labels = carried
+    named = {"labels": labels} if isinstance(labels, str) else {}
+    fields = ReadOptions.checked(**options, **named).model_dump(mode="json", exclude_defaults=True)
+
+    files = [("file", name, path) for name, path in _data_files(folder, data).items()]
+    if labels is not None and not named:
+        if labels_file is not None:
+            raise InputError("Give the labels either as values or as labels_file, not both.")
+        np.save(labels_file := folder / "labels.npy", _as_array(labels, "labels"), allow_pickle=False)
+    if labels_file is not None:
+        files.append(("labels_file", *next(iter(find_files(labels_file).items()))))
+    return files, fields
+
+
+def _data_files(folder: Path, data: Any) -> dict[str, Path]:
+    items = data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return find_files(items)
+    if hasattr(data, "to_parquet"):
+        data.rename(columns=str).to_parquet(path := folder / "table.parquet")
+    elif isinstance(data, Mapping):
+        # Not np.savez, which cannot take the name "file".
+        with zipfile.ZipFile(path := folder / "arrays.npz", "w") as archive:
+            for name, values in data.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    npy.write_array(member, _as_array(values, repr(name)), allow_pickle=False)
+    else:
+        np.save(path := folder / "array.npy", _as_array(data, "the array"), allow_pickle=False)
+    return {path.name: path}
+
+
+def _as_array(values: Any, name: str) -> Array:
+    if hasattr(values, "detach"):
+        from dirichlens.readers.torch_files import to_array
+
+        return to_array(values)
+    try:
+        array = np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"Cannot make one array of {name}: {error}") from error
+    return np.array(array.tolist(), str) if array.dtype.kind in "OT" else array
