@@ -47,7 +47,7 @@ def _kind_of(body: Any) -> Any:
     )
 
 
-def _without_tags(body: Any, validate: Any) -> Any:
+def without_tags(body: Any, validate: Any) -> Any:
     """Name a bad field as the request does: "prior.kappa", not "mixture.prior.kappa"."""
     try:
         return validate(body)
@@ -80,7 +80,7 @@ def _any_kind(suffix: str, *bases: type[Options]) -> Any:
         return models[0]
     unknown = f"The kinds of analysis are {', '.join(every_kind())}"
     by_kind = Discriminator(_kind_of, custom_error_type="kind", custom_error_message=unknown)
-    return Annotated[reduce(or_, models), by_kind, WrapValidator(_without_tags)]
+    return Annotated[reduce(or_, models), by_kind, WrapValidator(without_tags)]
 
 
 if TYPE_CHECKING:

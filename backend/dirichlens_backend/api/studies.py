@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from dirichlens.options import Options
 from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
 from dirichlens_backend import demo_study
-from dirichlens_backend.analysis_requests import _without_tags
+from dirichlens_backend.analysis_requests import without_tags
 from dirichlens_backend.dependencies import Id, Name, Once, Paging, StoreDep
 from dirichlens_store import experiments, rows, studies
 from dirichlens_store.networks import Network, networks
@@ -43,7 +43,7 @@ class PretrainedRequest(PretrainedStudy, Submission):
 
 
 StudyRequest = Annotated[
-    CnnRequest | VaeRequest | PretrainedRequest, Field(discriminator="kind"), WrapValidator(_without_tags)
+    CnnRequest | VaeRequest | PretrainedRequest, Field(discriminator="kind"), WrapValidator(without_tags)
 ]
 
 
