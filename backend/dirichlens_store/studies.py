@@ -68,14 +68,11 @@ def submit(
     _check_size(store, session, study)
     _check_data(study, dataset)
     spec = study.model_dump(mode="json")
-    axis = (
-        study.against if isinstance(study, CnnStudy) else "beta" if isinstance(study, VaeStudy) else "layer"
-    )
     experiment = experiments.create(
         session,
         name,
         kind=study.kind,
-        axis=axis,
+        axis=study.axis,
         spec=spec | ({"dataset_id": dataset.id} if dataset else {}),
         **fields,
     )

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import torch
-from PIL import Image
 from tqdm.auto import tqdm
 
 import dirichlens
@@ -22,45 +20,10 @@ from dirichlens_torch.cnn.neurons import pool_units
 from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
-from dirichlens_torch.training import Row, Training
+from dirichlens_torch.result import StudyResult
+from dirichlens_torch.training import Training
 from dirichlens_torch.vae.training import CODES, VaeTraining
 from dirichlens_torch.workspace import KeptNetwork, Workspace
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-@dataclass
-class StudyResult:
-    """What a study found. Every dictionary is keyed by the name of a representation or a network."""
-
-    points: dict[str, Point] = field(default_factory=dict)
-    """Each representation's view, condition, position and copy."""
-    fits: dict[str, "dirichlens.Fit"] = field(default_factory=dict)
-    """Each representation's mixture."""
-    training: dict[str, list[Row]] = field(default_factory=dict)
-    """Each network's loss and accuracy over the epochs."""
-    grids: dict[str, dict[str, Image.Image]] = field(default_factory=dict)
-    """Each VAE's decoded draws: "prior", "predictive", "components" and "marginals"."""
-    failures: dict[str, str] = field(default_factory=dict)
-    """Why a network or an analysis failed. The rest of the study goes on without it."""
-
-    def table(self) -> "pd.DataFrame":
-        """One row for each representation, with its verdict and measures."""
-        import pandas as pd
-
-        rows = []
-        for name, fit in self.fits.items():
-            point, report = self.points[name], fit.report
-            row = {"name": name, "view": point.view, "condition": point.condition, "position": point.position}
-            row |= {"copy": point.copy, "rows": report.rows, "dims": report.dims, "verdict": report.verdict}
-            for measure in ("relative_entropy", "total_correlation", "components"):
-                if (estimate := getattr(report, measure)) is not None:
-                    row[measure] = estimate.mean
-                    for bound in ("low", "high", "minimum", "maximum"):
-                        row[f"{measure}_{bound}"] = getattr(estimate, bound)
-            rows.append(row)
-        return pd.DataFrame(rows)
 
 
 def run_study(
@@ -81,7 +44,9 @@ def run_study(
     with ExitStack() as scratch:
         kept = Path(scratch.enter_context(TemporaryDirectory()) if folder is None else folder)
         own = None if data is None else Path(data)
-        runner = _Runner(own, kept, torch.device(device or default_device()), progress)
+        runner = _Runner(
+            own, kept, torch.device(device or default_device()), progress, StudyResult(study.axis)
+        )
         if isinstance(study, CnnStudy):
             runner.cnn(study)
         elif isinstance(study, VaeStudy):
@@ -100,7 +65,7 @@ class _Runner:
     folder: Path
     device: torch.device
     progress: bool
-    result: StudyResult = field(default_factory=StudyResult)
+    result: StudyResult
 
     def cnn(self, study: CnnStudy) -> None:
         data = study_data(study, self.own)

@@ -14,5 +14,6 @@ DEMO = CnnStudy(
     architectures=("8x64",),
     conditions=("true", "random"),
     epochs=30,
-    analysis=FitOptions(dims=8),
+    # The rank of the first layer on digits, so that all layers are modelled in equal dimensions.
+    analysis=FitOptions(dims=7),
 )

@@ -46,6 +46,11 @@ class Study(Options):
     analysis: FitOptions = FitOptions()
     """How each representation is analysed."""
 
+    @property
+    def axis(self) -> str:
+        """What the study's curves run over."""
+        return "layer"
+
 
 class TrainedStudy(Study):
     """A study that trains its own networks."""
@@ -127,6 +132,10 @@ class CnnStudy(TrainedStudy):
         return self
 
     @property
+    def axis(self) -> str:
+        return self.against
+
+    @property
     def recorded_epochs(self) -> list[int]:
         """The epochs after which activations are recorded, the last one included."""
         return sorted({*self.snapshots, self.epochs})
@@ -181,6 +190,10 @@ class VaeStudy(TrainedStudy):
         return self
 
     @property
+    def axis(self) -> str:
+        return "beta"
+
+    @property
     def recorded_epochs(self) -> list[int]:
         """The epochs after which codes are recorded."""
         return [self.epochs]
@@ -195,12 +208,12 @@ class PretrainedStudy(Study):
     revision: str = Field("main", pattern=r"^\w[\w.-]{0,99}$")
     """The branch, tag or commit of the model."""
     layers: Distinct[Annotated[str, Field(max_length=200)]] | None = Field(None, min_length=1, max_length=200)
-    """Names of the modules to record. By default the embeddings and each block."""
+    """Names of the modules to record. By default the embeddings, each block and any head."""
     view: View = "examples"
     """With "examples" a row is one input; with "neurons" it is one unit."""
     probe_examples: int | None = Field(1000, ge=8, le=10_000_000)
     """Examples to record activations on, drawn at random; null for all of them."""
-    batch_size: int = Field(32, ge=1, le=4096)
+    batch_size: int = Field(32, ge=2, le=4096)
     """Examples in each forward pass. It does not change the result."""
     max_tokens: int = Field(128, ge=4, le=32_768)
     """Longer lines of text are cut to this many tokens."""

@@ -1,6 +1,6 @@
 """Loading a model by name: safetensors weights only, and none of the repository's code."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,14 +48,16 @@ def load_model(name: str, folder: Path, modality: Modality) -> tuple[nn.Module, 
                 "it is quantised, which takes code from elsewhere. Use its unquantised original."
             )
         # A configuration may name kernels on the hub for these two; "eager" is transformers' own code.
-        model = AutoModel.from_pretrained(
+        model, loading = AutoModel.from_pretrained(
             folder,
             use_safetensors=True,
+            output_loading_info=True,
             dtype=torch.float32,
             attn_implementation="eager",
             experts_implementation="eager",
             **_SAFELY,
         )
+        _refuse_random_weights(model, loading["missing_keys"])
     tower, wanted = ("text_model", "input_ids") if modality == "text" else ("vision_model", "pixel_values")
     if hasattr(model, tower):
         model = getattr(model, tower)
@@ -72,6 +74,15 @@ def load_model(name: str, folder: Path, modality: Modality) -> tuple[nn.Module, 
         if tokenizer.pad_token is None:
             tokenizer.pad_token = tokenizer.eos_token
         return model, tokenizer
+
+
+def _refuse_random_weights(model: Any, missing: Iterable[str]) -> None:
+    """transformers fills what a file lacks with random numbers, whose complexity nobody wants to know."""
+    for name in sorted(missing):
+        if name.startswith("pooler."):
+            model.pooler = None  # Models trained for another task are saved without one, and run without.
+        elif not name.endswith(("num_batches_tracked", "mask_token")):
+            raise ValueError(f"its file has no weights for {name}.")
 
 
 @contextmanager

@@ -1,0 +1,132 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from dirichlens import InputError
+from dirichlens_torch import PretrainedStudy, run_study
+from dirichlens_torch.pretrained.probe import PretrainedProbe
+from tests.networks import models
+from tests.networks.files import pets, write
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def lines(tmp_path):
+    return write(tmp_path, {"lines.txt": "\n".join(models.sentences(10)).encode()}) / "lines.txt"
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    return write(tmp_path, {"pets.zip": pets(10)}) / "pets.zip"
+
+
+def record(folder, data, **settings):
+    study = PretrainedStudy(model=str(folder), **settings)
+    with PretrainedProbe(study, data, CPU) as probe:
+        parts = [probe.record(start) for start in range(0, probe.count, study.batch_size)]
+        return {point.name: values for point, values, _ in probe.representations(parts)}
+
+
+@pytest.mark.parametrize(
+    ("build", "blocks"),
+    [
+        (models.bert, ["encoder.layer.0", "encoder.layer.1"]),
+        (models.gpt, ["h.0", "h.1"]),
+        (models.t5, ["block.0", "block.1"]),
+    ],
+)
+def test_a_lines_row_does_not_depend_on_the_lines_beside_it(tmp_path, lines, build, blocks):
+    folder = build(tmp_path / "model")
+    together, paired = (record(folder, lines, batch_size=size) for size in (9, 2))
+    assert list(together) == list(paired)
+    assert list(together)[1:3] == blocks
+    for name in together:
+        assert_allclose(together[name], paired[name], atol=1e-5)
+
+
+def test_text_layers_are_the_models_own_hidden_states(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    tokens = models.transformers.AutoTokenizer.from_pretrained(folder)(
+        models.sentences(10)[4], return_tensors="pt"
+    )
+    with torch.no_grad():
+        states = models.transformers.AutoModel.from_pretrained(folder)(**tokens, output_hidden_states=True)
+    found = record(folder, lines)
+    for name, state in zip(
+        ["embeddings", "encoder.layer.0", "encoder.layer.1"], states.hidden_states, strict=True
+    ):
+        assert_allclose(found[name][4], state[0].mean(0), atol=1e-5)
+
+
+def test_lines_longer_than_the_model_takes_are_cut(tmp_path):
+    write(tmp_path, {"long.txt": b"cat " * 14 + b"\n" + b"cat " * 500})
+    short, long = record(models.bert(tmp_path / "model"), tmp_path / "long.txt")["encoder.layer.1"]
+    assert_allclose(short, long, atol=1e-6)
+
+
+@pytest.mark.parametrize(("build", "widths"), [(models.vit, [12, 12, 12]), (models.resnet, [4, 8, 12])])
+def test_vision_models_give_a_row_for_each_image(tmp_path, pictures, build, widths):
+    folder = build(tmp_path / "model")
+    found = record(folder, pictures, batch_size=5)
+    assert [values.shape for values in found.values()][:3] == [(10, width) for width in widths]
+    swapped = record(folder, pictures, batch_size=3, view="neurons")
+    for name in found:
+        assert_allclose(swapped[name].T, found[name], atol=1e-5)
+
+
+def test_a_study_of_a_named_data_set_needs_no_server(tmp_path):
+    folder, analysis = models.resnet(tmp_path / "model"), {"chains": 1, "sweeps": 4, "dims": 2, "points": 100}
+    study = PretrainedStudy(
+        model=str(folder), probe_examples=30, layers=["encoder.stages.1"], analysis=analysis
+    )
+    [(name, fit)] = run_study(study, progress=False).fits.items()
+    assert (name, fit.report.rows, fit.report.dims) == ("encoder.stages.1", 30, 2)
+    assert set(np.unique(fit.user_labels)) <= set("0123456789")
+
+
+def configure(folder, **changes):
+    settings = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(settings | changes))
+
+
+def test_pickled_weights_are_refused(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(InputError, match="no safetensors weights"):
+        record(folder, lines)
+
+
+def test_a_repositorys_own_code_is_not_run(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    configure(folder, model_type="own", auto_map={"AutoConfig": "own.Config", "AutoModel": "own.Model"})
+    with pytest.raises(InputError, match=r"cannot be loaded.*code"):
+        record(folder, lines)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_weights_that_the_file_lacks_are_not_made_up(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    configure(folder, num_hidden_layers=3)
+    with pytest.raises(InputError, match=r"no weights for encoder\.layer\.2"):
+        record(folder, lines)
+
+
+def test_a_pooler_that_the_file_lacks_is_left_out(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    config = models.transformers.AutoConfig.from_pretrained(folder)
+    models.transformers.BertForMaskedLM(config).save_pretrained(folder)
+    assert list(record(folder, lines)) == ["embeddings", "encoder.layer.0", "encoder.layer.1"]
+
+
+def test_the_wrong_kind_of_data_or_layer_is_named(tmp_path, lines, pictures):
+    with pytest.raises(InputError, match="does not take images"):
+        record(models.bert(tmp_path / "bert"), pictures)
+    with pytest.raises(InputError, match="does not take text"):
+        record(models.vit(tmp_path / "vit"), lines)
+    with pytest.raises(InputError, match=r"Near matches: encoder\.layer\.1"):
+        record(tmp_path / "bert", lines, layers=["encoder.layers.1"])
