@@ -17,6 +17,7 @@ templates = Environment(
 templates.filters.update(
     ago=wording.ago,
     count=wording.count,
+    decimals=wording.decimals,
     duration=wording.duration,
     interval=wording.interval,
     label=wording.label,

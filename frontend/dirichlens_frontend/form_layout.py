@@ -7,6 +7,8 @@ from dirichlens_frontend.wording import label
 
 MAIN = {
     "FitOptions": ("chains", "sweeps", "dims", "seed"),
+    "LatentOptions": ("latent_dims", "restarts", "steps", "seed"),
+    "GroupOptions": ("latent_dims", "restarts", "steps", "seed"),
     "CnnStudy": ("dataset", "architectures", "epochs", "copies", "conditions", "views"),
     "VaeStudy": ("dataset", "architecture", "latent_dims", "epochs", "betas", "mmd_betas"),
     "PretrainedStudy": ("model", "dataset", "view", "probe_examples"),
@@ -14,14 +16,14 @@ MAIN = {
 
 _GROUPS = {
     "Data": "dataset train_examples probe_examples image_size max_tokens dims centre holdout",
-    "Training": "batch_size learning_rate momentum weight_decay dropout mixed_precision width",
+    "Training": "batch batch_size learning_rate momentum weight_decay dropout mixed_precision width",
     "What to analyse": "layers snapshots against example_copies paper_dims",
     "Text tables": "header index delimiter decimal skip_lines encoding ignore drop_bad_rows",
-    "Model": "covariance alpha prior",
+    "Model": "covariance alpha prior inducing truncation",
     "Sampling": "warmup search split_merge draws stop_when_stable",
     "Measures": "points weights tolerance",
-    "Other settings": "",
     "Analysis of each layer": "analysis",
+    "Other settings": "",
 }
 ORDER = list(_GROUPS)
 _GROUP_OF = {name: group for group, names in _GROUPS.items() for name in names.split()}
@@ -33,7 +35,7 @@ def group_of(name: str) -> str:
 
 LABELS = {
     "against": "Plot against",
-    "alpha": "Fixed alpha",
+    "batch": "Rows per step",
     "betas": "Betas of the beta-VAE",
     "centre": "Centre the columns",
     "dataset": "Data set",

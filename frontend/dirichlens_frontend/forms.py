@@ -74,7 +74,7 @@ def _fields(schema: Schema, definitions: Schema, values: Mapping[str, Any], pref
             control=control,
             value=shown,
             choices=choices,
-            placeholder=form_layout.PLACEHOLDERS.get(name, "automatic" if nullable else ""),
+            placeholder=form_layout.PLACEHOLDERS.get(name, "automatic") if nullable or value is None else "",
             nullable=nullable,
         )
 

@@ -14,7 +14,7 @@ def number(value: float | None, digits: int = 3) -> str:
         return MISSING
     if value == 0:
         return "0"
-    magnitude = math.floor(math.log10(abs(value)))
+    magnitude = int(f"{value:.{digits - 1}e}".partition("e")[2])
     written = (
         f"{value:,.{max(digits - 1 - magnitude, 0)}f}" if -5 < magnitude < 12 else f"{value:.{digits - 1}e}"
     )
@@ -52,11 +52,13 @@ def ago(moment: datetime | float) -> str:
     return f"{duration(seconds)} ago" if seconds < 7 * 86_400 else f"{then.day} {then:%b %Y}"
 
 
-def interval(estimate: Mapping[str, Any]) -> str:
-    """An estimate's interval, with the digits that tell its ends apart."""
-    low, high = estimate.get("low"), estimate.get("high")
-    digits = next((digits for digits in (3, 4, 5) if number(low, digits) != number(high, digits)), 3)
-    return f"{number(low, digits)} to {number(high, digits)}"
+def decimals(value: float | None, places: int = 2) -> str:
+    """For measures, which are compared down a column and mean nothing below a hundredth."""
+    return MISSING if value is None else f"{value:z,.{places}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def interval(estimate: Mapping[str, Any], places: int = 2) -> str:
+    return f"{decimals(estimate.get('low'), places)} to {decimals(estimate.get('high'), places)}"
 
 
 def setting(value: object) -> str:

@@ -13,9 +13,9 @@ _DRAWN = 100
 
 PLOTS = {
     "cnn": (
-        ("loss", "Loss", "Cross-entropy on the labels that each network is trained on."),
-        ("accuracy", "Training accuracy", "A random-label network near 100% has memorised its labels."),
-        ("test_accuracy", "Test accuracy", "On the true labels of examples that were not trained on."),
+        ("loss", "Loss", "Cross-entropy on the labels being learnt."),
+        ("accuracy", "Training accuracy", "Near 100% on random labels is memorisation."),
+        ("test_accuracy", "Test accuracy", "On the true labels of unseen examples."),
     ),
     "vae": (
         ("loss", "Loss", "Reconstruction error plus beta times the penalty."),

@@ -4,23 +4,23 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from dirichlens.figures.quantities import TRACED
+from dirichlens_backend import exports
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import render, server_address
 from dirichlens_frontend import snippets
 from dirichlens_frontend.environment import templates
+from dirichlens_frontend.wording import label
 from dirichlens_store import analyses, experiments, workers
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.views import AnalysisView
 
 router = APIRouter()
 
-_EXPORTS = {
-    "mixture": [
-        ("trace.csv", "Traces (CSV)"),
-        ("assignments.csv", "Assignments (CSV)"),
-        ("fit.npz", "Fit, for dl.load"),
-    ]
-}
+
+def _download(file: str) -> str:
+    """What the menu calls one of an analysis's files."""
+    name, _, suffix = file.partition(".")
+    return "Fit, for dl.load" if file == exports.FIT else f"{label(name)} ({suffix.upper()})"
 
 
 @router.get("/analyses/{id}")
@@ -44,7 +44,7 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         unit="sweep" if "sweeps" in job.options else "step",
         extendable=kind.extend is not None,
         traced=TRACED,
-        exports=_EXPORTS.get(job.kind, []),
+        exports=[(file, _download(file)) for file in exports.offered(job) if not file.endswith(".parquet")],
         snippets=snippets.for_analysis(
             server_address(request), id, job.kind, analysis.representation_ids, options
         ),

@@ -26,13 +26,20 @@ Overlaid = Annotated[list[str] | None, Query(alias="with", max_length=12)]
 
 _PAGE = 50
 _FAILURES = 5
-_PLACED = (Representation.view, Representation.condition, Representation.position, Representation.copy)
+PLACED = (
+    Representation.view,
+    ~Representation.condition.icontains("true"),
+    Representation.condition,
+    Representation.position,
+    Representation.copy,
+)
+"""The order of an experiment's curves, and of the points along each."""
 
 
 def analyses_in(id: str) -> Select[Job]:
     """An experiment's analyses, in the order of its curves."""
     query = select(Job).join(Representation, Representation.id == Job.representation_id)
-    return query.where(Job.experiment_id == id, Job.is_analysis).order_by(*_PLACED, Job.created_at, Job.id)
+    return query.where(Job.experiment_id == id, Job.is_analysis).order_by(*PLACED, Job.created_at, Job.id)
 
 
 def _drawn(session: Session, id: str, overlaid: list[str] | None) -> list[Experiment]:
@@ -69,7 +76,7 @@ def experiment_page(
         own = Representation.experiment_id == id
         data, data_pages = paged(
             session,
-            select(Representation).where(own).order_by(*_PLACED, Representation.id),
+            select(Representation).where(own).order_by(*PLACED, Representation.id),
             data_page,
             _PAGE,
             "data_page",

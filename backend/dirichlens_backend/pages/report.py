@@ -17,12 +17,12 @@ from dirichlens.figures.restaurant import restaurant_figure
 from dirichlens.figures.style import as_json
 from dirichlens.figures.traces import trace_figure
 from dirichlens_backend.dependencies import StoreDep
-from dirichlens_backend.pages import _training
+from dirichlens_backend.pages import _training, classes, latents
 from dirichlens_backend.pages._curves import Curves
 from dirichlens_backend.pages.experiment import analyses_in
 from dirichlens_backend.pages.rendering import render
 from dirichlens_frontend.environment import STATIC
-from dirichlens_store import artifacts, experiments, mixture
+from dirichlens_store import artifacts, experiments, gp, mixture
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
 from dirichlens_store.views import AnalysisView
@@ -53,8 +53,12 @@ def _curve_panels(curves: Curves) -> Iterator[Panel]:
                 yield _panel(title, about.meaning, figure)
 
 
-def _chain_panels(store: Store, job: Job) -> list[Panel]:
-    if job.kind != "mixture" or job.state != "done":
+def _analysis_panels(store: Store, job: Job) -> list[Panel]:
+    if job.state == "done" and job.kind in gp.KINDS:
+        return [_panel(*panel) for panel in latents.report_panels(store, job)]
+    if job.state == "done" and job.kind == "classes":
+        return [_panel(*panel) for panel in classes.report_panels(job)]
+    if job.state != "done" or job.kind != "mixture":
         return []
     fit = mixture.fit(store, job.id)
     return [
@@ -93,7 +97,9 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         decoded=decoded,
         image=embedded,
         analyses=[AnalysisView.of(job) for job in jobs],
-        details=[(AnalysisView.of(job), job.inputs, _chain_panels(store, job)) for job in jobs[:_IN_DETAIL]],
+        details=[
+            (AnalysisView.of(job), job.inputs, _analysis_panels(store, job)) for job in jobs[:_IN_DETAIL]
+        ],
         traced=TRACED,
         made=datetime.now(UTC),
         version=version("dirichlens"),

@@ -11,6 +11,7 @@ from dirichlens.options import Options
 from dirichlens.readers.formats import SUFFIXES
 from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.pages.experiment import PLACED
 from dirichlens_backend.pages.rendering import render
 from dirichlens_backend.pages.representation import preview_of
 from dirichlens_frontend.form_layout import in_menu_order
@@ -70,11 +71,12 @@ def analysis_form(
     preset: Preset = "",
 ) -> HTMLResponse:
     declared = kind_named(kind)
-    order = (Representation.view, Representation.condition, Representation.position, Representation.copy)
     with store.read() as session:
         experiment = experiments.get(session, id)
         rows = list(
-            session.scalars(select(Representation).where(Representation.experiment_id == id).order_by(*order))
+            session.scalars(
+                select(Representation).where(Representation.experiment_id == id).order_by(*PLACED)
+            )
         )
     previewed = [row for row in rows if row.id in representation] if representation else rows
     shared = (

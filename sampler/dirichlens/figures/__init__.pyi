@@ -1,12 +1,15 @@
+from .bounds import bound_figure as bound_figure
 from .classes import class_density_figure as class_density_figure
 from .classes import class_entropy_figure as class_entropy_figure
 from .classes import divergence_figure as divergence_figure
 from .coassignment import coassignment_figure as coassignment_figure
 from .component_map import map_figure as map_figure
 from .curves import curve_figure as curve_figure
+from .latent_map import latent_map_figure as latent_map_figure
 from .mixing import autocorrelation_figure as autocorrelation_figure
 from .mixing import components_figure as components_figure
 from .mixing import rank_figure as rank_figure
+from .relevance import relevance_figure as relevance_figure
 from .restaurant import restaurant_figure as restaurant_figure
 from .table_sizes import sizes_figure as sizes_figure
 from .traces import moves_figure as moves_figure

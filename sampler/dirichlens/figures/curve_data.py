@@ -75,7 +75,7 @@ def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
     return {curve: [Knot(tuple(at[position])) for position in sorted(at)] for curve, at in runs.items()}
 
 
-def cautions(readings: Sequence[Reading]) -> list[str]:
+def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
     """Reasons why these values should not be compared as they stand."""
     found = []
     if len({reading.view for reading in readings}) > 1:
@@ -83,15 +83,21 @@ def cautions(readings: Sequence[Reading]) -> list[str]:
             "These curves mix the example view and the neuron view, which answer different questions "
             "and can run in opposite directions."
         )
-    dims = sorted({reading.dims for reading in readings if reading.dims is not None})
-    if len(dims) > 1:
-        found.append(
-            f"These points were modelled in different numbers of dimensions ({_listed(dims)}). "
-            "Measures compare only at equal dimensions."
-        )
+    places = defaultdict(set)
+    for reading in readings:
+        if reading.dims is not None:
+            places[reading.dims].add(reading.position)
+    if len(places) > 1:
+        found.append(f"{_differing(places, axis)} Measures compare only at equal dimensions.")
     return found
 
 
-def _listed(numbers: Iterable[int]) -> str:
-    *first, last = map(str, numbers)
-    return f"{first[0]} to {last}" if len(first) > 3 else f"{', '.join(first)} and {last}"
+def _differing(places: dict[int, set[float]], axis: str) -> str:
+    """Say which dimensions there are and, if one position is the exception, which."""
+    rarest, *others = sorted(places, key=lambda dims: len(places[dims]))
+    if len(others) == len(places[rarest]) == 1 and not places[rarest] & places[others[0]]:
+        place = f"{axis.capitalize()} {min(places[rarest]):g}"
+        return f"{place} is modelled in {rarest} dimensions, and the rest in {others[0]}."
+    *first, last = map(str, sorted(places))
+    listed = f"{first[0]} to {last}" if len(first) > 3 else f"{', '.join(first)} and {last}"
+    return f"These points are modelled in different numbers of dimensions ({listed})."

@@ -86,7 +86,12 @@ def draw_curves(
         lines += _repeats(knots, color, shared)
         if name in references:
             lines.append(_reference(references[name], color, shared))
-        lines.append(_line(knots, color, _DASHES[index // len(PALETTE) % len(_DASHES)], shared, joined))
+        lines.append(
+            _line(
+                knots if joined else knots[:1], color, _DASHES[index // len(PALETTE) % len(_DASHES)], shared
+            )
+        )
+        lines.append(_points(knots, color, shared, banded=joined))
 
     xaxis: dict[str, Any] = {"type": "log" if log_x else "linear"}
     if 0 < len(positions) <= 24:
@@ -103,7 +108,7 @@ def draw_curves(
         yaxis={"rangemode": "normal" if measure == "held_out_log_density" else "tozero"},
         showlegend=any(curves),
         legend={"traceorder": "normal"},
-        meta={"notices": [*notices, *cautions(readings)], "explanation": quantity(measure).meaning},
+        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": quantity(measure).meaning},
     )
 
 
@@ -118,7 +123,20 @@ def verdict_markers(verdicts: Sequence[str], color: str) -> dict[str, Any]:
     }
 
 
-def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any], joined: bool) -> go.Scatter:
+def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any]) -> go.Scatter:
+    """The curve's entry in the legend too, where a marker would read as a verdict."""
+    return go.Scatter(
+        shared | {"showlegend": True},
+        x=[knot.position for knot in knots],
+        y=[knot.mean for knot in knots],
+        mode="lines",
+        line={"color": color, "width": 2, "dash": dash},
+        hoverinfo="skip",
+        meta={"decoration": True},
+    )
+
+
+def _points(knots: list[Knot], color: str, shared: dict[str, Any], *, banded: bool) -> go.Scatter:
     verdicts = [knot.weakest.verdict for knot in knots]
     bars = {
         "array": [knot.high - knot.mean for knot in knots],
@@ -131,13 +149,12 @@ def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any], join
         "runs": [len(knot.runs) for knot in knots],
     }
     return go.Scatter(
-        shared | {"showlegend": True},
+        shared,
         x=[knot.position for knot in knots],
         y=[knot.mean for knot in knots],
-        mode="lines+markers" if joined else "markers",
-        line={"color": color, "width": 2, "dash": dash},
+        mode="markers",
         marker=verdict_markers(verdicts, color),
-        error_y=None if joined else bars | {"color": color, "thickness": 1.25, "width": 4},
+        error_y=None if banded else bars | {"color": color, "thickness": 1.25, "width": 4},
         cliponaxis=False,
         hovertext=[_described(knot) for knot in knots],
         hoverinfo="text",

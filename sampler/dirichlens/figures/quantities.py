@@ -37,6 +37,9 @@ QUANTITIES = {
         "dimensions",
         "How many dimensions a Gaussian-process latent map uses. Dashed: PCA's participation ratio.",
     ),
+    "group_count": Quantity(
+        "Groups of units", "groups", "How many groups of units depend on different latent dimensions."
+    ),
     "participation_ratio": Quantity(
         "Participation ratio", "dimensions", "Over how many principal axes the variance is spread."
     ),

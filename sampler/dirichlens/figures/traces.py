@@ -19,6 +19,8 @@ Traces = Mapping[str, NDArray[Any]]
 
 POINTS = 1200
 _RATE_BINS = 60
+# These rise during warm-up, which leaves room for its label underneath.
+_CLIMBING = ("relative_entropy", "log_joint")
 
 
 def trace_figure(fit: "Fit", name: str = "relative_entropy") -> go.Figure:
@@ -64,7 +66,7 @@ def draw_trace(
         lines,
         x="Sweep",
         y=quantity(name).axis,
-        shapes=_shading(start, min(warmup, stop or warmup)),
+        shapes=_shading(start, min(warmup, stop or warmup), "bottom" if name in _CLIMBING else "top"),
         hovermode="x unified",
         showlegend=1 < len(lines) <= 12,
         legend={"itemwidth": 30, "font": {"size": 11}},
@@ -110,16 +112,16 @@ def draw_moves(traces: Traces, warmup: int) -> go.Figure:
         x="Sweep",
         y="Share of rows or proposals (%)",
         yaxis={"rangemode": "tozero"},
-        shapes=_shading(0, warmup),
+        shapes=_shading(0, warmup, "top"),
         hovermode="x unified",
         showlegend=True,
     )
 
 
-def _shading(start: int, warmup: int) -> list[dict[str, Any]]:
+def _shading(start: int, warmup: int, edge: str) -> list[dict[str, Any]]:
     if start >= warmup:
         return []
-    label = {"text": "warm-up", "textposition": "bottom right", "font": {"size": 11}, "padding": 6}
+    label = {"text": "warm-up", "textposition": f"{edge} right", "font": {"size": 11}, "padding": 6}
     box = {"type": "rect", "x0": start, "x1": warmup + 0.5, "yref": "paper", "y0": 0, "y1": 1}
     return [
         box | {"layer": "below", "fillcolor": translucent(NEUTRAL, 0.1), "line": {"width": 0}, "label": label}

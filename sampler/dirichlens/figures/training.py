@@ -9,7 +9,7 @@ from dirichlens.figures.style import figure, series_color, text
 
 AXES = {
     "loss": "Training loss",
-    "accuracy": "Accuracy on the training labels (%)",
+    "accuracy": "Training accuracy (%)",
     "test_accuracy": "Test accuracy (%)",
     "reconstruction": "Squared error per image",
     "penalty": "Penalty (before beta)",
@@ -59,6 +59,7 @@ def draw_training(networks: Sequence[Training], measure: str) -> go.Figure:
         lines,
         x="Epoch",
         y=AXES[measure],
+        xaxis={"rangemode": "tozero"},
         yaxis=yaxis,
         showlegend=True,
         legend={"font": {"size": 11}, "tracegroupgap": 0},

@@ -43,9 +43,11 @@ export function mount(form) {
     if (!names.length) return files.click();
     form.querySelector("[data-names]")?.replaceChildren(names.join(", "));
     form.classList.add("chosen");
+    result.replaceChildren();
+    await discard();
+    earlier = [];
     const meter = /** @type {Element} */ (form.querySelector(".meter"));
     const { representations } = await transfer("/api/v1/representations", bodyOf(form), meter);
-    await discard();
     earlier = representations;
 
     const page = await fetchDocument(url(`/experiments/${representations[0].experiment_id}/analyse`));
@@ -58,7 +60,6 @@ export function mount(form) {
   files.addEventListener("change", () => {
     if (!files.files?.length) return;
     earlier = [];
-    result.replaceChildren();
     attempt(form, upload);
   });
   form.addEventListener("submit", (event) => {
