@@ -78,9 +78,7 @@ def main():
 
     began, working = time.perf_counter(), time.process_time()
     result = run_study(STUDIES[arguments.kind], folder=arguments.folder)
-    print(
-        f"{time.perf_counter() - began:.0f} s elapsed, {time.process_time() - working:.0f} s of processor time"
-    )
+    print(f"{time.perf_counter() - began:.0f} s elapsed, {time.process_time() - working:.0f} s of CPU time")
     print(result.table().drop(columns="name").round(2).to_csv(index=False))
     last_rows = pd.DataFrame({name: curve[-1] for name, curve in result.training.items()}).T
     print(last_rows.groupby(lambda name: name.partition(", copy")[0], sort=False).mean().round(3).to_string())

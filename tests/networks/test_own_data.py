@@ -101,10 +101,10 @@ def test_a_zip_over_the_limit_is_refused_from_its_directory(tmp_path):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_lines_read_alike_however_they_were_saved(tmp_path, newline, encoding):
-    content = newline.join(["good\tA café\tto love ", "", "  ", "bad\tOne\u2028line", ""])
+    content = newline.join(['"good"\t"A ""café""\tto love" ', "", "  ", "bad\tOne\u2028line", ""])
     path = write(tmp_path, {"lines.txt": content.encode(encoding)}) / "lines.txt"
     lines = read_lines(path, labelled=True)
-    assert (lines.labels, lines.texts) == (["good", "bad"], ["A café\tto love", "One\u2028line"])
+    assert (lines.labels, lines.texts) == (["good", "bad"], ['A "café"\tto love', "One\u2028line"])
     assert read_lines(path).texts[1] == "bad\tOne\u2028line"
 
 
@@ -115,6 +115,8 @@ def test_lines_read_alike_however_they_were_saved(tmp_path, newline, encoding):
         ("a\tone\nb\ttwo".encode("utf-16"), "Save text as UTF-8"),
         ("a\tone\nb\ttwo".encode("utf-16-le"), "Line 1 holds a NUL"),
         (b"a\tone\n\nno label", "Line 3 is not a label, a tab and a text"),
+        (b"a\tone\tthird column", "Line 1 is not a label"),
+        (b"one\ta\ntwo\ta", "Put the label first"),
         (b"\n\n", "0 line"),
     ],
 )

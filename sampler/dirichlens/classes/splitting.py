@@ -29,7 +29,7 @@ class Classes:
 
     def of(self, index: int) -> Floats:
         """One class's rows."""
-        return self.values[self.codes == index]
+        return np.compress(self.codes == index, self.values, axis=0)
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
@@ -40,7 +40,7 @@ class Classes:
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_KIND, _VERSION, data)
-        return cls(**fields, **arrays)
+        return cls(arrays["values"], arrays["codes"], **fields)
 
 
 def within_class(options: FitOptions) -> FitOptions:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from natsort import natsorted
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip
@@ -72,7 +72,7 @@ class ImageFiles:
             with self._zip.open(name) if self._zip else (self.path / name).open("rb") as file:
                 content = io.BytesIO(file.read(_LARGEST_FILE))
             return _as_rgb(ImageOps.exif_transpose(Image.open(content, formats=_FORMATS)))
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise InputError(f"{name} is not an image, whatever its name says.") from None
         except (*ZIP_ERRORS, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             raise InputError(f"The image {name} cannot be read: {error}") from error

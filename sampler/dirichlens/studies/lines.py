@@ -1,11 +1,15 @@
 """A user's text, one example a line."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from dirichlens.errors import InputError
 
 _LARGEST_FILE = 64 * 2**20
+# Spreadsheets and pandas quote a cell and double the quotes in it. Any other quote is part of the text.
+_QUOTED = r'"(?:[^"]|"")*"'
+_LABELLED = re.compile(rf"({_QUOTED}|[^\t]+)\t({_QUOTED}|[^\t]+)")
 
 
 @dataclass(frozen=True)
@@ -30,17 +34,22 @@ def read_lines(path: Path, *, labelled: bool = False) -> Lines:
                     raise InputError(f"Line {number} holds a NUL byte. Save the file as UTF-8 text.")
                 if not line.strip():
                     continue
-                label, _, text = line.partition("\t") if labelled else ("", "", line)
-                if labelled and not (label.strip() and text.strip()):
-                    raise InputError(
-                        f"Line {number} is not a label, a tab and a text: {line.strip()[:60]!r}."
-                    )
-                texts.append(text.strip())
-                labels.append(label.strip())
+                label, text = _cells(line, number) if labelled else ("", line.strip())
+                texts.append(text)
+                labels.append(label)
     except UnicodeDecodeError as error:
         raise InputError("The file is neither a zip of images nor UTF-8 text. Save text as UTF-8.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     if len(texts) < 2:
         raise InputError(f"The file has {len(texts)} line(s) of text. Put each example on a line of its own.")
+    if len(set(labels)) > len(set(texts)):
+        raise InputError("There are more different labels than texts. Put the label first on each line.")
     return Lines(texts, labels if labelled else None)
+
+
+def _cells(line: str, number: int) -> list[str]:
+    if (match := _LABELLED.fullmatch(line.strip())) is None:
+        raise InputError(f"Line {number} is not a label, a tab and a text: {line.strip()[:60]!r}.")
+    cells = [cell.strip() for cell in match.groups()]
+    return [cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell for cell in cells]
