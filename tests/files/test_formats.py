@@ -162,6 +162,7 @@ def test_pickles_are_refused_and_never_run(tmp_path):
     for name in ("model.pt", "object.pt", "plain.pt", "object.npz"):
         with pytest.raises(dl.InputError, match=r"pickle.*Save .*again.*(torch\.save|np\.savez)"):
             dl.read(tmp_path / name)
+    assert len(dl.read(tmp_path / "object.npz", layers="a")) == 1
     assert not marker.exists()
 
 
@@ -206,6 +207,14 @@ def test_parquet_list_column(tmp_path, kind):
     (found,) = dl.read(tmp_path / "a.parquet")
     np.testing.assert_array_equal(found.values, Y, strict=True)
     np.testing.assert_array_equal(found.labels, LABELS)
+
+
+def test_parquet_tensor_column(tmp_path):
+    tokens = RNG.normal(size=(9, 2, 3))
+    pq.write_table(
+        pa.table({"t": pa.FixedShapeTensorArray.from_numpy_ndarray(tokens)}), tmp_path / "a.parquet"
+    )
+    np.testing.assert_allclose(dl.read(tmp_path / "a.parquet")[0].values, tokens.mean(1))
 
 
 def test_parquet_ragged_and_null_rows(tmp_path):

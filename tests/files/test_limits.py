@@ -53,7 +53,10 @@ def test_small_files_that_declare_huge_arrays_allocate_nothing(tmp_path):
     torch.save(torch.zeros(1, 1).expand(shape), tmp_path / "a.pt")
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("a", shape, "f8", chunks=(10, 10))
-    for name in ("a.npy", "a.npz", "a.pt", "a.h5"):
+    write_zip(
+        tmp_path / "a.zip", {"a.csv": "never unpacked, so never found wanting", "b.npy": header.getvalue()}
+    )
+    for name in ("a.npy", "a.npz", "a.pt", "a.h5", "a.zip"):
         with pytest.raises(dl.InputError, match=r"unpacks to at least [\d.]+ GiB, over the limit of 8.0 GiB"):
             dl.read(tmp_path / name)
 

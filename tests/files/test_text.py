@@ -36,6 +36,8 @@ SAME_AS_X = {
     "pandas shuffled index": pd.DataFrame(X, index=np.arange(12)[::-1] * 7).to_csv(),
     "pandas named index": pd.DataFrame(X).rename_axis("example").to_csv(),
     "pandas chosen columns": pd.DataFrame(X, columns=[3, 7, 9]).to_csv(),
+    "pandas chosen columns without index": pd.DataFrame(X, columns=[3, 7, 9]).to_csv(index=False),
+    "pandas under a title of three cells": "Run 1, layer 2, test\n" + pd.DataFrame(X).to_csv(index=False),
     "pandas saved twice": pd.DataFrame(X).rename_axis("Unnamed: 0").reset_index().to_csv(),
     "R write.csv": R_CSV,
     "R write.csv2": ['"";"V1";"V2";"V3"', *(f'"{n}";{line}' for n, line in enumerate(lines(";", ","), 1))],
@@ -88,6 +90,11 @@ def test_each_guess_has_a_notice_naming_its_option(read):
         assert f"Set {option}" in notices
 
 
+def test_lines_that_might_have_been_rows_are_not_skipped_silently(read):
+    notices = read([*lines()[:2], ",,", "", "# 1,2,3", *lines()[2:]]).notices
+    assert notices == ("Skipped line 5: a comment.", "Skipped line 3: only empty cells.")
+
+
 def test_options_override_the_guesses(read):
     counts = np.arange(36).reshape(12, 3)
     text = [",".join(map(str, row)) for row in counts]
@@ -96,7 +103,7 @@ def test_options_override_the_guesses(read):
     np.testing.assert_array_equal(read(text, header=False, index=True).values, counts[:, 1:])
     np.testing.assert_array_equal(read(text, header=False, skip_lines=2).values, counts[2:])
     np.testing.assert_array_equal(read(lines(), header=True).values, X[1:])
-    np.testing.assert_array_equal(read(lines(), ignore=["2"]).values, X[:, [0, 2]])
+    np.testing.assert_array_equal(read(lines(), ignore=2).values, X[:, [0, 2]])
     np.testing.assert_array_equal(read(R_CSV, index=False).values, np.c_[1:13, X])
     assert read(["1,5", "2,5"], delimiter="semicolon").values.tolist() == [[1.5], [2.5]]
 
@@ -196,7 +203,7 @@ def test_a_bad_row_is_refused_or_dropped(read, bad, at):
     assert f"Dropped 1 of 13 rows as bad: {at + 1}," in found.notices[-1]
 
 
-@pytest.mark.parametrize("bad", BAD_ROWS)
+@pytest.mark.parametrize("bad", [*BAD_ROWS, "1,,2", "1,2"])
 def test_a_bad_first_row_is_not_taken_for_a_header(read, bad):
     with pytest.raises(dl.InputError, match="row 1 "):
         read([bad, *lines()])
@@ -208,6 +215,8 @@ def test_a_bad_first_row_is_not_taken_for_a_header(read, bad):
         ("", "is empty"),
         ("\n# nothing\n", "is empty"),
         ("1.5,,2\n3,,4\n", "row 1 .*column 2 is empty"),
+        (',e,n\n0,"[0.5, 1.5]",7\n1,"[2.5, 3.5]",8\n', "column 'e' holds lists written as text"),
+        ('a 1.5 2\n" 3.5 4\nb 5.5 6\n" 7.5 8\n', "line 2: a quote is left open"),
         ("a,b,c\n", "no rows of numbers"),
         ("1.5,2,3\n", "a single row"),
         ("a,b\nsome,text\nmore,text\n", "no column of numbers: line 2 holds 'some'"),

@@ -102,7 +102,10 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
         parsed = parse(folder, dict(files), labels_file, options, store.settings)
         stored = [
             representations.Stored(
-                each.rows, each.columns, blobs.put(each.values), each.labels and blobs.put(each.labels)
+                each.rows,
+                each.columns,
+                blobs.put(each.values),
+                blobs.put(each.labels) if each.labels else None,
             )
             for each in parsed
         ]

@@ -24,7 +24,7 @@ def pack_upload(
     """The form's files and its fields for reading them. What is in memory is first written to `folder`."""
     # `dirichlens_torch.extract` returns the batches' labels with the layers.
     carried = getattr(data, "labels", None) if isinstance(data, Mapping) else None
-    if labels is None and labels_file is None and np.ndim(carried) == 1:
+    if labels is None and labels_file is None and getattr(carried, "ndim", 0) == 1:
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
     fields = ReadOptions.checked(**options, **named).model_dump(mode="json", exclude_defaults=True)

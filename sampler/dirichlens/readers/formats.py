@@ -2,7 +2,6 @@
 
 import importlib
 import zipfile
-from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,9 +19,7 @@ class Format(NamedTuple):
 
     def read(self, source: "Source") -> "list[Entry]":
         module, function = self.reader.split(".")
-        read: Callable[[Source], list[Entry]]
-        read = getattr(importlib.import_module(f"dirichlens.readers.{module}"), function)
-        return read(source)
+        return list(getattr(importlib.import_module(f"dirichlens.readers.{module}"), function)(source))
 
 
 NPY = Format("a NumPy array", (".npy",), "numpy_files.read_npy")

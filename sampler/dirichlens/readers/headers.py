@@ -22,6 +22,8 @@ def split_table(
     above, rows = records[:start], records[start:]
     if options.header is False:
         return above, None, rows
+    if rows and _stands_out(rows):
+        return above, rows[0], rows[1:]
     if above and (options.header or not rows or _names_columns(above[-1], rows)):
         return above[:-1], above[-1], rows
     if options.header or _numbers_columns(rows):
@@ -80,6 +82,22 @@ def _names_columns(line: Record, rows: list[Record]) -> bool:
     # R's write.table gives the column of row names no header cell.
     short = filled == needed - 1 and (filled > 1 or counts_rows([row.cells[0] for row in rows]))
     return filled in (needed, usual_width(rows)) or short
+
+
+def _stands_out(rows: list[Record]) -> bool:
+    """Whether the first row is rising integers above many fractions: the numbers of some chosen columns."""
+    first = {at: cell for at, cell in enumerate(rows[0].cells) if is_number(cell)}
+    if len(rows) <= 10 or not first or not all(map(is_whole, first.values())):
+        return False
+    if len(rows[0].cells) != len(rows[1].cells) or any(map(is_missing, rows[0].cells[1:])):
+        return False
+    numbers = [int(cell) for cell in first.values()]
+    rising = all(before < after for before, after in pairwise(numbers)) and (
+        len(numbers) > 1 or numbers == [0]
+    )
+    return rising and not any(
+        is_whole(cell) for row in rows[1:] for at, cell in enumerate(row.cells) if at in first
+    )
 
 
 def _numbers_columns(rows: list[Record]) -> bool:

@@ -1,5 +1,6 @@
 """Where a text table starts and what its columns are, judged from its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from dirichlens.readers.source import Source, listing
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
+_LIST = re.compile(r"(tensor\(|array\()?\[\s*-?\d+\.\d*(e[+-]\d+)?[,\s]+-?\d")
 
 
 @dataclass
@@ -44,6 +46,12 @@ def find_layout(source: Source) -> Layout:
 
     layout = Layout(delimiter, rows[0].line, header.cells if header else None, names, notices=notices)
     _sort_columns(layout, given, columns, options)
+    for position in layout.side:
+        if _LIST.match(columns[position][0]):
+            raise InputError(
+                f"{source.name}, column {names[position]!r} holds lists written as text, such as "
+                f"{columns[position][0][:30]!r}. Save them as Parquet or as an array."
+            )
     cells = (cell for position in layout.data for cell in columns[position])
     layout.decimal = options.decimal or decimal_mark(source.name, cells)
     if layout.decimal == "comma" and not options.decimal:
@@ -74,6 +82,10 @@ def _find_rows(source: Source, delimiter: str) -> tuple[Record | None, list[Reco
             header = comments[-1]
     if header and guessing:
         notices.append(f"Took line {header.line} as the header. Set header to false if it is not.")
+    elif guessing and [cell.strip() for cell in rows[0].cells] == ["0"]:
+        notices.append(
+            "Took the first 0 as data. Set header to true if it is the name that pandas gives a column."
+        )
     return header, rows, notices
 
 

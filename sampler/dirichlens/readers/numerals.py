@@ -26,7 +26,7 @@ def is_whole(cell: str) -> bool:
 
 
 def with_points(cells: list[str], decimal: Decimal) -> list[str]:
-    return cells if decimal == "point" else [cell.translate(_SWAP_MARKS) for cell in cells]
+    return cells if decimal == "point" else "\0".join(cells).translate(_SWAP_MARKS).split("\0")[: len(cells)]
 
 
 def number(cell: str, decimal: Decimal) -> float | None:

@@ -2,7 +2,9 @@
 
 import math
 import tokenize
+from contextlib import suppress
 from typing import IO
+from zipfile import ZipFile, ZipInfo
 
 from numpy.lib import format as npy
 
@@ -38,6 +40,14 @@ def read_npz(source: Source) -> list[Entry]:
             raise source.damaged(error) from error
 
 
+def check_zipped_npy(source: Source, archive: ZipFile, member: ZipInfo) -> None:
+    """Apply the limits to a member's header. If it has none, identifying the file will say what it is."""
+    with suppress(*ZIP_ERRORS), archive.open(member) as stream:
+        if stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+            stream.seek(0)
+            _admit(source, None, stream, member.file_size)
+
+
 def _admit(source: Source, key: str | None, stream: IO[bytes], size: int) -> bool:
     try:
         major, _ = npy.read_magic(stream)
@@ -46,7 +56,7 @@ def _admit(source: Source, key: str | None, stream: IO[bytes], size: int) -> boo
         raise source.damaged(error) from error
     if min(shape, default=0) < 0:
         raise source.damaged(f"its header gives the shape {shape}")
-    if not source.admit(key, shape, dtype.itemsize):
+    if not source.admit(key, shape, dtype.itemsize, usable=not dtype.hasobject):
         return False
     if dtype.hasobject:
         raise InputError(

@@ -3,7 +3,7 @@
 import io
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from dirichlens.options import Options
 
@@ -14,6 +14,9 @@ NO_LABELS = "none"
 
 class ReadOptions(Options):
     """Each option overrides one of the readers' guesses."""
+
+    # pandas numbers its columns, and torch its layers.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     labels: str | None = None
     """The column or array that holds the labels, or "none" for no labels."""
@@ -43,6 +46,11 @@ class ReadOptions(Options):
     """Lines above a text table's header or first row."""
     encoding: str = "utf-8-sig"
     """The encoding of text files."""
+
+    @field_validator("layers", "ignore", mode="before")
+    @classmethod
+    def _one_or_several(cls, names: object) -> object:
+        return (names,) if isinstance(names, str | int) else names
 
     @field_validator("encoding")
     @classmethod

@@ -29,6 +29,9 @@ def _read(source: Source, file: pq.ParquetFile) -> list[Entry]:
     fields = [field for field in schema if field.name not in options.ignore]
     lists = [field.name for field in fields if _is_list(field.type) and _is_number(_element(field.type))]
     scalars = [field.name for field in fields if _is_scalar(field.type)]
+    if not lists and not scalars:
+        kinds = listing([f"{field.name}: {field.type}" for field in fields])
+        raise InputError(f"{source.name} has no column of numbers or of lists of numbers, only {kinds}.")
 
     lengths = _list_lengths(file)
     keys = {name: name if len(lists) > 1 else None for name in lists}
@@ -71,6 +74,8 @@ def _list_lengths(file: pq.ParquetFile) -> Counter[str]:
 
 
 def _is_list(kind: pa.DataType) -> bool:
+    if isinstance(kind, pa.FixedShapeTensorType):
+        return True
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
@@ -94,13 +99,15 @@ def _scalars(column: pa.Array | pa.ChunkedArray) -> Array:
         texts = column.cast(pa.large_string()).fill_null("")
         return np.array(texts.to_pylist(), np.dtypes.StringDType())
     numbers = column.cast(pa.float64()) if pa.types.is_decimal(column.type) else column
-    return np.require(numbers.to_numpy(zero_copy_only=False), requirements="W")
+    return np.array(numbers.to_numpy(zero_copy_only=False))
 
 
 def _lists(source: Source, name: str, column: pa.Array) -> Array:
     """One row for each list. A ragged row, where those are dropped, is NaN."""
     if not _is_list(column.type):
         return _scalars(column)
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        return _lists(source, name, column.storage).reshape(len(column), *column.type.shape)
     lengths = pc.list_value_length(column).fill_null(0).to_numpy()
     width = int(np.bincount(lengths).argmax()) if len(lengths) else 0
     regular = lengths == width

@@ -56,5 +56,5 @@ def _resolve(shape: Sequence[int], how: Pool) -> Pool:
 
 def _one_token(values: Array, how: Pool, mask: Array | None) -> Array:
     real = np.ones(values.shape[:2], bool) if mask is None else mask != 0
-    chosen = real.argmax(1) if how == "first_token" else real.shape[1] - 1 - real[:, ::-1].argmax(1)
-    return values[np.arange(len(values)), chosen]
+    chosen = real.argmax(1) if how == "first_token" else values.shape[1] - 1 - real[:, ::-1].argmax(1)
+    return np.asarray(values[np.arange(len(values)), chosen])

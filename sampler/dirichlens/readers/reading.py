@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
+from zipfile import ZipFile, ZipInfo
 
 from natsort import natsorted, ns
 
@@ -18,6 +19,7 @@ from dirichlens.readers.archives import gunzip, open_zip, unzip
 from dirichlens.readers.assembly import assemble
 from dirichlens.readers.label_files import read_labels
 from dirichlens.readers.labels import Candidate
+from dirichlens.readers.numpy_files import check_zipped_npy
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation
 from dirichlens.readers.source import Budget, Entry, Source, listing
@@ -126,22 +128,34 @@ class _Contents:
 
     def _add_zip(self, source: Source) -> None:
         with open_zip(source.path, source.budget.limits, name=source.name) as archive:
-            # Windows' own tools have written backslashes.
-            members = {
-                each.filename.replace("\\", "/"): each for each in archive.infolist() if not each.is_dir()
-            }
-            wanted = [name for name in members if _is_data(name)]
-            source.budget.check_count(source.name, len(wanted), "arrays")
-            if others := [name for name in members if name not in wanted and not _CLUTTER.search(name)]:
-                self.notices.append(f"Left out {listing(others)} of {source.name}: not a format of data.")
-            files = {}
-            for short, name in zip(_shorten(wanted), wanted, strict=True):
-                files[short] = self._new_file()
-                unzip(source, archive, members[name], files[short])
-        for inner in _sources(files, source.options, source.budget):
+            members = self._members(source, archive)
+            # An array that is over a limit is refused from its header, before anything is unpacked.
+            trial = replace(source.budget, passed_over=[])
+            for inner, member in members:
+                if formats.suffix_of(inner.name) in formats.NPY.suffixes:
+                    check_zipped_npy(replace(inner, budget=trial), archive, member)
+            for inner, member in members:
+                unzip(source, archive, member, inner.path)
+                self.add(inner, zipped=True)
+                inner.path.unlink()
+
+    def _members(self, source: Source, archive: ZipFile) -> list[tuple[Source, ZipInfo]]:
+        """The members that hold data, in natural order, each with the file that it is to be unpacked to."""
+        # Windows' own tools have written backslashes.
+        every = {each.filename.replace("\\", "/"): each for each in archive.infolist() if not each.is_dir()}
+        wanted = {name: member for name, member in every.items() if _is_data(name)}
+        source.budget.check_count(source.name, len(wanted), "arrays")
+        if others := [name for name in every if name not in wanted and not _CLUTTER.search(name)]:
+            self.notices.append(f"Left out {listing(others)} of {source.name}: not a format of data.")
+        wanted = dict(zip(_shorten(list(wanted)), wanted.values(), strict=True))
+        members = []
+        for inner in _sources({name: self._new_file() for name in wanted}, source.options, source.budget):
             stem = inner.stem if source.alone else f"{source.stem}/{inner.stem}"
-            alone = source.alone and inner.alone
-            self.add(replace(inner, name=f"{source.name}/{inner.name}", stem=stem, alone=alone), zipped=True)
+            within = replace(
+                inner, name=f"{source.name}/{inner.name}", stem=stem, alone=source.alone and inner.alone
+            )
+            members.append((within, wanted[inner.name]))
+        return members
 
     def _new_file(self) -> Path:
         with tempfile.NamedTemporaryFile(dir=self.scratch, delete=False) as file:
@@ -160,7 +174,7 @@ def _sources(files: Mapping[str, Path], options: ReadOptions, budget: Budget) ->
 def _shorten(names: Sequence[str]) -> list[str]:
     """The names without the folders that they all lie in."""
     paths = [PurePosixPath("/", name.lstrip("/")) for name in names]
-    root = posixpath.commonpath([path.parent for path in paths] or ["/"])
+    root = posixpath.commonpath([str(path.parent) for path in paths] or ["/"])
     return [str(path.relative_to(root)) for path in paths]
 
 

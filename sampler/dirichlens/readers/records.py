@@ -41,8 +41,8 @@ def lines_of(source: Source) -> Iterator[str]:
         ) from error
 
 
-def records_of(source: Source, delimiter: str) -> Iterator[Record]:
-    """Every record that is not blank, with the number of the line on which it ends."""
+def records_of(source: Source, delimiter: str, empty_rows: list[int] | None = None) -> Iterator[Record]:
+    """Every record that is not blank. The lines that hold only empty cells are noted in `empty_rows`."""
     comments: set[int] = set()
 
     def without_comment_marks(lines: Iterable[str]) -> Iterator[str]:
@@ -62,9 +62,14 @@ def records_of(source: Source, delimiter: str) -> Iterator[Record]:
     ended = 0
     try:
         for cells in reader:
-            comment, ended = ended + 1 in comments, reader.line_num
+            began, ended = ended, reader.line_num
+            comment = began + 1 in comments
+            if ended > began + 1 and delimiter == "space":
+                raise InputError(f"{source.name}, line {skipped + began + 1}: a quote is left open.")
             if any(map(str.strip, cells)):
                 yield Record(skipped + ended, cells, comment)
+            elif empty_rows is not None and not comment and (len(cells) > 1 or cells == [""]):
+                empty_rows.append(skipped + ended)
     except csv.Error as error:
         raise InputError(
             f"{source.name}, line {skipped + ended + 1}: {error}. Is a quote left open?"

@@ -10,7 +10,7 @@ from pydantic import ByteSize
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.options import ReadLimits, ReadOptions
+from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.pooling import MASK, pooled_width
 
 _LABEL_NAME = re.compile(r"(^|[\W_])(labels?|targets?|class(es)?|category|y)($|[\W_])", re.IGNORECASE)
@@ -94,15 +94,14 @@ class Source:
     def where(self, key: str | None) -> str:
         return self.name if key is None else f"{self.name}, array {key!r}"
 
-    def admit(self, key: str | None, shape: Sequence[int], itemsize: int) -> bool:
+    def admit(self, key: str | None, shape: Sequence[int], itemsize: int, *, usable: bool = True) -> bool:
         """Count an array against the limits, before loading it. False means that it is not wanted."""
-        name, where = self._array_name(key), self.where(key)
-        may_be_needed = len(shape) < 2 or sounds_like_labels(name) or name.endswith(MASK)
-        if (
-            self.options.layers
-            and not may_be_needed
-            and name not in (*self.options.layers, self.options.labels)
-        ):
+        name, where, options = self._array_name(key), self.where(key), self.options
+        may_be_labels = options.labels != NO_LABELS and (
+            sounds_like_labels(name) or (usable and len(shape) < 2)
+        )
+        needed = may_be_labels or name.endswith(MASK) or name in (*options.layers, options.labels)
+        if options.layers and not needed:
             self.budget.passed_over.append(name)
             return False
         self.budget.arrays += 1

@@ -10,7 +10,7 @@ from dirichlens.errors import InputError
 from dirichlens.readers.layout import Layout, find_layout
 from dirichlens.readers.numerals import is_missing, number, with_points
 from dirichlens.readers.records import Record, records_of
-from dirichlens.readers.source import Entry, Source
+from dirichlens.readers.source import Entry, Source, listing
 
 
 def read_text(source: Source) -> list[Entry]:
@@ -18,15 +18,18 @@ def read_text(source: Source) -> list[Entry]:
     columns = len(layout.data)
     if not source.admit(None, (0, columns), 8):
         return []
-    values, rows, repeats = array.array("d"), 0, 0
+    values, rows = array.array("d"), 0
     side: list[list[str]] = [[] for _ in layout.side]
-    for record in records_of(source, layout.delimiter):
+    skipped: dict[str, list[int]] = {"a comment": [], "the header again": [], "only empty cells": []}
+    for record in records_of(source, layout.delimiter, skipped["only empty cells"]):
         cells = record.cells
-        unspaced_comment = len(cells) != len(layout.names) and cells[0].startswith("#")
-        if record.line < layout.first_line or record.comment or unspaced_comment:
+        if record.line < layout.first_line:
+            continue
+        if record.comment or (len(cells) != len(layout.names) and cells[0].startswith("#")):
+            skipped["a comment"].append(record.line)
             continue
         if cells == layout.header and not _numbered(layout):
-            repeats += 1
+            skipped["the header again"].append(record.line)
             continue
         rows += 1
         source.budget.check_count(source.name, rows, "rows")
@@ -42,8 +45,7 @@ def read_text(source: Source) -> list[Entry]:
             texts.append(cells[position].strip() if position < len(cells) else "")
 
     entry = source.entry(None, np.frombuffer(values).reshape(rows, columns), *layout.notices)
-    if repeats:
-        entry.notices.append(f"Skipped {repeats} later copies of the header.")
+    entry.notices += [f"Skipped line {listing(lines)}: {why}." for why, lines in skipped.items() if lines]
     if layout.header:
         entry.column_names = tuple(layout.names[position] for position in layout.data)
     entry.side_columns = {
