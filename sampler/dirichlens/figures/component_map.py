@@ -102,6 +102,7 @@ def draw_map(
         yaxis=y | {"showgrid": False, "showline": True},
         showlegend=guests is not None and not note,
         annotations=[corner | {"text": note, "font": {"size": 11}}] if note else [],
+        legend={"itemsizing": "constant"},
         margin={"t": 18},
     )
 

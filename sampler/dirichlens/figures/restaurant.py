@@ -134,7 +134,7 @@ def _counts(plan: Room, names: list[str] | None, guests: str, pixels: float) -> 
     """Each table's size, printed where it fits. This trace also carries the tooltips and the CSV."""
     counts = [f"{size:,}" for size in plan.sizes]
     radii = pixels * np.array([shape.top for shape in plan.shapes])
-    type_sizes = np.minimum(8 + 0.19 * radii, 2.6 * radii / [len(count) for count in counts])
+    type_sizes = np.minimum(8 + 0.19 * radii, 2.6 * radii / [max(len(count), 2) for count in counts])
     hovers = [f"Table {table}: {count} {guests}" for table, count in zip(plan.tables, counts, strict=True)]
     if names is not None and plan.mix is not None:
         for rank, mix in enumerate(plan.mix):

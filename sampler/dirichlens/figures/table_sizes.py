@@ -74,5 +74,5 @@ def draw_sizes(
             "tickformat": ",",
         },
         showlegend=len(chains) > 1,
-        legend={"font": {"size": 11}, "x": -0.12},
+        legend={"font": {"size": 11}},
     )

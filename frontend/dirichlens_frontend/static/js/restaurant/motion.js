@@ -140,6 +140,14 @@ export class Motion {
     return moving;
   }
 
+  /** Whether a table large enough to catch the eye is travelling or changing size. */
+  brisk() {
+    return [...this.tables.values()].some(({ at: { x, y, top, seat } }) => {
+      const speed = Math.hypot(x.speed, y.speed, top.speed * seat.value, seat.speed * top.value);
+      return top.value * seat.value > 8 && speed > 15;
+    });
+  }
+
   /** Put everything where it is going. */
   finish() {
     while (this.step(10));

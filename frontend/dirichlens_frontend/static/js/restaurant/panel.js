@@ -36,7 +36,7 @@ export function mount(root, page) {
   room.onPaint = () => (root.dataset.sweep = String(replay.shown?.sweep));
   offerFiles(card, room, "restaurant", () => `Chain ${chain()}, sweep ${replay.shown?.sweep}`);
 
-  const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 1}`;
+  const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 0}`;
   const marked = () => (selected === null ? "" : `&table=${selected}`);
   const followers = [
     follower(
@@ -83,7 +83,6 @@ export function mount(root, page) {
     }
     // Each chain numbers its own tables.
     replay.history = new History(base, chain());
-    replay.shown = null;
     described = false;
     select(null);
     load();

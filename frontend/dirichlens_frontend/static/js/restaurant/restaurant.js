@@ -11,6 +11,7 @@ import { commonest, drawTables, reachOf } from "./scene.js";
 import { counted, percent } from "./words.js";
 
 const MARGIN = 8;
+const SHUFFLE_REST = 40;
 
 /** @typedef {import("./seats.js").Seating} Seating */
 
@@ -44,6 +45,7 @@ export class Restaurant {
   #requested = false;
   #visible = true;
   #lastFrame = 0;
+  #next = 0;
 
   /**
    * @param {HTMLElement} root An empty element of class "restaurant".
@@ -145,6 +147,7 @@ export class Restaurant {
   /** @param {number} now */
   #frame(now) {
     this.#requested = false;
+    clearTimeout(this.#next);
     if (!this.#arrange()) return;
     // After a rest the first frame is an ordinary one; on a slow machine, frames are long and time is kept.
     const seconds = this.#lastFrame ? (now - this.#lastFrame) / 1000 : 1 / 60;
@@ -153,7 +156,8 @@ export class Restaurant {
     this.#lastFrame = moving ? now : 0;
     this.#canvas.toggleAttribute("data-moving", moving);
     this.#paint();
-    if (moving) this.#request();
+    // Guests shuffle at every sweep of a live run. That needs few frames, and the sampler can use the processor.
+    if (moving) this.#next = setTimeout(() => this.#request(), this.motion.brisk() ? 0 : SHUFFLE_REST);
   }
 
   /** Lay the seating out, if it or the floor's size has changed. False while there is nothing to lay out. */
