@@ -41,6 +41,7 @@ def serve(
 ) -> None:
     """Serve on `host`, printing the address of the page that `opening` returns."""
     store = _open(data_dir)
+    page = opening(store)
     count = min(max(os.cpu_count() or 1, 2), 4) if workers is None else workers
     crew = Crew(store, posts(QUEUES, count, visible_gpus()))
     with _listen(host, port) as listener:
@@ -51,7 +52,7 @@ def serve(
 
             app = create_app(store, host=host)
             shown = f"[{host}]" if ":" in host else host
-            address = f"http://{shown}:{listener.getsockname()[1]}{opening(store)}"
+            address = f"http://{shown}:{listener.getsockname()[1]}{page}"
             config = uvicorn.Config(
                 app,
                 root_path=store.settings.root_path,

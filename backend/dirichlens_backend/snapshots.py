@@ -25,6 +25,8 @@ class AnalysisSnapshot:
     seq: int
     more: bool
     end: ServerSentEvent | None
+    attempt: int
+    """Tells one end from the next, however short the extension between them."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def analysis(store: Store, id: str, after: int) -> AnalysisSnapshot:
             )
         )
         records = [ServerSentEvent(event=name, id=str(seq), raw_data=data) for name, seq, data in rows]
-    return AnalysisSnapshot(_event("state", view), records, last, last < job.seq, _end(job.state))
+    return AnalysisSnapshot(
+        _event("state", view), records, last, last < job.seq, _end(job.state), job.attempt
+    )
 
 
 def experiment(store: Store, id: str, changed: frozenset[str] | None, after: int) -> ExperimentSnapshot:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from typing import Any
 
 from pydantic_core import from_json
@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from dirichlens_store.columns import dump_json
 from dirichlens_store.errors import SetupError, StorageFull, Unavailable
-from dirichlens_store.settings import Settings
+from dirichlens_store.settings import MIB, Settings
 from dirichlens_store.tables import Base
 
 _COMMON: dict[str, Any] = {"json_serializer": dump_json, "json_deserializer": from_json}
@@ -52,6 +52,16 @@ class Database:
         ):
             yield session
 
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the disk. PostgreSQL reuses it by itself."""
+        if self.embedded:
+            with (
+                self._lock,
+                closing(self.engine.raw_connection()) as connection,
+                suppress(sqlite3.OperationalError),
+            ):
+                connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+
 
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
@@ -71,6 +81,8 @@ def _explained() -> Iterator[None]:
             or getattr(cause, "sqlstate", None) == _POSTGRESQL_DISK_FULL
         ):
             raise StorageFull("The database's disk is full. Free some space, then try again.") from error
+        if getattr(cause, "sqlite_errorcode", None) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            raise SetupError(f"The database is damaged ({cause}). Restore it from a backup.") from error
         if error.connection_invalidated or isinstance(error, OperationalError | InterfaceError):
             reason = str(cause).strip().partition("\n")[0]
             raise Unavailable(f"The database is not answering: {reason}") from error
@@ -86,6 +98,7 @@ def _sqlite(url: URL) -> Engine:
         # FULL, because the previous checkpoint is deleted as soon as a commit returns.
         for pragma in ("auto_vacuum=INCREMENTAL", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA journal_size_limit={16 * MIB}")
         # The built-in one knows only ASCII, and searches ignore case.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 

@@ -29,7 +29,6 @@ def submit(
     inputs: Sequence[Representation] = (),
     after: Sequence[str] = (),
     artifacts: Mapping[str, str] | None = None,
-    urgent: bool = False,
     memory: int = 0,
     is_analysis: bool = False,
 ) -> Job:
@@ -41,7 +40,6 @@ def submit(
         experiment_id=experiment_id,
         queue=queue,
         total=total,
-        urgent=urgent,
         memory=memory,
         is_analysis=is_analysis,
     )

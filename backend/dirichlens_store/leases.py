@@ -27,16 +27,13 @@ class Lease:
 def claim(
     session: Session, settings: Settings, worker_id: str, queues: Sequence[str], memory: int
 ) -> Job | None:
-    """Take the job whose turn it is: an urgent one, or else the next in the first queue that has any."""
+    """Take the job whose turn it is, in the first queue that has any."""
     job = None
-    for among in (
-        turns.ready(queues, memory) & (Job.turn == turns.URGENT),
-        *(turns.ready([q], memory) for q in queues),
-    ):
-        query = select(Job).where(among).order_by(Job.turn, Job.updated_at).limit(1)
+    for queue in queues:
+        query = select(Job).where(turns.ready([queue], memory)).order_by(Job.turn, Job.updated_at).limit(1)
         if job := session.scalar(query.with_for_update(skip_locked=True)):
             time = session.execute(select(now())).scalar_one()
-            job.served, job.turn = max(job.served, job.turn or 0), None
+            job.served, job.turn = job.turn or 0, None
             job.state, job.worker_id, job.lease_until = "running", worker_id, time + settings.lease_seconds
             job.attempt += 1
             job.started_at, job.stepped_at = job.started_at or time, job.stepped_at or time

@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     root_path: Prefix = ""
     """The path prefix that a reverse proxy serves it under and strips, such as /dirichlens."""
     trusted_proxies: Names = Field(default_factory=lambda: ["127.0.0.1", "::1"])
-    """Addresses or networks whose X-Forwarded-For and X-Forwarded-Proto headers count, separated by commas."""
+    """Addresses or networks whose X-Forwarded-For and -Proto headers count, separated by commas."""
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
     """The least severe log lines to write. At "info" there is one for each request and each finished job."""

@@ -125,7 +125,6 @@ class Job(Base):
     state: Mapped[str] = mapped_column(default="queued", index=True)
 
     queue: Mapped[str] = mapped_column(default="cpu")
-    urgent: Mapped[bool] = mapped_column(default=False)
     memory: Mapped[int] = mapped_column(default=0)
     """Estimated bytes, or 0 if unknown."""
     turn: Mapped[int | None]

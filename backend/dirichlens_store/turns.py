@@ -13,24 +13,20 @@ from sqlalchemy.orm import Session, aliased
 from dirichlens_store.columns import now
 from dirichlens_store.tables import ENDED, Job, Prerequisite
 
-URGENT = -1
-
 
 def line_up(session: Session, job: Job, *, wake: bool = True) -> None:
     """Give `job` its next turn."""
-    if job.urgent:
-        job.turn = URGENT
-    else:
-        ahead = select(func.max(Job.turn)).where(
-            Job.experiment_id == job.experiment_id, Job.queue == job.queue
-        )
-        if job.started_at is None:
-            # A first turn need not wait for a whole round of jobs that are under way.
-            unstarted = select(Job.turn).where(ahead.whereclause, Job.started_at.is_(None), Job.turn >= 0)  # type: ignore[arg-type]
-            ahead = unstarted.order_by(Job.turn.desc()).limit(1)
-        clock = select(func.max(Job.served)).where(Job.queue == job.queue)
-        current, last = session.execute(select(clock.scalar_subquery(), ahead.scalar_subquery())).one()
-        job.turn = max(current or 0, job.served + 1, 0 if last is None else last + 1)
+    own = select(Job.turn).where(
+        Job.experiment_id == job.experiment_id, Job.queue == job.queue, Job.turn.is_not(None)
+    )
+    if job.started_at is None:
+        # A first turn need not wait for a whole round of jobs that are under way.
+        own = own.where(Job.started_at.is_(None))
+    clock = select(func.max(Job.served)).where(Job.queue == job.queue).scalar_subquery()
+    current, last = session.execute(
+        select(clock, own.order_by(Job.turn.desc()).limit(1).scalar_subquery())
+    ).one()
+    job.turn = max(current or 0, job.served + 1, 0 if last is None else last + 1)
     session.flush()
     if wake:
         session.info["ready"][job.queue] += 1

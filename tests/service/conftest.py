@@ -31,7 +31,7 @@ def either_store(request, tmp_path):
 @pytest.fixture
 def counting(monkeypatch):
     """Adds the job kind "counting" to this process. Set `before_step` to act just before each step ends."""
-    kind = SimpleNamespace(steps=[], starts=[], before_step=lambda job, count: None)
+    kind = SimpleNamespace(steps=[], starts=[], overlap=False, before_step=lambda job, count: None)
     kind.start = lambda job: Counting(job, kind)
     monkeypatch.setitem(sys.modules, "dirichlens_worker.jobs.counting", kind)
     return kind

@@ -20,6 +20,7 @@ class Counting:
             completed=self.count,
             progress=[("count", {"count": self.count})],
             artifacts={"latest": Output(f"{self.job.id} {self.count}".encode())},
+            overlap=self.kind.overlap,
             then=then if callable(then) else None,
         )
 

@@ -1,7 +1,10 @@
 """Finding and steering things, and refusals. Both databases, and no real sampling."""
 
+from pathlib import Path
+
 import pytest
 
+from dirichlens_backend.app import create_app
 from dirichlens_store.settings import GIB
 from tests.service.counting import new_experiment, stored_files, submit
 from tests.support.inline import drain, runner
@@ -200,3 +203,10 @@ def test_a_whole_experiment_is_paused_cancelled_and_resumed(api, store, counting
     assert "".join(counting.steps) == "aaabbb"
     for action in ("pause", "cancel", "resume"):
         assert "is done" in refusal(api.post(f"{API}/jobs/{first}/{action}"), 409)["detail"]
+
+
+def test_the_manual_has_every_route(store):
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    for path in create_app(store).openapi()["paths"]:
+        last = path.rstrip("/").rpartition("/")[2]
+        assert f"/{last}" in manual, path

@@ -170,9 +170,7 @@ def test_stopping_a_job_discards_the_step_in_flight(store, counting, act, state)
 
     def stop(job, count):
         if len(counting.steps) == 2:
-            assert not job.interrupted()
             steer(store, act, id)
-            assert job.interrupted()
 
     counting.before_step = stop
     drain(store)
@@ -196,3 +194,21 @@ def test_a_stopping_worker_hands_its_job_back(store, counting):
     worker.work()
     assert (counted(store, id), look(store, id).crashes) == ([1], 0)
     assert claim(store).id == id
+
+
+def test_steps_that_overlap_their_commits_stay_in_order_and_fenced(store, counting):
+    counting.overlap = True
+    id = submit(store, to=8)
+
+    def pause(job, count):
+        if len(counting.steps) == 4:
+            until(lambda: counted(store, id) == [1, 2, 3])
+            steer(store, jobs.pause, id)
+
+    counting.before_step = pause
+    drain(store)
+    assert (look(store, id).state, counted(store, id)) == ("paused", [1, 2, 3])
+    steer(store, jobs.resume, id)
+    drain(store)
+    assert (look(store, id).state, counted(store, id)) == ("done", list(range(1, 9)))
+    assert len(stored_files(store)) == 2

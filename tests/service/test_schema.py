@@ -30,7 +30,7 @@ def test_first_starts_at_the_same_moment_all_succeed(database, request, tmp_path
     url = request.getfixturevalue("postgres").database() if database == "postgresql" else None
     settings = Settings(data_dir=tmp_path, database_url=url)
     with ThreadPoolExecutor(4) as pool:
-        stores = list(pool.map(Store.open, [settings] * 4))
+        stores = list(pool.map(Store.open_when_reachable, [settings] * 4))
     with stores[0].read() as session:
         assert session.scalar(select(func.count(Installation.id))) == 1
     for store in stores:
@@ -49,3 +49,9 @@ def test_first_starts_at_the_same_moment_all_succeed(database, request, tmp_path
 def test_a_bad_address_names_its_setting(setting, message, tmp_path):
     with pytest.raises(SetupError, match=f"DIRICHLENS_{next(iter(setting)).upper()}.*{message}"):
         Store.open(Settings(data_dir=tmp_path, **setting))
+
+
+def test_a_file_that_is_no_database_is_refused(tmp_path):
+    (tmp_path / "dirichlens.db").write_text("not a database\n" * 100)
+    with pytest.raises(SetupError, match="damaged"):
+        Store.open(Settings(data_dir=tmp_path))

@@ -18,6 +18,7 @@ from tests.support.waiting import until
 
 API = "/api/v1"
 X, _ = blobs()
+WITHOUT_BROKER = "No message gets through the broker"
 
 
 def upload_and_analyse(server, **options):
@@ -57,6 +58,7 @@ def test_upload_to_result_on_the_embedded_broker(server):
     analysis = server.wait(upload_and_analyse(server, sweeps=40))
     fit = dl.fit(X, chains=2, sweeps=40, points=200, progress=False)
     assert analysis["relative_entropy"]["mean"] == fit.relative_entropy.mean
+    assert WITHOUT_BROKER not in server.log()
 
 
 def test_a_killed_worker_a_ctrl_c_and_a_killed_server_lose_nothing(start_server):
@@ -103,14 +105,15 @@ def test_machines_that_share_no_disk_ride_out_outages(postgres, redis, s3, tmp_p
             == fit.labels.tolist()
         )
 
+        assert WITHOUT_BROKER not in worker.log()
         redis.stop()
         try:
-            id = server.client.post(
-                f"{API}/analyses/{short}/rerun", json={"sweeps": 10**6, "warmup": 0}
-            ).json()["id"]
+            endless = {"sweeps": 10**6, "warmup": 0}
+            id = server.client.post(f"{API}/analyses/{short}/rerun", json=endless).json()["id"]
+            advances(server, id)
         finally:
             redis.start()
-        advances(server, id)
+        assert WITHOUT_BROKER in worker.log()
 
         for daemon, complaint in ((postgres, "database is not answering"), (s3, "storage is not answering")):
             daemon.stop()

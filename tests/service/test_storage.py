@@ -144,3 +144,12 @@ def test_a_full_database_says_so(store):
         experiments.create(session, "large", notes="x" * MIB)
     with store.read() as session:
         assert experiments.search(session) == ([], 0)
+
+
+def test_deleting_shrinks_the_embedded_database(store):
+    with store.write() as session:
+        id = experiments.create(session, "large", notes="x" * 8 * MIB).id
+    file = store.settings.data_dir / "dirichlens.db"
+    assert file.stat().st_size > 8 * MIB
+    experiments.delete(store, id)
+    assert file.stat().st_size < MIB

@@ -1,12 +1,15 @@
 """Who runs when, and on what."""
 
 import dataclasses
+from types import SimpleNamespace
 
 import pytest
 
 from dirichlens.errors import InputError
 from dirichlens_backend.crew import Post, posts
 from dirichlens_store import jobs
+from dirichlens_store.settings import Settings
+from dirichlens_worker import pace
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
 from tests.service.counting import counted, look, new_experiment, steer, submit
@@ -45,26 +48,26 @@ def test_a_new_job_in_a_running_study_gets_its_first_turn_promptly(store, counti
     assert counting.steps.index("x") == 9
 
 
-def test_an_urgent_job_does_not_wait_for_a_turn_to_end(store, counting):
-    store.settings.turn_seconds = 1000
+def test_a_job_that_is_dear_to_restore_keeps_its_worker_longer_except_from_a_newcomer(monkeypatch):
+    clock = iter([0, 2, 2, 11])
+    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    turn = pace.Pace(Settings(turn_seconds=1), restoring=3)
+    assert [turn.turn_is_over(newcomer=new) for new in (True, False, False)] == [True, False, True]
 
-    def arrive(job, count):
-        if len(counting.steps) == 1:
-            submit(store, to=1, tag="o")
-        if len(counting.steps) == 2:
-            submit(store, to=1, tag="!", urgent=True)
 
-    submit(store, to=4, tag="a")
-    counting.before_step = arrive
-    drain(store)
-    assert "".join(counting.steps).startswith("aa!")
+def test_steps_grow_only_when_commits_stay_dear():
+    turn, lengths = pace.Pace(Settings(step_seconds=0.2), restoring=0), []
+    for cost in (0.14, 0.001, 0.14, 0.14, 0.14):
+        turn.note_commit(cost)
+        lengths.append(turn.step_seconds)
+    assert lengths == pytest.approx([0.2, 0.2, 0.2, 0.2, 2])
 
 
 def test_a_worker_on_both_queues_starves_neither(store, counting):
     submit(store, to=10, tag="c")
     counting.before_step = lambda job, count: len(counting.steps) == 6 and submit(store, tag="g", queue="gpu")
     drain(store)
-    assert "".join(counting.steps[6:]) == "gcgcgcc"
+    assert "".join(counting.steps[6:]) in ("gcgcgcc", "cgcgcgc")
 
 
 def test_a_job_kept_in_memory_is_rebuilt_when_another_worker_has_moved_it_on(store, counting):

@@ -35,6 +35,7 @@ def main(queues: str, worker_id: str | None, device: str, parent: int | None) ->
     signals.setup_logging.connect(lambda **_: None, weak=False)
     signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
     heartbeat.start(runner, parent)
+    runner.warm_up()
     # Celery's objection to running as root is about pickled messages, and these are JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool never forks, which CUDA could not survive.

@@ -1,7 +1,10 @@
 """Recording a step: files first, then one fenced transaction, then the files that it replaced."""
 
 import math
+import time
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -18,8 +21,42 @@ from dirichlens_worker.work import Step
 _RATE_MEMORY_SECONDS = 20
 
 
-def commit(store: Store, lease: Lease, step: Step, seconds: float) -> Job:
-    """Record a step that took `seconds`, and return the job as it now stands."""
+class Committer:
+    """Commits a job's steps in order. Leaving the `with` block waits for the last."""
+
+    def __init__(self, store: Store, lease: Lease) -> None:
+        self._store, self._lease = store, lease
+        self._thread = ThreadPoolExecutor(1)
+        self._pending: Future[float] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._thread:
+            self._wait()
+
+    def record(self, step: Step, seconds: float) -> float:
+        """Commit a step that took `seconds`. Returns the time that committing has cost the work."""
+        began = time.monotonic()
+        computing = self._wait()
+        if step.overlap:
+            self._pending = self._thread.submit(self._timed, step, seconds)
+        else:
+            _commit(self._store, self._lease, step, seconds)
+        return computing + time.monotonic() - began
+
+    def _wait(self) -> float:
+        pending, self._pending = self._pending, None
+        return pending.result() if pending else 0.0
+
+    def _timed(self, step: Step, seconds: float) -> float:
+        began = time.thread_time()
+        _commit(self._store, self._lease, step, seconds)
+        return time.thread_time() - began
+
+
+def _commit(store: Store, lease: Lease, step: Step, seconds: float) -> None:
     keys: dict[str, str] = {}
     checkpoint = None
     try:
@@ -44,7 +81,6 @@ def commit(store: Store, lease: Lease, step: Step, seconds: float) -> Job:
     if checkpoint and previous:
         store.storage.remove(previous)
     store.blobs.release(replaced)
-    return job
 
 
 def _swap_artifacts(session: Session, job: Job, step: Step, keys: Mapping[str, str]) -> list[str]:
@@ -61,11 +97,11 @@ def _swap_artifacts(session: Session, job: Job, step: Step, keys: Mapping[str, s
 
 def _record(session: Session, job: Job, step: Step, seconds: float) -> None:
     with session.no_autoflush:
-        time = session.execute(select(now())).scalar_one()
+        clock = session.execute(select(now())).scalar_one()
     if step.total is not None:
         job.total = float(step.total)
     if step.completed is not None:
-        _update_rate(job, float(step.completed), time)
+        _update_rate(job, float(step.completed), clock)
         job.completed = float(step.completed)
     if step.stage is not None:
         job.stage = step.stage
@@ -82,10 +118,10 @@ def _record(session: Session, job: Job, step: Step, seconds: float) -> None:
         jobs.halt(session, job, "done")
 
 
-def _update_rate(job: Job, completed: float, time: float) -> None:
+def _update_rate(job: Job, completed: float, clock: float) -> None:
     """Average the progress per second over the recent past, to estimate the time that is left."""
-    elapsed = time - (job.stepped_at or time)
-    job.stepped_at = time
+    elapsed = clock - (job.stepped_at or clock)
+    job.stepped_at = clock
     if elapsed > 0 and completed > job.completed:
         share_of_all = 1 - job.completed / completed
         weight = 1 if job.rate is None else max(1 - math.exp(-elapsed / _RATE_MEMORY_SECONDS), share_of_all)

@@ -1,4 +1,4 @@
-"""The thread that keeps a worker's lease, and wakes the worker when a message was lost."""
+"""A worker's background threads: they keep its lease, wake it when a message was lost, and tidy up."""
 
 import logging
 import os
@@ -15,6 +15,7 @@ from dirichlens_worker.runner import Runner
 
 _LONGEST_BEAT = 1.0
 _GRACE_SECONDS = 5.0
+_MESSAGES_TO_TRY = 4
 
 logger = logging.getLogger(__name__)
 
@@ -23,26 +24,44 @@ def start(runner: Runner, parent: int | None) -> None:
     """Start beating. With a `parent`, the worker also ends when that process does."""
     period = min(runner.store.settings.lease_seconds / 4, _LONGEST_BEAT)
     _repeat(lambda: beat(runner), period)
+    _repeat(_Alarm(runner), _LONGEST_BEAT)
     _repeat(lambda: recovery.collect_if_due(runner.store), recovery.collection_period(runner.store.settings))
     if parent is not None:
         _repeat(lambda: _follow(parent), period)
 
 
 def beat(runner: Runner) -> None:
-    store, identity = runner.store, runner.identity
+    store = runner.store
     with store.database.write() as session:
         if lease := runner.lease:
             leases.renew(session, store.settings, lease)
         if not runner.stopping.is_set():
-            identity.report(session)
+            runner.identity.report(session, idle=not runner.busy.locked())
     recovery.recover(store)
-    if not runner.busy:
-        with store.read() as session:
-            queue = session.scalar(
-                select(Job.queue).where(turns.ready(identity.queues, identity.memory)).limit(1)
-            )
-        if queue:
-            store.broker.announce({queue: 1})
+
+
+class _Alarm:
+    """Sends a new message when a job is ready and the worker idle, and at last does without the broker."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._unanswered = 0
+
+    def __call__(self) -> None:
+        runner, queue = self._runner, None
+        if not runner.busy.locked():
+            ready = select(Job.queue).where(turns.ready(runner.identity.queues, runner.identity.memory))
+            with runner.store.read() as session:
+                queue = session.scalar(ready.limit(1))
+        if queue is None:
+            self._unanswered = 0
+        elif self._unanswered < _MESSAGES_TO_TRY:
+            self._unanswered += 1
+            runner.store.broker.announce({queue: 1})
+        else:
+            logger.warning("No message gets through the broker. Working without it.")
+            self._unanswered = 0
+            runner.work()
 
 
 def _follow(parent: int) -> None:

@@ -46,9 +46,10 @@ class Identity:
             memory=workers.local_memory(settings),
         )
 
-    def report(self, session: Session) -> None:
+    def report(self, session: Session, *, idle: bool = False) -> None:
         row = upsert(session, Worker).values(asdict(self))
-        session.execute(row.on_conflict_do_update(index_elements=["id"], set_={"seen_at": now()}))
+        news = {"seen_at": now(), "job_id": None} if idle else {"seen_at": now()}
+        session.execute(row.on_conflict_do_update(index_elements=["id"], set_=news))
 
     def share_of_cores(self, session: Session, settings: Settings) -> int:
         """All the cores while the machine's other workers are idle, and an equal part while they are busy."""

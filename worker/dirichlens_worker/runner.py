@@ -5,9 +5,11 @@ import logging
 import sys
 import threading
 import time
+from contextlib import suppress
+from typing import NamedTuple
 
-import structlog
-from sqlalchemy import func, select
+from sqlalchemy import exists, select
+from structlog.contextvars import bound_contextvars
 from threadpoolctl import ThreadpoolController
 
 from dirichlens.errors import InputError
@@ -16,17 +18,24 @@ from dirichlens_store.errors import StorageFull, Unavailable
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
-from dirichlens_worker.commit import commit
+from dirichlens_worker.commit import Committer
 from dirichlens_worker.identity import Identity
+from dirichlens_worker.pace import Pace
 from dirichlens_worker.shelf import Live, Shelf
 from dirichlens_worker.work import Context
 
-# Work is stretched until committing it, or restoring it for a turn, takes at most this share of the time.
-_OVERHEAD = 0.05
-_LONGEST_TURN = 10.0
 _OUTAGE_PAUSE = 1.0
 
 logger = logging.getLogger(__name__)
+
+
+class _Surroundings(NamedTuple):
+    threads: int
+    """This worker's share of the cores."""
+    waiting: bool
+    """Whether another job waits for it."""
+    newcomer: bool
+    """Whether one of those has yet to start."""
 
 
 class Runner:
@@ -34,7 +43,7 @@ class Runner:
         self.store, self.identity = store, identity
         self.stopping = threading.Event()
         self.lease: Lease | None = None
-        self.busy = False
+        self.busy = threading.Lock()
         self._queues = list(identity.queues)
         self._shelf = Shelf(identity.memory // 8)
         self._pools = ThreadpoolController()
@@ -42,19 +51,23 @@ class Runner:
 
     def work(self) -> None:
         """Run jobs until none is ready."""
-        self.busy = True
-        try:
-            while not self.stopping.is_set() and (job := self._claim()):
-                self.lease = Lease(job.id, job.attempt)
-                with structlog.contextvars.bound_contextvars(
-                    job_id=job.id, kind=job.kind, attempt=job.attempt
-                ):
-                    self._attempt(job, self.lease)
-        except (Unavailable, StorageFull) as error:
-            logger.warning("%s", error)
-        finally:
-            self.busy, self.lease = False, None
-            self._shelf.clear()
+        with self.busy:
+            try:
+                while not self.stopping.is_set() and (job := self._claim()):
+                    self.lease = Lease(job.id, job.attempt)
+                    with bound_contextvars(job_id=job.id, kind=job.kind, attempt=job.attempt):
+                        self._attempt(job, self.lease)
+            except (Unavailable, StorageFull) as error:
+                logger.warning("%s", error)
+            finally:
+                self.lease = None
+                self._shelf.clear()
+
+    def warm_up(self) -> None:
+        """Spend an idle start on what the first mixture would otherwise wait for."""
+        with self.busy, suppress(Unavailable):
+            if "cpu" in self._queues and not self._look_around().waiting:
+                importlib.import_module("dirichlens_worker.jobs.mixture").warm_up()
 
     def _claim(self) -> Job | None:
         self._queues.append(self._queues.pop(0))
@@ -80,36 +93,25 @@ class Runner:
             self._let_go(lease, error=f"{cause}: {error}".removesuffix(": "))
 
     def _take_turn(self, job: Job, lease: Lease) -> None:
-        settings = self.store.settings
-        threads, _ = self._look_around()
-        began = time.monotonic()
-        self._limit(threads)
-        live = self._shelf.take(job) or self._restore(job, threads)
-        live.context.attempt = lease.attempt
-        restoring = time.monotonic() - began if job.steps else 0
-        turn_ends = time.monotonic() + max(
-            settings.turn_seconds, min(restoring / _OVERHEAD, 10 * settings.turn_seconds)
-        )
-        seconds, costs = settings.step_seconds, [0.0] * 3
-        while True:
-            self._limit(threads)
-            live.context.threads = threads
-            step = live.work.advance(seconds)
-            worked = time.monotonic()
-            live.steps = commit(self.store, lease, step, worked - began).steps
-            if step.done:
-                logger.info("Done.")
-                return
-            threads, next_turn = self._look_around()
-            began = time.monotonic()
-            # The least of the last few, so that one slow commit does not hold up the live view.
-            costs = [*costs[1:], began - worked]
-            seconds = max(settings.step_seconds, min(min(costs) / _OVERHEAD, _LONGEST_TURN))
-            others_due = next_turn is not None and (next_turn == turns.URGENT or began >= turn_ends)
-            if others_due or self.stopping.is_set():
-                self._shelf.put(live)
-                self._let_go(lease)
-                return
+        view, began = self._look_around(), time.monotonic()
+        live = self._shelf.take(job) or self._restore(job, view.threads)
+        pace = Pace(self.store.settings, restoring=time.monotonic() - began if job.steps else 0)
+        with Committer(self.store, lease) as committer:
+            while True:
+                self._limit(view.threads)
+                live.context.threads = view.threads
+                step = live.work.advance(pace.step_seconds)
+                worked = time.monotonic()
+                pace.note_commit(committer.record(step, worked - began))
+                live.steps += 1
+                if step.done:
+                    logger.info("Done.")
+                    return
+                view, began = self._look_around(), time.monotonic()
+                if self.stopping.is_set() or (view.waiting and pace.turn_is_over(newcomer=view.newcomer)):
+                    break
+        self._shelf.put(live)
+        self._let_go(lease)
 
     def _restore(self, job: Job, threads: int) -> Live:
         module = importlib.import_module(f"dirichlens_worker.jobs.{job.kind}")
@@ -124,17 +126,17 @@ class Runner:
             prerequisites=prerequisites,
             checkpoint=self.store.storage.read(job.checkpoint) if job.checkpoint else None,
             store=self.store,
-            attempt=job.attempt,
             threads=threads,
-            stopping=self.stopping.is_set,
         )
         return Live(context, module.start(context), job.steps, job.memory)
 
-    def _look_around(self) -> tuple[int, int | None]:
-        """This worker's share of the cores, and the first turn that waits for it."""
-        waiting = select(func.min(Job.turn)).where(turns.ready(self._queues, self.identity.memory))
+    def _look_around(self) -> _Surroundings:
+        ready = exists().where(turns.ready(self._queues, self.identity.memory))
         with self.store.read() as session:
-            return self.identity.share_of_cores(session, self.store.settings), session.scalar(waiting)
+            waiting, newcomer = session.execute(select(ready, ready.where(Job.started_at.is_(None)))).one()
+            return _Surroundings(
+                self.identity.share_of_cores(session, self.store.settings), waiting, newcomer
+            )
 
     def _limit(self, threads: int) -> None:
         # Finding the BLAS and OpenMP libraries is slow, and only an import can load another.

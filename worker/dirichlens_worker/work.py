@@ -5,17 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
 from dirichlens_store import artifacts, representations
-from dirichlens_store.leases import LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Representation
-
-Interrupted = LeaseLost
-"""Raised from within a long step, once `Context.interrupted` says that its result would be refused."""
 
 
 @dataclass
@@ -30,10 +25,8 @@ class Context:
     checkpoint: bytes | None
     """Where to start from, or None at the very beginning."""
     store: Store
-    attempt: int
     threads: int = 1
     """The cores that are this job's. The number can change between steps."""
-    stopping: Callable[[], bool] = lambda: False
 
     def values(self, i: int = 0) -> Array:
         return representations.values(self.store, self.inputs[i])
@@ -48,14 +41,6 @@ class Context:
         with self.store.read() as session:
             key = artifacts.get(session, job_id or self.id, name).key
         return self.store.blobs.path(key)
-
-    def interrupted(self) -> bool:
-        """Whether the job has been taken from this worker, or the worker is shutting down."""
-        with self.store.read() as session:
-            return (
-                self.stopping()
-                or session.scalar(select(Job.attempt).where(Job.id == self.id)) != self.attempt
-            )
 
 
 @dataclass(frozen=True)
@@ -82,6 +67,8 @@ class Step:
     """Files to add or replace. None removes one."""
     then: Callable[[Session], Mapping[str, Any] | None] | None = None
     """Further writes for the same transaction. What it returns is merged into the summary."""
+    overlap: bool = False
+    """Lets the next step run while this one is committed. It must not read or change what this one holds."""
 
 
 class Work(Protocol):

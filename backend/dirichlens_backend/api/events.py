@@ -100,7 +100,7 @@ async def analysis_events(
     the last record of an analysis that is done, failed or cancelled; `deleted` ends the stream too.
     """
     yield _RECONNECT
-    shown, ended = None, False
+    shown = ended = None
     try:
         while True:
             snapshot = await stream.read(snapshots.analysis, id, after)
@@ -113,11 +113,11 @@ async def analysis_events(
                 continue
             if snapshot.state != shown:
                 yield (shown := snapshot.state)
-            if snapshot.end and not ended:
+            if snapshot.end and ended != snapshot.attempt:
+                ended = snapshot.attempt
                 yield snapshot.end
                 if not follow:
                     return
-            ended = snapshot.end is not None
             await stream.changed()
     except NotFound:
         yield snapshots.deleted(id)

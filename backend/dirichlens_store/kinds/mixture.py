@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
+from dirichlens.preparation.prepared import modelled_dims
 from dirichlens_store.kinds import AnalysisKind
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Representation
 
-_AUTO_DIMS = 64
+_COMPONENTS = 400
 _TRACES = 8
 
 
 def _dims(options: FitOptions, representation: Representation) -> int:
     """The most dimensions that the reduction can keep."""
-    wanted = _AUTO_DIMS if options.dims == "auto" else options.dims or representation.columns
-    return min(wanted, representation.columns)
+    return modelled_dims(representation.rows, representation.columns, options.dims, options.covariance)
 
 
 def check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
@@ -36,11 +36,10 @@ def check(options: FitOptions, inputs: Sequence[Representation], settings: Setti
 def memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
     rows, columns, dims = inputs[0].rows, inputs[0].columns, _dims(options, inputs[0])
     reduction = 8 * 3 * min(rows, columns) ** 2 if dims < columns else 0
-    components = min(rows, 256)
     per_component = dims**2 if options.covariance == "full" else dims
-    chain = components * (8 * 4 * per_component + 4 * rows)
-    # Draws and traces are each held about three times while the result is put together.
-    kept = 3 * (4 * rows * min(options.draws, options.sweeps) + 8 * _TRACES * options.sweeps)
+    chain = min(rows, _COMPONENTS) * 8 * 6.5 * per_component + 60 * rows
+    # Traces are held about three times while a checkpoint is written.
+    kept = 6 * rows * min(options.draws, options.sweeps) + 3 * 8 * _TRACES * options.sweeps
     return 4 * rows * columns + max(reduction, 8 * 3 * rows * dims + options.chains * (chain + kept))
 
 

@@ -132,7 +132,6 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
-        sa.Column("urgent", sa.Boolean(), nullable=False),
         sa.Column("memory", sa.BigInteger(), nullable=False),
         sa.Column("turn", sa.BigInteger(), nullable=True),
         sa.Column("served", sa.BigInteger(), nullable=False),

@@ -3,6 +3,9 @@
 import time
 from typing import Any
 
+import numpy as np
+
+from dirichlens.mixture.fitting import fit
 from dirichlens.mixture.run import Run
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
@@ -57,6 +60,7 @@ class Mixture:
             completed=step.stop,
             stage=self._stage(run),
             progress=progress,
+            overlap=not run.done,
             artifacts={f"{DRAWS}{step.start:09}": Output(step.draws)} if step.draws else {},
             **self._live_report(run),
         )
@@ -65,12 +69,12 @@ class Mixture:
         store = self._job.store
         with store.read() as session:
             keys = [kept.key for kept in artifacts.of(session, self._job.id) if kept.name.startswith(DRAWS)]
-        fit = run.result([store.blobs.get(key) for key in keys], threads=self._job.threads)
+        result = run.result([store.blobs.get(key) for key in keys], threads=self._job.threads)
         return Step(
             done=True,
             total=run.sweeps_done,
-            artifacts={FIT: Output(fit.to_bytes())},
-            **_reported(run, fit.report),
+            artifacts={FIT: Output(result.to_bytes())},
+            **_reported(run, result.report),
         )
 
     def _live_report(self, run: Run) -> dict[str, Any]:
@@ -94,6 +98,18 @@ def _reported(run: Run, report: Report) -> dict[str, Any]:
         "summary": report.model_dump(mode="json") | {"label_names": run.label_names},
         "headline": report.relative_entropy.mean if report.relative_entropy else None,
     }
+
+
+def warm_up() -> None:
+    """Load the kernels, or compile them if this is the first time, before a user is waiting for them."""
+    fit(
+        np.random.default_rng(0).normal(size=(20, 2)),
+        chains=2,
+        sweeps=24,
+        points=100,
+        threads=1,
+        progress=False,
+    )
 
 
 start = Mixture
