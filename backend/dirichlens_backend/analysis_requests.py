@@ -70,7 +70,7 @@ def _any_kind(suffix: str, *bases: type[Options]) -> Any:
                 name.title().replace("_", "") + suffix,
                 __base__=(kind.options, *bases),
                 __doc__=kind.options.__doc__,
-                kind=(Literal[name], name if name == DEFAULT_KIND else ...),
+                kind=(Literal[name], name if name == DEFAULT_KIND else ...),  # type: ignore[arg-type]
             ),
             Tag(name),
         ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from fastapi.sse import ServerSentEvent
 from pydantic import BaseModel
-from sqlalchemy import Text, cast, select
+from sqlalchemy import ColumnElement, Text, cast, select
 from sqlalchemy.orm import Session
 
 from dirichlens_backend.changes import LATE_COMMIT_SECONDS
@@ -79,6 +79,7 @@ def experiment(store: Store, id: str, changed: frozenset[str] | None, after: int
         position = _position(session)
         [view] = experiments.overviews(session, [experiments.get(session, id)])
         own = Job.experiment_id == id
+        wanted: ColumnElement[bool]
         # Before the end, every job is sent again: the news of the last ones may still be on its way.
         if changed is None or view.state in ENDED or len(changed) > 500:
             wanted = Job.state.in_(ACTIVE) | (Job.updated_at > after / 1000 - LATE_COMMIT_SECONDS)
@@ -107,6 +108,7 @@ def experiment_list(
     """The experiments that `changed`, or else those that changed since `after` or lately; and the workers."""
     with store.read() as session:
         position = _position(session)
+        wanted: ColumnElement[bool]
         if changed is None:
             since = (after or position) / 1000 - LATE_COMMIT_SECONDS
             busy = select(Job.experiment_id).where(Job.updated_at > since)

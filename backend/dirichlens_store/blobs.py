@@ -106,4 +106,4 @@ def unpin(session: Session, key: str) -> int:
     size = session.scalar(update(Blob).where(Blob.key == key).values(pinned_at=None).returning(Blob.size))
     if size is None:
         raise Unavailable("A file was deleted while it was being stored. Try again.")
-    return size
+    return int(size)

@@ -66,7 +66,7 @@ class Broker:
             from kombu.transport.sqlalchemy import Transport
 
             # As a transport option this would be passed on to create_engine.
-            Transport.polling_interval = 0.1
+            Transport.polling_interval = 0.2
             options = {"creator": partial(_connect, self._file), "max_overflow": -1}
         app.conf.update(
             broker_url=self.url or f"sqla+sqlite:///{self._file}", broker_transport_options=options

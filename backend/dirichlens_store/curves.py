@@ -71,7 +71,7 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
     )
     candidates: dict[str, dict[tuple[str, str], Headlines]] = {id: defaultdict(dict) for id in experiment_ids}
     for id, kind, view, condition, position, mean in session.execute(query):
-        candidates[id][kind, view].setdefault(condition, []).append((position, mean))
+        candidates[str(id)][kind, view].setdefault(condition, []).append((position, mean))
 
     def commonest(curves: dict[tuple[str, str], Headlines]) -> Headlines:
         ranked = sorted(

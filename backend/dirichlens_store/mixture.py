@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sqlalchemy import select
 
 from dirichlens.arrays import Floats
 from dirichlens_store import analyses, artifacts, progress
 from dirichlens_store.errors import Conflict
 from dirichlens_store.store import Store
-from dirichlens_store.tables import Job
+from dirichlens_store.tables import Job, Progress
 
 if TYPE_CHECKING:
     from dirichlens.results.fit import Fit
@@ -43,6 +44,7 @@ class Traces:
 
 _cache: OrderedDict[str, Traces] = OrderedDict()
 _cache_lock = threading.Lock()
+_readers = [threading.Lock() for _ in range(16)]
 
 
 def require(job: Job) -> Job:
@@ -53,17 +55,31 @@ def require(job: Job) -> Job:
 
 def traces_so_far(store: Store, job_id: str) -> Traces:
     """Only the records that are new since the last call are read and parsed."""
-    known = _cache.get(job_id, Traces())
+    # A page asks for several plots at once, and all but the first should find the work done.
+    with _readers[hash(job_id) % len(_readers)]:
+        return _remember(job_id, _caught_up(store, job_id, _cache.get(job_id, Traces())))
+
+
+def _caught_up(store: Store, job_id: str, known: Traces) -> Traces:
     with store.read() as session:
         job = require(analyses.get(session, job_id))
-        rows = progress.rows(session, job_id, name=TRACE, after=known.seq) if job.seq > known.seq else []
-    values = known.values or {name: np.empty((job.options["chains"], 0)) for name in TRACE_NAMES}
-    if rows:
-        values = {
-            name: np.hstack([earlier, *(np.array(row.data[name], np.float64) for row in rows)])
-            for name, earlier in values.items()
-        }
-    latest = Traces(max(job.seq, known.seq, rows[-1].seq if rows else 0), values)
+        if known.values and job.seq <= known.seq:
+            return known
+        parts = {name: [known.values.get(name, np.empty((job.options["chains"], 0)))] for name in TRACE_NAMES}
+        new = select(Progress.data).where(
+            Progress.job_id == job_id,
+            Progress.name == TRACE,
+            Progress.seq > known.seq,
+            Progress.seq <= job.seq,
+        )
+        # A few at a time: as Python floats a long run's records would take ten times the memory.
+        for data in session.scalars(new.order_by(Progress.seq).execution_options(yield_per=20)):
+            for name, arrays in parts.items():
+                arrays.append(np.array(data[name], np.float64))
+    return Traces(job.seq, {name: np.hstack(arrays) for name, arrays in parts.items()})
+
+
+def _remember(job_id: str, latest: Traces) -> Traces:
     with _cache_lock:
         _cache[job_id] = latest
         _cache.move_to_end(job_id)

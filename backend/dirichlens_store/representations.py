@@ -28,7 +28,7 @@ class Stored:
 
 def save_array(store: Store, array: Array) -> str:
     # Through a file, so that a large matrix is not held twice.
-    with tempfile.SpooledTemporaryFile(2**24, dir=store.settings.data_dir) as file:
+    with tempfile.SpooledTemporaryFile(2**24, dir=str(store.settings.data_dir)) as file:
         np.save(file, array.astype(str) if array.dtype == object else array, allow_pickle=False)
         return store.blobs.put_file(file)
 

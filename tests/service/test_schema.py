@@ -55,3 +55,10 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
     (tmp_path / "dirichlens.db").write_text("not a database\n" * 100)
     with pytest.raises(SetupError, match="damaged"):
         Store.open(Settings(data_dir=tmp_path))
+
+
+def test_a_new_reader_does_not_wait_for_a_writer(store):
+    with store.write() as writing:
+        writing.execute(text("UPDATE installation SET collected_at = 1"))
+        with store.read() as reading:
+            assert reading.scalar(select(Installation.collected_at)) == 0

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import joblib
+import joblib  # type: ignore[import-untyped]
 import psutil
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session

@@ -30,7 +30,8 @@ class Shelf:
         live = self._kept.pop(job.id, None)
         # A job of unknown size may hold a network on the GPU, so it never stays while another runs.
         # Of the rest, the newest go first: in a round robin they are the ones needed last.
-        room, kept = self._budget - job.memory, {}
+        room = self._budget - job.memory
+        kept: dict[str, Live] = {}
         for id, other in self._kept.items():
             if 0 < other.memory <= room and len(kept) < _MOST_JOBS:
                 room -= other.memory
