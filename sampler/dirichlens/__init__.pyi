@@ -4,6 +4,11 @@ from .classes.fit import fit_classes as fit_classes
 from .client.client import Client as Client
 from .errors import InputError as InputError
 from .estimator import DirichletProcessMixture as DirichletProcessMixture
+from .gp.options import GroupOptions as GroupOptions
+from .gp.options import LatentOptions as LatentOptions
+from .gp.results import LatentFit as LatentFit
+from .gp.results import UnitGroups as UnitGroups
+from .loading import load as load
 from .measures.predictive import Predictive as Predictive
 from .measures.predictive import predictive as predictive
 from .mixture.chain import Chain as Chain
@@ -14,4 +19,3 @@ from .readers.options import ReadLimits as ReadLimits
 from .readers.reading import read as read
 from .readers.representation import Representation as Representation
 from .results.fit import Fit as Fit
-from .results.fit import load as load

@@ -7,7 +7,8 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -34,15 +35,26 @@ def pack(
     return buffer.getvalue()
 
 
-def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Read what `pack` wrote, refusing another kind of content or a format newer than `version`."""
+@contextmanager
+def _opened(kind: str, data: bytes) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
-            header = json.loads(archive[_HEADER].tobytes())
-            arrays = {name: archive[name] for name in archive.files if name != _HEADER}
-        found_kind, found_version, fields = header["kind"], int(header["version"]), header["fields"]
+            yield json.loads(archive[_HEADER].tobytes()), archive
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"This is not a Dirichlens {kind}, or it is damaged: {error}") from error
+
+
+def kind_of(data: bytes) -> str:
+    """The kind of content that `pack` was given."""
+    with _opened("result", data) as (header, _):
+        return str(header["kind"])
+
+
+def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Read what `pack` wrote, refusing another kind of content or a format newer than `version`."""
+    with _opened(kind, data) as (header, archive):
+        found_kind, found_version, fields = header["kind"], int(header["version"]), header["fields"]
+        arrays = {name: archive[name] for name in archive if name != _HEADER}
     if found_kind != kind:
         raise InputError(f"This is a Dirichlens {found_kind}, not a {kind}.")
     if found_version > version:

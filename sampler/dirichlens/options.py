@@ -32,7 +32,9 @@ class Options(BaseModel):
             return cls(**values)
         except ValidationError as error:
             causes = (
-                f"{'.'.join(map(str, item['loc'])) or 'settings'}: {item['msg'].removeprefix('Value error, ')}"
+                (".".join(map(str, item["loc"][:2])) or "settings")
+                + ": "
+                + item["msg"].removeprefix("Value error, ")
                 for item in error.errors()
             )
             raise InputError("; ".join(causes)) from None
@@ -94,7 +96,7 @@ class FitOptions(Options):
     holdout: float = Field(0.0, ge=0, le=0.5)
     """Share of the rows to set aside and score, for a held-out log density."""
     preset: Literal["paper"] | None = None
-    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): plain Gibbs, one chain."""
+    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): one Gibbs chain."""
 
     @model_validator(mode="before")
     @classmethod

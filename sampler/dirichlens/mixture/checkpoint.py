@@ -94,7 +94,7 @@ class Draws(NamedTuple):
 
 
 def thinning(count: int, most: int) -> int:
-    """The least power of two that thins `count` sweeps to `most`. A longer run keeps a subset of the same sweeps."""
+    """A stride that thins `count` sweeps to `most`: a power of two, so that longer runs keep a subset."""
     return 1 << (max(count, 0) // (most + 1)).bit_length()
 
 

@@ -1,11 +1,11 @@
 """Run an analysis from start to end in this process, with a progress bar and a gentle Ctrl-C."""
 
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
+from joblib import cpu_count
 from tqdm.auto import tqdm
 
 from dirichlens.mixture.run import Run
@@ -24,10 +24,10 @@ def fit(
 ) -> Fit:
     """Sample a Dirichlet-process Gaussian mixture for the rows of `X`, and measure it.
 
-    `options` are the fields of `FitOptions`: `chains`, `sweeps`, `seed`, `dims` and so on. `init` holds one array
-    of starting labels per chain. `labels` are your own classes, which the components are compared with. `progress`
-    forces the bar on or off; by default it shows in terminals and notebooks. Ctrl-C ends the run and returns what
-    was sampled.
+    `options` are the fields of `FitOptions`: `chains`, `sweeps`, `seed`, `dims` and so on. `init` holds one
+    array of starting labels per chain. `labels` are your own classes, which the components are compared with.
+    `progress` forces the bar on or off; by default it shows in terminals and notebooks. Ctrl-C ends the run
+    and returns what was sampled.
     """
     if init is not None:
         options.setdefault("chains", len(init))
@@ -36,8 +36,7 @@ def fit(
 
 def finish(run: Run, draws: list[bytes], progress: bool | None, threads: int | None) -> Fit:
     """Take a run, which has kept `draws` so far, to its end."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = cores if threads is None else whole_number("threads", threads, least=1)
+    count = cpu_count() if threads is None else whole_number("threads", threads, least=1)
     interrupted = threading.Event()
 
     def sample() -> None:
@@ -50,12 +49,14 @@ def finish(run: Run, draws: list[bytes], progress: bool | None, threads: int | N
                 bar.set_description("warm-up" if step.stop <= run.warmup else "sampling", refresh=False)
                 components, nats = (step.trace[name][:, -1] for name in ("components", "relative_entropy"))
                 bar.set_postfix_str(
-                    f"K {components.min():.0f}-{components.max():.0f}, {nats.min():.2f}-{nats.max():.2f} nats",
+                    f"K {components.min():.0f}-{components.max():.0f}, "
+                    f"{nats.min():.2f}-{nats.max():.2f} nats",
                     refresh=False,
                 )
                 bar.update(step.stop - step.start)
 
-    # Ctrl-C reaches the main thread only, so sampling in another one is never cut off in the middle of a sweep.
+    # Ctrl-C reaches the main thread only, so sampling in another one is never cut off in the middle of a
+    # sweep.
     with ThreadPoolExecutor(1) as pool:
         sampling = pool.submit(sample)
         try:

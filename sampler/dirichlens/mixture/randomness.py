@@ -1,4 +1,4 @@
-"""Every random number follows from (seed, chain, sweep, purpose), so a resumed chain needs no generator state."""
+"""Random numbers follow from (seed, chain, sweep, purpose), so resuming needs no generator state."""
 
 from enum import IntEnum
 

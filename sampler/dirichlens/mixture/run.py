@@ -1,4 +1,4 @@
-"""Several chains, advanced together in slices. No result depends on the slicing or on the number of threads."""
+"""Several chains, advanced together in slices. No result depends on the slices or on the threads."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -80,6 +80,8 @@ class Run:
     def resume(cls, prepared: Prepared, options: FitOptions, checkpoint: bytes, labels: Any = None) -> Self:
         """Continue from a checkpoint. `options` may ask for more sweeps than before."""
         run, saved = cls(prepared, options, labels), Checkpoint.from_bytes(checkpoint)
+        if [chain.labels.shape for chain in saved.chains] != [(len(prepared.values),)] * options.chains:
+            raise InputError("The checkpoint was made with other data or another number of chains.")
         for index, (state, tables) in enumerate(zip(saved.chains, saved.tables, strict=True)):
             run._recorders.append(
                 Recorder(Sampler.restore(run._model, options, index, state), tables, run._guests)

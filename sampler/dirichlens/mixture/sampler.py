@@ -10,12 +10,16 @@ from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import draw_alpha
 from dirichlens.mixture.randomness import Purpose, generator
-from dirichlens.mixture.search import search
+from dirichlens.mixture.search.schedule import search
 from dirichlens.mixture.seating import Seating
 from dirichlens.mixture.starts import starting_labels
 from dirichlens.options import FitOptions
 
 _MOST_PROPOSALS = 20
+# In few dimensions, dealing out this many rows costs about what Python spends on a sweep anyway.
+_SPARE_ROWS = 3000
+# The search ends on a peak. The rest of warm-up lets the exact moves come down to typical partitions.
+_SEARCH_SHARE = 0.8
 
 
 class Moves(NamedTuple):
@@ -62,8 +66,9 @@ class Sampler:
         """Advance by one sweep. Past warm-up, every part of it leaves the posterior invariant."""
         seating, options = self.seating, self.options
         rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
-        if options.search and self.sweeps < self.warmup:
-            moves = Moves(search(seating, self.alpha, rng, self.sweeps, self.warmup))
+        searching = options.search * _SEARCH_SHARE * self.warmup
+        if self.sweeps < searching:
+            moves = Moves(search(seating, self.alpha, rng, self.sweeps / searching))
         else:
             if self.proposals is None and self.sweeps >= self.warmup:
                 self.proposals = self._affordable_proposals()
@@ -77,9 +82,11 @@ class Sampler:
         return moves
 
     def _affordable_proposals(self) -> int:
-        """As many as deal out a quarter of the rows again, on average.
+        """As many as deal out, on average, a quarter of the rows and some spare ones.
 
         It is fixed when warm-up ends: a number that followed the state would bias the chain.
         """
         shares = self.seating.sizes / self.seating.model.rows
-        return int(np.clip(0.25 / np.sum(shares**3), 1, _MOST_PROPOSALS))
+        model = self.seating.model
+        rows = model.rows / 4 + _SPARE_ROWS / (1 + (model.dims / 16) ** 2)
+        return int(np.clip(rows / (model.rows * np.sum(shares**3)), 1, _MOST_PROPOSALS))

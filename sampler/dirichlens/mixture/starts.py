@@ -12,7 +12,7 @@ from dirichlens.mixture.prior import starting_components
 
 
 def starting_labels(model: Model, chain: int, rng: np.random.Generator) -> Indices:
-    """By turns: the paper's few random components, too many compact ones, a single one, and some compact ones."""
+    """By turns: a few random components as in the paper, too many compact ones, one, some compact ones."""
     match chain % 4:
         case 0:
             return rng.integers(starting_components(model.rows), size=model.rows)

@@ -16,7 +16,7 @@ class Tables(NamedTuple):
     opened: int
 
     def follow(self, before: Indices, after: Indices) -> tuple["Tables", Indices]:
-        """The tables once the labels changed, and for each new one the table that most of its guests left (else -1).
+        """The tables after a change of labels, and where most guests of each new one came from (else -1).
 
         A component takes over the table that most of its rows came from, unless another took more from there.
         """
@@ -46,7 +46,7 @@ def contingency(first: Array, second: Array) -> tuple[Indices, Indices, Indices]
 
 
 def largest_overlaps(groups: Array, others: Array) -> tuple[Indices, Indices]:
-    """For each of the groups 0, 1, ...: the most frequent of the `others` among its rows, and how frequent."""
+    """For each group from 0 on: the most frequent of the `others` among its rows, and its count."""
     group, other, counts = contingency(groups, others)
     order = np.argsort(counts, kind="stable")
     best = np.zeros(group[-1] + 1, np.int64)

@@ -8,7 +8,8 @@ from scipy.linalg import solve_triangular
 from dirichlens.arrays import Array, Floats
 from dirichlens.preparation.checks import row_chunks
 
-# Activations that passed through float32 or six printed digits carry no detail below this share of their spread.
+# Activations that passed through float32 or six printed digits carry no detail below this share of their
+# spread.
 _FINEST_DETAIL = 1e-5
 # Relative noise by storage type: a few times the error of rounding, and of arithmetic, in that type.
 _NOISE = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-21, "float64": 2.0**-50}

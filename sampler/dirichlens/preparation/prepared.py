@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.errors import InputError
@@ -42,6 +43,9 @@ class Prepared:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_KIND, _VERSION, data)
         values, rows, held_out = (arrays.pop(name) for name in ("values", "rows", "held_out"))
+        # Kernels check no bounds, and an archive may come from anywhere.
+        if values.ndim != 2 or values.dtype != np.float64 or not np.isfinite(values).all():
+            raise InputError("The stored matrix is damaged.")
         return cls(values, Projection(**arrays), tuple(fields["notices"]), rows, held_out)
 
 
@@ -62,7 +66,14 @@ def prepare(
     seed: int = 0,
 ) -> Prepared:
     """Drop what carries no information and reduce what is too wide. `X` is never changed."""
-    whole = as_matrix(X)
+    # BLAS adds in another order with more threads, and a last bit here would change every draw.
+    with threadpool_limits(1, "blas"):
+        return _prepare(as_matrix(X), dims, centre, covariance, holdout, seed)
+
+
+def _prepare(
+    whole: Array, dims: Dims, centre: bool, covariance: Covariance, holdout: float, seed: int
+) -> Prepared:
     rows, others = _set_aside(len(whole), holdout, seed)
     matrix = whole[rows] if len(others) else whole
     columns = describe(matrix)
@@ -132,8 +143,8 @@ def _cautions(values: Floats, covariance: Covariance) -> list[str]:
     repeated = rows - len({hash((row + 0.0).tobytes()) for row in values})
     if repeated > max(1, rows // 100):
         notices.append(
-            f"{repeated} of {rows} rows repeat an earlier row. Repeats form very tight components, which raise "
-            "the relative entropy; remove them unless they are part of what you study."
+            f"{repeated} of {rows} rows repeat an earlier row. Repeats form very tight components, "
+            "which raise the relative entropy; remove them unless they are part of what you study."
         )
     if covariance == "full" and dims > max(1, rows / 4):
         notices.append(

@@ -73,9 +73,7 @@ def conclude(
 
 def _early_end(sweeps: int, warmup: int, options: FitOptions) -> list[str]:
     if sweeps <= warmup:
-        return [
-            f"The run ended during warm-up, at sweep {sweeps}. Its measures are those of the chains' last states."
-        ]
+        return [f"The run ended in warm-up, at sweep {sweeps}. It was measured on the chains' last states."]
     return [f"The run ended at sweep {sweeps} of {options.sweeps}."] if sweeps < options.sweeps else []
 
 

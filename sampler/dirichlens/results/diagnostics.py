@@ -13,8 +13,8 @@ _NEARLY_ALWAYS = 0.98
 def diagnose(draws: Floats) -> Diagnostic:
     """Rank-normalised split R-hat and bulk ESS (Vehtari et al. 2021).
 
-    They give a frozen trace full ESS, and an R-hat of 1 once it has moved a single time. So chains that sit at
-    one value are marked constant instead, and chains that sit at different values get an ESS of one each.
+    They give a frozen trace full ESS, and an R-hat of 1 once it has moved a single time. So chains that sit
+    at one value are marked constant instead, and chains that sit at different values get an ESS of one each.
     """
     from arviz_stats.base import array_stats
 
@@ -45,7 +45,8 @@ def _error_between(draws: Floats) -> float:
 def estimate(draws: Floats, *, ess: float | None = None, least_error: float = 0.0) -> Estimate:
     """Pool the chains. The error is at least what the spread of their means implies.
 
-    `ess` is that of the whole trace which `draws` were thinned from, and `least_error` that of measuring them.
+    `ess` is that of the whole trace which `draws` were thinned from, and `least_error` that of measuring
+    them.
     """
     means, between = draws.mean(axis=1), _error_between(draws)
     within = draws.std() / np.sqrt(min(draws.size, ess or draws.size))

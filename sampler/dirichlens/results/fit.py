@@ -19,7 +19,7 @@ from dirichlens.preparation.prepared import Prepared
 from dirichlens.results.report import Estimate, Report, Verdict
 from dirichlens.results.summary import Summary, evenly
 
-_KIND, _VERSION = "fit", 1
+KIND, _VERSION = "fit", 1
 # Scoring and sampling average over about this many kept partitions.
 _AVERAGED = 16
 _COUNTS = ("components", "proposals", "splits", "merges")
@@ -41,7 +41,8 @@ class Fit:
         entropy, report = self.relative_entropy, self.report
         return (
             f"<Fit of {report.rows} x {report.dims}: relative entropy {entropy.mean:.2f} nats "
-            f"({entropy.low:.2f} to {entropy.high:.2f}), {self.components.mean:.1f} components, {self.verdict}>"
+            f"({entropy.low:.2f} to {entropy.high:.2f}), "
+            f"{self.components.mean:.1f} components, {self.verdict}>"
         )
 
     @cached_property
@@ -141,7 +142,7 @@ class Fit:
         return np.asarray(special.logsumexp(by_chain, axis=0) - np.log(len(by_chain)))
 
     def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
-        """Draw `n` rows from the posterior predictive: with the original columns, unless `restore` is false."""
+        """Draw `n` rows from the posterior predictive, with the original columns if `restore`."""
         rng = np.random.default_rng(whole_number("seed", seed))
         draws = [draw for chain in self._averaged for draw in chain]
         counts = rng.multinomial(whole_number("n", n), np.full(len(draws), 1 / len(draws)))
@@ -187,12 +188,12 @@ class Fit:
         arrays |= {"labels": summary.labels, "certainty": summary.certainty}
         if self.user_labels is not None:
             arrays["user_labels"] = self.user_labels
-        return pack(_KIND, _VERSION, fields, arrays)
+        return pack(KIND, _VERSION, fields, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
-        fields, arrays = unpack(_KIND, _VERSION, data)
+        fields, arrays = unpack(KIND, _VERSION, data)
         return cls(
             Prepared.from_bytes(arrays["prepared"].tobytes()),
             FitOptions.model_validate(fields["options"]),
@@ -206,11 +207,6 @@ class Fit:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit to a file, for `dirichlens.load`."""
         Path(path).write_bytes(self.to_bytes())
-
-
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Open a saved fit."""
-    return Fit.from_bytes(Path(path).read_bytes())
 
 
 def _present(estimate: Estimate | None) -> Estimate:

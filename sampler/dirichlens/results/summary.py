@@ -38,7 +38,8 @@ def summarise(tables: Array) -> Summary:
     references = [_by_size(tables[place]) for place in spread(_REFERENCES)]
 
     def expected_loss(place: tuple[int, int]) -> float:
-        # VI(a, b) = 2 H(a, b) - H(a) - H(b), and the references' own entropies are the same for every candidate.
+        # VI(a, b) = 2 H(a, b) - H(a) - H(b), and the references' own entropies are the same for every
+        # candidate.
         labels = _by_size(tables[place])
         joint = np.mean([_entropy(contingency(labels, other)[2]) for other in references])
         return float(2 * joint - _entropy(np.bincount(labels)))

@@ -86,15 +86,16 @@ def judge(
     if span <= allowed:
         return "stable", (
             f"The chains have not mixed fully, but their relative entropies agree within {span:.2f} nats. "
-            "Use the relative entropy with its interval; take the partition and the component count as one of several."
+            "Use the relative entropy with its interval; the partition is one of several that fit."
         )
     # Four standard errors of a chain's mean: about the range that chance alone gives a handful of chains.
     if span <= 4 * np.sqrt(quarters.var(axis=0, ddof=1).mean() / len(quarters)):
         return "too_short", f"The chains differ by {span:.2f} nats, which may still be noise. Extend the run."
     remedy = "a longer warm-up or fewer dimensions" if options.search else "the warm-up search turned on"
     return "disagree", (
-        f"The chains' relative entropies run from {means.min():.2f} to {means.max():.2f} nats, so the answer depends "
-        f"on the start. Report the whole interval, or run again with {remedy}."
+        f"The chains' relative entropies run from {means.min():.2f} to {means.max():.2f} nats, "
+        f"so the answer depends on the start. "
+        f"Report the whole interval, or run again with {remedy}."
     )
 
 

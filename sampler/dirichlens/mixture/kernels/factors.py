@@ -22,24 +22,32 @@ def _refresh_head(data: Data, components: Components, slot: int) -> None:
     head.log_weight = data.sizes[head.count].log
 
 
-@inline
+@routine
 def refresh_coarse(data: Data, components: Components, slot: int) -> None:
     """Round the component to float32, and bound the error of a distance computed from that copy."""
     bodies, width = components.bodies, data.values.shape[1]
     body = slot * bodies.shape[1]
     mean = factor = doubles(0.0)
     for j in range(body, body + width, WIDTH):
-        value = load(bodies, j)
-        store(components.coarse, j, value)
-        mean = fma(value, value, mean)
-    for j in range(body + width, body + bodies.shape[1], WIDTH):
-        value = load(bodies, j)
-        store(components.coarse, j, value)
-        factor = fma(value, value, factor)
+        mean = fma(load(bodies, j), load(bodies, j), mean)
+    if data.diagonal:
+        for j in range(body, body + 2 * width, WIDTH):
+            store(components.coarse, j, load(bodies, j))
+    else:
+        at = body + width
+        for i in range(data.dims):
+            offset = squares = doubles(0.0)
+            for j in range(body, body + i + 1, WIDTH):
+                entries = load(bodies, at)
+                store(components.coarse, at, entries)
+                offset, squares = fma(entries, load(bodies, j), offset), fma(entries, entries, squares)
+                at += WIDTH
+            components.coarse[slot, i] = -total(offset)
+            factor = factor + squares
     head = components.heads[slot]
     head.norm = math.sqrt(total(mean))
-    # A dot product of `width` terms errs by at most width * 2^-24 * |a| |b|, and the sum of squares by half as
-    # much. A diagonal V has no dot products and no entry above 1.
+    # A dot product of `width` terms errs by at most width * 2^-24 * |a| |b|, and the sum of squares by half
+    # as much. A diagonal V has no dot products and no entry above 1.
     size = 1.0 if data.diagonal else math.sqrt(total(factor))
     head.error = (width + 8) * 2.0**-23 * size
 

@@ -1,8 +1,9 @@
 """The collapsed Gibbs sweep (Neal 2000, algorithm 3).
 
-A row's seat is fixed by one uniform number: it is laid along the weights of the row's own component, the others
-from oldest to newest, and a new one. Bounds from screening only save the work of finding where it falls, and are
-refined whenever they leave a doubt. So every draw is the one that scoring all components in float64 would give.
+A row's seat is fixed by one uniform number: it is laid along the weights of the row's own component, the
+others from oldest to newest, and a new one. Bounds from screening only save the work of finding where it
+falls, and are refined whenever they leave a doubt. So every draw is the one that scoring all components in
+float64 would give.
 """
 
 import math
@@ -252,5 +253,5 @@ def sweep(
                             break
             for later in range(lane + 1, size):
                 label = visit.labels[visit.rows[first + later]]
-                stale |= int(label == own or label == seat) << later
+                stale |= int((label == own) | (label == seat)) << later
     return len(visit.rows), used, moved

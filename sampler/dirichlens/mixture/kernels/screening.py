@@ -68,10 +68,10 @@ def _full_screen(
     left = right = singles(0.0)
     for i in range(0, dims, 4):
         length = (i | 7) + 1
-        a = b = c = d = e = f = g = h = singles(0.0)
+        a, b = e, f = repeat(coarse, body + i), repeat(coarse, body + i + 1)
+        c, d = g, h = repeat(coarse, body + i + 2), repeat(coarse, body + i + 3)
         for j in range(i + 4):
-            mean = repeat(coarse, body + j)
-            x, y = load(block, j * BLOCK) - mean, load(block, j * BLOCK + LANES) - mean
+            x, y = load(block, j * BLOCK), load(block, j * BLOCK + LANES)
             p, q = repeat(coarse, at + j), repeat(coarse, at + length + j)
             r, s = repeat(coarse, at + 2 * length + j), repeat(coarse, at + 3 * length + j)
             a, b, c, d = fma(p, x, a), fma(q, x, b), fma(r, x, c), fma(s, x, d)
@@ -109,7 +109,7 @@ def _diagonal_screen(heads: Array, coarse: Array, distances: Array, block: Array
 
 @inline
 def screen(data: Data, components: Components, scratch: Scratch, slot: int, whole: int) -> None:
-    """Set the slot's `open` bits and those rows' distances; every row's, if `whole` and covariance is full."""
+    """Set the slot's `open` bits and those rows' distances: all rows', if `whole` and covariance is full."""
     if data.diagonal:
         _diagonal_screen(components.heads, components.coarse, components.distances, scratch.block, slot)
     else:

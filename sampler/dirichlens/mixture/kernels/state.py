@@ -59,7 +59,7 @@ class Components(NamedTuple):
     heads: Array
     bodies: Floats
     coarse: Array
-    """The bodies in float32."""
+    """The bodies in float32. With full covariance, -V m stands in place of m."""
     distances: Array
     """Slots x BLOCK: what screening found for the current block."""
 

@@ -1,0 +1,40 @@
+"""One sweep of the search: a heated Gibbs sweep and a round of large moves, cooling as warm-up goes on."""
+
+import math
+
+import numpy as np
+
+from dirichlens.mixture.search import moves
+from dirichlens.mixture.search.trials import Trials
+from dirichlens.mixture.seating import Seating
+
+_MOVES = (
+    moves.split,
+    moves.gather,
+    *(moves.split_among_neighbours, moves.merge_or_resplit, moves.dissolve) * 2,
+)
+_FIRST_POWER = 0.5
+# In nats per dimension: the barriers between partitions grow with the dimensions.
+_FIRST_SLACK = 0.3
+_COOLED_AT = 0.85
+# Small data gets this much work, in rows per sweep, even though its sweeps cost less.
+_LEAST_WORK = 8000
+
+
+def search(seating: Seating, alpha: float, rng: np.random.Generator, progress: float) -> int:
+    """Make one sweep, `progress` of the way through the search, and return how many rows Gibbs moved."""
+    model, heat = seating.model, max(0.0, 1 - progress / _COOLED_AT)
+    moved = seating.gibbs(alpha, rng, power=1 - heat * (1 - _FIRST_POWER))
+    trials = Trials(seating, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
+    for _ in range(1 + min(seating.used // 3, 20)):
+        moves.open_small(trials)
+    seating.settle()
+    for _ in range(1 + min(seating.used * 3 // 4, 200)):
+        # Small components are many, but large ones hold more of the log joint.
+        urgency = np.cumsum(seating.sizes**0.3)
+        slot = int(seating.slots[np.searchsorted(urgency, rng.random() * urgency[-1])])
+        move = moves.split if seating.used == 1 else _MOVES[rng.integers(len(_MOVES))]
+        move(trials, slot)
+        if trials.work > max(model.rows // 2, _LEAST_WORK):
+            break
+    return moved
