@@ -1,5 +1,6 @@
 """Running the service in the foreground until Ctrl-C."""
 
+import gc
 import os
 import signal
 import socket
@@ -63,6 +64,8 @@ def serve(
                 timeout_graceful_shutdown=3,
             )
             click.echo(f"Dirichlens is at {address}\nData is in {store.settings.data_dir}. Ctrl-C stops it.")
+            # Otherwise each full collection walks every imported module, and stalls a request while it does.
+            gc.freeze()
             with suppress(KeyboardInterrupt):
                 _Server(config, app.state.changes.close).run([listener])
         finally:
