@@ -1,0 +1,1 @@
+"""Metrics for Prometheus, and a log line for each request."""

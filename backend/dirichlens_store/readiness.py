@@ -1,0 +1,32 @@
+"""Whether the database, the storage and the broker answer."""
+
+from collections.abc import Callable
+
+from sqlalchemy import select
+
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Installation
+
+
+def faults(store: Store) -> dict[str, str | None]:
+    """For each part, what is wrong with it, or None."""
+
+    def database() -> None:
+        with store.read() as session:
+            session.scalars(select(Installation.id)).one()
+
+    # Every storage in use has this file, so a shared folder that is not mounted shows too.
+    probes: dict[str, Callable[[], object]] = {
+        "database": database,
+        "storage": lambda: store.storage.read("installation"),
+        "broker": store.broker.check,
+    }
+    return {part: _fault(probe) for part, probe in probes.items()}
+
+
+def _fault(probe: Callable[[], object]) -> str | None:
+    try:
+        probe()
+    except Exception as error:
+        return str(error) or type(error).__name__
+    return None
