@@ -1,10 +1,11 @@
 """What an early and a late layer of the demo's networks share, under true and under random labels.
 
-python -m benchmarks.gp_demo_layers [--layers 2 8] [--seed 0]
+python -m benchmarks.gp_demo_layers [--layers 2 8] [--seed 0] [--shuffle]
 """
 
 import argparse
 
+import numpy as np
 import torch
 
 from dirichlens.studies.demo import DEMO
@@ -26,33 +27,40 @@ def demo_layers():
         )
 
 
+def describe(title, fit, labels):
+    pair = fit.report.pairs[0]
+    print(f"{title}: {fit.verdict}. {fit.advice}", *fit.notices, sep="\n  ")
+    print(f"  shared {pair.shared}; overlap {_spread(pair.overlap)}; linear CKA {pair.cka:.2f}")
+    within = sum((labels == digit).mean() * fit.latent_mean[labels == digit].var(0) for digit in set(labels))
+    print(
+        "  share of each dimension that the digit explains:", (1 - within / fit.latent_mean.var(0)).round(2)
+    )
+    for view, weights in zip(fit.report.views, fit.relevance, strict=True):
+        print(f"  {view.name}: private {view.private}; effective {_spread(view.effective_dimension)}")
+        print(f"    PCA's ratio {view.participation_ratio:.2f}; noise {view.noise:.1%}")
+        print("    relevance", weights.round(3).tolist(), flush=True)
+
+
+def _spread(measure):
+    return f"{measure.mean:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--layers", type=int, nargs=2, default=(2, 8))
     parser.add_argument("--latent-dims", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--shuffle", action="store_true", help="a control: one network, its late rows shuffled"
+    )
     arguments = parser.parse_args()
     for title, layers, labels in demo_layers():
-        views = {f"layer {layer}": layers[layer] for layer in arguments.layers}
-        fit = fit_latent_gp(views, latent_dims=arguments.latent_dims, seed=arguments.seed)
-        pair = fit.report.pairs[0]
-        print(f"{title}: {fit.verdict}. {fit.advice}", *fit.notices, sep="\n  ")
-        print(f"  shared {pair.shared}; overlap {_spread(pair.overlap)}; linear CKA {pair.cka:.2f}")
-        by_digit = sum((labels == k).mean() * fit.latent_mean[labels == k].var(axis=0) for k in set(labels))
-        print(
-            "  share of each dimension that the digit explains:",
-            (1 - by_digit / fit.latent_mean.var(0)).round(2),
-        )
-        for view, weights in zip(fit.report.views, fit.relevance, strict=True):
-            print(
-                f"  {view.name}: private {view.private}; effective dimension {_spread(view.effective_dimension)}; "
-                f"PCA's ratio {view.participation_ratio:.2f}; noise {view.noise:.1%}\n    {weights.round(3).tolist()}",
-                flush=True,
-            )
-
-
-def _spread(measure):
-    return f"{measure.mean:.2f} ({measure.low:.2f} to {measure.high:.2f})"
+        early, late = arguments.layers
+        rows = np.random.default_rng(0).permutation(len(labels)) if arguments.shuffle else slice(None)
+        views = {f"layer {early}": layers[early], f"layer {late}": layers[late][rows]}
+        describe(title, fit_latent_gp(views, latent_dims=arguments.latent_dims, seed=arguments.seed), labels)
+        if arguments.shuffle:
+            break
 
 
 if __name__ == "__main__":

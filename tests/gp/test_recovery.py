@@ -1,4 +1,4 @@
-"""One short restart on each known structure. `benchmarks.gp_recovery` runs the defaults over several seeds."""
+"""One short restart on each known structure. `benchmarks.gp_recovery` runs the defaults on many seeds."""
 
 import numpy as np
 import pytest

@@ -38,12 +38,12 @@ CASES = {
         LatentOptions(**SMALL, steps=275, batch=200),
         [5, 250, 253, 268],
     ),
-    # Cuts just before the tables are broken up, while they are held, and while they close.
+    # Cuts just before the tables are broken up, while they are held, while they close, and after the search.
     "groups": lambda: (
         GroupsRun,
         prepare_units(Source("layer", np.hstack(two_views(0, rows=70)))),
-        GroupOptions(**SMALL, steps=85, batch=40, truncation=6),
-        [40, 45, 77],
+        GroupOptions(**SMALL, steps=262, batch=40, truncation=6),
+        [40, 45, 77, 257],
     ),
 }
 

@@ -56,7 +56,7 @@ def draw_relevance(report: LatentReport) -> go.Figure:
         x="Latent dimension",
         y="Relevance (square-root scale)",
         xaxis={"tickvals": dimensions, "ticktext": [f"{index}{role}" for index, role in enumerate(roles)]}
-        | {"tickangle": 0},
+        | {"autotickangles": [0, -90]},
         yaxis=_SCALE | {"range": [0, 1.04]},
         showlegend=len(traces) > 1,
         bargap=0.25,

@@ -90,7 +90,7 @@ def latent_report(
     return LatentReport(
         verdict=verdict,
         advice=advice,
-        notices=inputs.notices + ([] if climbing else _cautions(views, pairs, inputs.widths)),
+        notices=inputs.notices + ([] if climbing else _cautions(views, pairs)),
         bound=[outcome.bound for outcome in outcomes],
         best=best,
         agreeing=agreeing,
@@ -121,24 +121,24 @@ def _agrees(restart: int, views: Sequence[ViewReport], pairs: Sequence[PairRepor
     )
 
 
-def _cautions(views: Sequence[ViewReport], pairs: Sequence[PairReport], widths: Sequence[int]) -> list[str]:
+def _cautions(views: Sequence[ViewReport], pairs: Sequence[PairReport]) -> list[str]:
     notices = []
     offered = len(views[0].relevance)
     if len({dimension for view in views for dimension in view.in_use}) == offered:
         notices.append(
             f"All {offered} latent dimensions are in use, so there may be more. Raise latent_dims."
         )
-    for view, width in zip(views, widths, strict=True):
+    for view in views:
         if not view.in_use:
             notices.append(
-                f"No latent dimension is in use for {view.name}: the model cannot tell its {width} columns from "
-                "independent noise. The relevance weights mean nothing there."
+                f"No latent dimension is in use for {view.name}: the model cannot tell its columns from "
+                "independent noise. Its relevance weights mean nothing."
             )
     for pair in pairs:
         first, second = (views[index] for index in pair.views)
         if first.in_use and second.in_use and not pair.shared:
             notices.append(
-                f"{first.name} and {second.name} share no dimension. If that is unexpected, check that their rows "
-                "are the same examples in the same order."
+                f"{first.name} and {second.name} share no dimension. If that is unexpected, check that "
+                "their rows are the same examples in the same order."
             )
     return notices

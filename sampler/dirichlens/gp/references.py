@@ -21,7 +21,7 @@ def linear_cka(first: Floats, second: Floats) -> float:
 
 
 def _alignment(first: Floats, second: Floats) -> float:
-    """The inner product of the two Gram matrices, by way of the columns where they are fewer than the rows."""
+    """The inner product of the two Gram matrices, by way of the columns where that is cheaper."""
     if first.shape[1] * second.shape[1] < len(first) ** 2:
         return float(np.square(first.T @ second).sum())
     return float(((first @ first.T) * (second @ second.T)).sum())

@@ -18,7 +18,7 @@ class Seating(NamedTuple):
 
 
 def seating_terms(shares: Floats, alpha: float) -> float:
-    """E log p(seating) + the seating's entropy, with the sticks at their optimum and the largest table first."""
+    """E log p(seating) + its entropy, with the sticks at their optimum and the largest table first."""
     sizes = np.sort(shares.sum(axis=1))[::-1]
     later = np.maximum(sizes.sum() - sizes.cumsum(), 0)
     return float(

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from dirichlens.arrays import Array, Floats
 
-# A dimension is in use down to this share of the largest relevance weight, or ten times the shortest lengthscale.
+# A dimension is in use down to this share of the largest weight, or ten times the shortest lengthscale.
 IN_USE = 0.01
 # The search, in which rates are high and groups are broken up, lasts this many steps.
 SEARCH_STEPS = 250
@@ -106,7 +106,8 @@ def judge(climbing: bool, agreeing: Sequence[bool], question: str) -> tuple[Verd
     if total == 1:
         return "too_short", "The bound has levelled off, but one restart cannot confirm itself. Use several."
     if agreed == total:
-        return "converged", f"The bound has levelled off, and all {total} restarts agree on {question}."
+        everyone = "both" if total == 2 else f"all {total}"
+        return "converged", f"The bound has levelled off, and {everyone} restarts agree on {question}."
     if 2 * agreed > total:
         return "stable", (
             f"{agreed} of {total} restarts agree on {question}, among them the one with the highest bound. "

@@ -1,7 +1,7 @@
 """The RBF kernel's expectations under Gaussian latents: the Psi statistics of Titsias and Lawrence (2010).
 
-Each is the exponential of a quadratic in a latent's mean and a point. Expanding the square makes the exponent a
-product of row features and point features, so no rows x points x dimensions array is ever formed.
+Each is the exponential of a quadratic in a latent's mean and a point. Expanding the square makes the
+exponent a product of row features and point features, so no rows x points x dimensions array is formed.
 """
 
 import math
@@ -23,7 +23,7 @@ def expected_kernel(mean: Tensor, variance: Tensor, inducing: Tensor, weights: T
 
 
 def expected_products(mean: Tensor, variance: Tensor, inducing: Tensor, weights: Tensor) -> Tensor:
-    """Psi 2: the sum over rows of E k(x_n, z_m) k(x_n, z_l) at unit signal variance, one matrix per kernel."""
+    """Psi 2: the sum over rows of E k(x_n, z_m) k(x_n, z_l) at unit signal variance, for each kernel."""
     count = len(inducing)
     first, second = torch.triu_indices(count, count, device=inducing.device)
     # The product of two bumps is a narrower bump at their midpoint, lowered by their distance.

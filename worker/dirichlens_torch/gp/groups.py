@@ -53,12 +53,16 @@ class GroupsRestart(Restart):
         self.kernels = self.kernels[:1]
         self.shares: Floats = np.ones((1, values.shape[1]))
         self._squared_scales = np.ones_like(self.shares)
-        self._evidence = np.zeros_like(self.shares)
+        # Tables x units: log likelihood per row, at the latest step and as a running mean over minibatches.
+        self._latest = self._evidence = np.zeros_like(self.shares)
 
     def likelihood(self, terms: Terms, rows: int) -> Tensor:
         squared_scales = terms.misfit / rows
         evidence = terms.constant - rows / 2 * (squared_scales.log() + 1)
-        self._squared_scales, self._evidence = squared_scales.numpy(force=True), evidence.numpy(force=True)
+        self._squared_scales, self._latest = (
+            squared_scales.numpy(force=True),
+            evidence.numpy(force=True) / rows,
+        )
         seating = seating_terms(self.shares, self._alpha) - self._prices(rows).sum()
         return (torch.from_numpy(self.shares).to(evidence) * evidence).sum() + seating
 
@@ -69,17 +73,19 @@ class GroupsRestart(Restart):
         if turn.step in _SCATTER_AT:
             self._scatter(turn.rows, np.random.default_rng([self.options.seed, self.number, turn.step]))
         bound = super().step(turn)
+        share = 1 if len(turn.rows) == turn.population else turn.pace
+        self._evidence = self._latest if share == 1 else share * self._latest + (1 - share) * self._evidence
         age = turn.step - max((at for at in _SCATTER_AT if at <= turn.step), default=0)
         if age >= _HELD_STEPS and turn.pace:
             self._reseat(turn.population, closing=age >= _SPARED_STEPS)
         return bound
 
     def _reseat(self, rows: int, *, closing: bool) -> None:
-        seating = seat(self._evidence, self.shares.sum(axis=1), self._alpha)
+        seating = seat(rows * self._evidence, self.shares.sum(axis=1), self._alpha)
         if closing:
-            kept, seating = close_one(self._evidence, seating, self._alpha, self._prices(rows))
+            kept, seating = close_one(rows * self._evidence, seating, self._alpha, self._prices(rows))
             self.keep_kernels(torch.from_numpy(kept).to(self.kernels))
-            self._squared_scales = self._squared_scales[kept]
+            self._squared_scales, self._evidence = self._squared_scales[kept], self._evidence[kept]
         self.shares = seating.shares
 
     def _prices(self, rows: int) -> Floats:
@@ -110,11 +116,13 @@ class GroupsRestart(Restart):
         return super()._noise() * torch.from_numpy(scales).to(self.values)
 
     def state(self) -> dict[str, Array]:
-        return super().state() | {"shares": self.shares, "squared_scales": self._squared_scales}
+        own = {"shares": self.shares, "squared_scales": self._squared_scales, "evidence": self._evidence}
+        return super().state() | own
 
     def restore(self, state: dict[str, Array]) -> None:
         super().restore(state)
         self.shares, self._squared_scales = state["shares"], state["squared_scales"]
+        self._evidence = state["evidence"]
 
 
 class GroupsRun(Run[GroupsRestart, GroupOptions]):

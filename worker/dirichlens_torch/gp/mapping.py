@@ -50,7 +50,7 @@ class Terms(NamedTuple):
 
 
 class Mapping(gpytorch.Module):  # type: ignore[misc]
-    """A batch of RBF kernels, each with its own relevance weights, signal and noise, on shared inducing points.
+    """RBF kernels, each with its own relevance weights, signal and noise, on shared inducing points.
 
     The methods take `kernels`, the indices of those to work with.
     """

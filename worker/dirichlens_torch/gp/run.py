@@ -24,7 +24,7 @@ from dirichlens_torch.gp.restart import Restart, within
 from dirichlens_torch.gp.schedule import Schedule, Turn
 
 _KIND, _VERSION = "Gaussian-process checkpoint", 1
-# With less work than this in a step (rows x kernels x inducing points squared), threads only queue for the GIL.
+# With less work in a step (rows x kernels x inducing points squared), threads only queue for the GIL.
 _THREADED_WORK = 1_000_000
 RestartType = TypeVar("RestartType", bound=Restart)
 

@@ -12,7 +12,7 @@ from dirichlens.gp.options import BoundOptions
 from dirichlens.gp.verdict import SEARCH_STEPS
 
 _LEAST_SAMPLE = 512
-# Rows that join after the search first settle for this many passes. The kernels would take their misfit for noise.
+# Rows that join after the search settle for this many passes, or their misfit would be taken for noise.
 _SETTLING_PASSES = 3
 
 
@@ -43,7 +43,7 @@ class Schedule:
         self._pass, self._order = -1, order
 
     def turn(self, step: int) -> Turn:
-        """Every row comes once in a pass. All restarts get the same turns, which makes their bounds comparable."""
+        """Every row comes once in a pass. All restarts get the same turns, so their bounds compare."""
         searching = step < SEARCH_STEPS
         population = len(self.sample) if searching else self._rows
         batches = -(-population // self._options.batch)

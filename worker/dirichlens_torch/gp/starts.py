@@ -24,7 +24,7 @@ class Start(NamedTuple):
 
 
 def first_guess(values: Floats, latent_dims: int, restart: int, random: np.random.Generator) -> Start:
-    """Embed the rows: by PCA for every fourth restart, and otherwise by Isomap on a random neighbourhood size.
+    """Embed the rows: by PCA for every fourth restart, otherwise by Isomap with random neighbourhoods.
 
     Isomap unrolls a curved manifold that PCA would fold, and PCA is not misled by shortcuts in noisy data.
     """
