@@ -68,8 +68,12 @@ export function clearProblems(form) {
 /** The field that an error is about. @param {HTMLElement[]} fields @param {{field?: string, message: string}} error */
 function fieldFor(fields, { field: path = "", message }) {
   // A rule across several settings has no field of its own, but its message starts with one.
-  const paths = [path, [path, message.split(/[ :]/)[0]].filter(Boolean).join(".")];
-  return fields.find((field) => paths.some((path) => `${path}.`.startsWith(`${field.dataset.field}.`)));
+  const [word] = message.split(/[ :]/);
+  const paths = [path, `${path}.${word}`, word];
+  const shown = fields.filter((field) => !field.hidden);
+  return paths
+    .map((path) => shown.find((field) => `${path}.`.startsWith(`${field.dataset.field}.`)))
+    .find(Boolean);
 }
 
 /** @param {Element} form @param {import("./requests.js").Problem} problem @returns {boolean} whether the form had a place for it */

@@ -30,8 +30,15 @@ export async function attempt(form, task) {
 
 /** @param {HTMLFormElement} form @param {import("./page.js").Page} page */
 async function submit(form, page) {
-  const { action = "", method = "POST", then } = form.dataset;
-  const result = await send(method, action, form.querySelector("[data-field]") ? changes(form) : undefined);
+  // Not `form.dataset`: a control named "dataset" takes its place.
+  const [action, method, then] = ["action", "method", "then"].map((name) =>
+    form.getAttribute(`data-${name}`),
+  );
+  const result = await send(
+    method ?? "POST",
+    action ?? "",
+    form.querySelector("[data-field]") ? changes(form) : undefined,
+  );
   if (then === "reload") return location.reload();
   if (then) return location.assign(url(then.replace("{id}", result?.id)));
   form.closest("dialog")?.close();
@@ -51,7 +58,7 @@ async function copy(source) {
 export function serveForms(page) {
   document.addEventListener("submit", (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
-    if (!form.dataset.action) return;
+    if (!form.hasAttribute("data-action")) return;
     event.preventDefault();
     attempt(form, () => submit(form, page));
   });

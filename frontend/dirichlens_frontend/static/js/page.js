@@ -10,6 +10,9 @@ import { throttle } from "./throttle.js";
 const SUBJECT = ["state", "experiment"];
 const PARTS = ["analysis", "job", "workers", "deleted"];
 
+/** A page that is more events behind than this, as after a night in the background, starts afresh. */
+const LONGEST_REPLAY = 400;
+
 /** What a module learns about the job that the page shows. */
 export class Page {
   /** @type {(() => void)[]} */
@@ -27,6 +30,11 @@ export class Page {
     this.stream = stream;
     this.state = state;
     stream.onConnection = (connected) => this.#connection(connected);
+    stream.on("state", ({ seq }) => {
+      if (seq - Number(stream.after) < LONGEST_REPLAY) return;
+      stream.skipTo(String(seq));
+      for (const listener of this.#onReturn) listener();
+    });
     for (const name of [...SUBJECT, ...PARTS]) {
       stream.on(name, (data) => {
         // Each connection begins by describing everything again.
@@ -45,7 +53,7 @@ export class Page {
 
   /** Run `task` after anything happens, resting `rest` milliseconds in between. @param {() => unknown} task */
   onChange(task, rest = 1000) {
-    this.#onChange.push(throttle(task, rest));
+    this.#onChange.push(throttle(task, rest, 2));
   }
 
   /** @param {(state: string) => void} listener */
@@ -53,7 +61,7 @@ export class Page {
     this.#onState.push(listener);
   }
 
-  /** Hear when the server is back after an absence, in which requests may have failed. @param {() => void} listener */
+  /** Hear when the page may have missed something, and should fetch again. @param {() => void} listener */
   onReturn(listener) {
     this.#onReturn.push(listener);
   }

@@ -55,6 +55,10 @@ export class Plot {
   /** The figure to save as CSV, where the one on screen is not the whole. @type {() => Promise<Figure | null>} */
   whole = async () => this.figure;
 
+  /** Whether the card is in or near the window. Until it is, updates can wait. */
+  inSight = false;
+  onSight = () => {};
+
   #listening = false;
   #requests = 0;
   #pressed = false;
@@ -79,6 +83,11 @@ export class Plot {
     this.graph.addEventListener("pointerdown", () => (this.#pressed = true));
     for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => this.#release());
     onTheme(() => this.render());
+    const sighted = (/** @type {IntersectionObserverEntry[]} */ entries) => {
+      this.inSight = entries[entries.length - 1].isIntersecting;
+      if (this.inSight) this.onSight();
+    };
+    new IntersectionObserver(sighted, { rootMargin: "100px" }).observe(card);
     new ResizeObserver(throttle(() => this.#resize(), 100)).observe(this.graph);
   }
 
@@ -246,8 +255,15 @@ export function plotOf(card) {
 /** @param {HTMLElement} card @param {import("./page.js").Page} page */
 export function mount(card, page) {
   const plot = plotOf(card);
-  if (card.dataset.refresh === "change") page.onChange(() => plot.load(), 1500);
-  if (card.dataset.refresh === "state") page.onState(() => plot.load());
-  page.onReturn(() => plot.load());
-  plot.load();
+  let stale = true;
+  function load() {
+    stale = false;
+    return plot.load();
+  }
+  plot.onSight = () => stale && load();
+  // What is in sight goes first.
+  setTimeout(plot.onSight, 1500);
+  if (card.dataset.refresh === "change") page.onChange(() => (plot.inSight ? load() : (stale = true)), 1200);
+  if (card.dataset.refresh !== "never") page.onState(load);
+  page.onReturn(load);
 }

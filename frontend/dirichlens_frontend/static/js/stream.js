@@ -21,6 +21,7 @@ export class Stream {
   #listeners = new Map();
   /** @type {EventSource | null} */
   #source = null;
+  #close = () => {};
   /** @type {(connected: boolean) => void} */
   onConnection = () => {};
 
@@ -45,6 +46,12 @@ export class Stream {
     for (const listener of this.#listeners.get(event.type) ?? []) listener(data);
   };
 
+  /** Leave out the events up to `id`. @param {string} id */
+  skipTo(id) {
+    this.after = id;
+    this.#close();
+  }
+
   async follow() {
     for (;;) {
       while (document.hidden) await visibilityChange();
@@ -55,8 +62,8 @@ export class Stream {
 
   /** Listen for as long as possible, if a lock is free. */
   async #hold() {
-    // Locks exist only on HTTPS and localhost.
-    if (!navigator.locks) return this.#listen().then(() => true);
+    // Locks exist only on HTTPS and localhost. Elsewhere, the page that has the focus holds the one stream.
+    if (!navigator.locks) return document.hasFocus() && this.#listen().then(() => true);
     for (let slot = 0; slot < HELD_STREAMS; slot++) {
       const held = await navigator.locks.request(`stream-${slot}`, { ifAvailable: true }, async (lock) => {
         if (lock) await this.#listen();
@@ -75,12 +82,14 @@ export class Stream {
     for (const name of this.#listeners.keys()) source.addEventListener(name, this.#deliver);
     return new Promise((resolve) => {
       let opened = false;
-      const close = () => {
+      const listening = new AbortController();
+      const close = (this.#close = () => {
         source.close();
-        document.removeEventListener("visibilitychange", close);
+        listening.abort();
         resolve(undefined);
-      };
-      document.addEventListener("visibilitychange", close);
+      });
+      document.addEventListener("visibilitychange", close, { signal: listening.signal });
+      if (!navigator.locks) addEventListener("blur", close, { signal: listening.signal });
       source.onopen = () => {
         opened = true;
         this.onConnection(true);

@@ -15,7 +15,6 @@ class Trace {
   /** Slices that the figure may not hold yet. @type {Slice[]} */
   #slices = [];
   #stale = true;
-  #onScreen = true;
 
   /** @param {HTMLElement} card @param {HTMLFormElement} span */
   constructor(card, span) {
@@ -23,13 +22,11 @@ class Trace {
     this.plot = plotOf(card);
     this.plot.onZoom = () => this.reload();
     this.plot.whole = () => this.plot.fetch({ whole: "true" });
-    new IntersectionObserver((entries) => (this.#onScreen = entries.at(-1)?.isIntersecting ?? true)).observe(
-      card,
-    );
+    this.plot.onSight = this.#promptly;
   }
 
   #promptly = throttle(() => this.#update(), 40);
-  #atLeisure = throttle(() => this.#promptly(), 2000);
+  #atLeisure = throttle(() => this.#promptly(), 3000);
 
   reload() {
     this.#stale = true;
@@ -39,7 +36,7 @@ class Trace {
   /** @param {Slice} slice */
   push(slice) {
     this.#slices.push(slice);
-    if (this.#onScreen) this.#promptly();
+    if (this.plot.inSight) this.#promptly();
     else this.#atLeisure();
   }
 
@@ -85,7 +82,8 @@ class Trace {
       });
       meta.sweeps = Math.max(meta.sweeps, slice.stop);
     }
-    return figure.data.every((line) => line.x.length <= MOST_POINTS);
+    const extended = meta.sweeps > (figure.layout.xaxis.range?.[1] ?? Infinity);
+    return !extended && figure.data.every((line) => line.x.length <= MOST_POINTS);
   }
 }
 
