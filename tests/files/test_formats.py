@@ -238,6 +238,16 @@ def test_a_truncated_file_says_so(tmp_path, suffix, kept):
         dl.read(path)
 
 
+@pytest.mark.parametrize("suffix", [".npz", ".pt"])
+def test_a_truncated_zip_is_not_taken_for_its_last_member(tmp_path, suffix):
+    with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
+        for name in "ab":
+            archive.write(write(tmp_path / f"{name}{suffix}", X), f"{name}{suffix}")
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(dl.InputError, match="truncated"):
+        dl.read(path)
+
+
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_a_git_lfs_pointer_says_so(tmp_path, suffix):
     path = tmp_path / f"a{suffix}"

@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 from dirichlens.errors import InputError
+from dirichlens.readers.formats import is_whole_zip
 from dirichlens.readers.options import ReadLimits
 from dirichlens.readers.source import Budget, Source
 
@@ -27,6 +28,8 @@ def open_zip(path: Path, limits: ReadLimits, *, name: str | None = None) -> zipf
         ) from error
     try:
         members = archive.infolist()
+        if not is_whole_zip(archive):
+            raise InputError(f"{name} is truncated or damaged: its zip directory is missing.")
         Budget(limits).check_bytes(name, sum(member.file_size for member in members))
         if any(member.flag_bits & 1 for member in members):
             raise InputError(f"{name} is protected by a password. Zip it again without one.")

@@ -99,6 +99,11 @@ def identify(path: Path, name: str) -> Format:
     )
 
 
+def is_whole_zip(archive: zipfile.ZipFile) -> bool:
+    """For a zip that has lost its end, `zipfile` may open the last .npz inside it instead."""
+    return min((member.header_offset for member in archive.infolist()), default=0) == 0
+
+
 def _recognise(path: Path, name: str, head: bytes) -> Format | None:
     found = next((known for start, known in _SIGNATURES.items() if head.startswith(start)), None)
     if found is ZIP:
@@ -122,6 +127,6 @@ def _recognise(path: Path, name: str, head: bytes) -> Format | None:
 def _members(path: Path) -> list[str]:
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.namelist()
+            return archive.namelist() if is_whole_zip(archive) else []
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
         return []
