@@ -77,6 +77,10 @@ def test_a_table_is_chosen_by_keyboard_or_mouse_and_shows_its_rows(page, server,
     for name in ("map", "sizes", "coassignment"):
         expect(plot(page, name)).to_be_visible()
 
+    others = plot(page, "map").locator(".trace:has(.point)").nth((group + 1) % 3)
+    others.locator(".point").first.click(force=True)
+    expect(panel.locator(".mix li").first).to_contain_text(NAMES[(group + 1) % 3])
+
 
 def test_the_address_holds_a_replay_which_can_be_saved(page, server, finished):
     page.set_viewport_size({"width": 390, "height": 800})

@@ -135,6 +135,14 @@ def test_the_svg_has_a_dot_of_the_right_colour_for_each_guest(stage):
     assert {"41", "7", "<b>&", "Title", "Each dot is 1 row"} <= {text.text for text in svg.findall("{*}text")}
 
 
+def test_picking_a_label_dims_the_others(stage):
+    stage.evaluate("room.setLabels(['one', 'two'])")
+    stage.evaluate(SHOW, seating([12], mix=[[9, 3]]))
+    stage.get_by_role("button", name="two").press("Enter")
+    svg = ElementTree.fromstring(stage.evaluate("room.svg().text()"))
+    assert {len(group): group.get("opacity") for group in svg if len(group) > 1} == {9: "0.14", 3: "1"}
+
+
 def test_tables_left_out_are_owned_up_to_and_still_exported(stage):
     assert len(stage.evaluate(SHOW, seating([1] * 2000))) == 800
     assert "1,200 smaller tables not drawn" in stage.locator(".legend").inner_text()

@@ -62,7 +62,7 @@ def nearest_partition(store: Store, job_id: str, chain: int, sweep: int) -> Part
         kept = [found for found in artifacts.of(session, job_id) if found.name.startswith(DRAWS)]
     # Each set of draws is named after the first sweep of its step.
     following = bisect_right([int(found.name.removeprefix(DRAWS)) for found in kept], sweep)
-    partitions = []
+    partitions: list[Partition] = []
     for found in kept[max(following - 2, 0) : following + 1]:
         draws = Draws.from_bytes(store.blobs.get(found.key))
         partitions += map(Partition, draws.sweeps.tolist(), draws.tables[chain])

@@ -41,7 +41,9 @@ def arrivals(alpha: Alpha, seed: Seed = 0) -> dict[str, list[int]]:
 
 @router.get("/ui/priors/growth")
 def growth(guests: Annotated[int, Query(ge=1, le=MOST_GUESTS)], alpha: Alpha, seed: Seed = 0) -> Response:
-    return figure_response(alpha_priors.growth_figure(guests, alpha, seed, capacity=MOST_GUESTS))
+    # The axis grows in a few steps: the first guests can be seen, and it does not move at each arrival.
+    capacity = next(step for step in (20, 100, MOST_GUESTS) if guests <= step)
+    return figure_response(alpha_priors.growth_figure(guests, alpha, seed, capacity=capacity))
 
 
 @router.get("/ui/priors/sticks")

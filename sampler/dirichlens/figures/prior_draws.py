@@ -62,5 +62,5 @@ def stick_weights(alpha: float, seed: int, *, sticks: int, breaks: int) -> Float
 
 def dirichlet_weights(alpha: float, seed: int, *, draws: int) -> Floats:
     """Draws x 3, from Dirichlet(alpha / 3, alpha / 3, alpha / 3)."""
-    gammas: Floats = special.gammaincinv(alpha / 3, np.random.default_rng(seed).random((draws, 3)))
+    gammas = special.gammaincinv(alpha / 3, np.random.default_rng(seed).random((draws, 3)))
     return np.asarray(gammas / gammas.sum(axis=1, keepdims=True))

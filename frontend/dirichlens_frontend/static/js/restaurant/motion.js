@@ -84,7 +84,7 @@ export class Motion {
     }
     for (const table of this.tables.values()) {
       if (table.open && !this.floor.places.has(table.id)) this.#close(table, gains);
-      // A hidden tab paints no frames, so a table's fade may never finish.
+      // Dragging the slider can close tables faster than they fade.
       else if (!table.open && this.tables.size > 2 * drawn.length + 50) this.tables.delete(table.id);
     }
   }

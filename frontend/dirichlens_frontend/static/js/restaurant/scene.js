@@ -71,7 +71,7 @@ function drawTop(pen, { id, size, mix, at }, { theme, labels, spotlight }) {
   pen.discs(disc, { stroke: colour, width: 1, alpha: alpha * 0.5 * tint });
 
   const count = size < 10_000 ? size.toLocaleString("en") : compact.format(size);
-  const type = Math.min(8 + 0.19 * radius, 40, (2.8 * radius) / count.length);
+  const type = Math.min(8 + 0.19 * radius, 40, (2.7 * radius) / Math.max(count.length, 2));
   if (type < 8) return;
   const named = labels && main && main.share > 0.5 && radius >= 24;
   pen.text(count, x, y - (named ? 0.4 * type : 0), { size: type, weight: 600, fill: theme.text, alpha });
