@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlalchemy import select
 
-from dirichlens.arrays import Floats
+from dirichlens.arrays import Array, Floats
+from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens_store import analyses, artifacts, progress
 from dirichlens_store.errors import Conflict
 from dirichlens_store.store import Store
@@ -30,9 +32,11 @@ TRACE_NAMES = (
     "merges",
     "proposals",
 )
+_COUNTS = ("components", "splits", "merges", "proposals")
 
 _CACHE_BYTES = 2**27
 _CACHE_ENTRIES = 256
+_RECORDS_WORTH_PARSING = 20
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Traces:
 _cache: OrderedDict[str, Traces] = OrderedDict()
 _cache_lock = threading.Lock()
 _readers = [threading.Lock() for _ in range(16)]
+
+
+def as_published(name: str, values: Floats) -> Array:
+    """Some of a trace as JSON should show it: counts are whole numbers."""
+    return values.astype(np.int64) if name in _COUNTS else values
 
 
 def require(job: Job) -> Job:
@@ -65,6 +74,11 @@ def _caught_up(store: Store, job_id: str, known: Traces) -> Traces:
         job = require(analyses.get(session, job_id))
         if known.values and job.seq <= known.seq:
             return known
+        if job.checkpoint and job.seq - known.seq > _RECORDS_WORTH_PARSING:
+            # The checkpoint has the same traces as arrays, unless a worker has just replaced it.
+            with suppress(FileNotFoundError):
+                saved = Checkpoint.from_bytes(store.storage.read(job.checkpoint)).trace
+                return Traces(job.seq, {name: saved[name] for name in TRACE_NAMES})
         parts = {name: [known.values.get(name, np.empty((job.options["chains"], 0)))] for name in TRACE_NAMES}
         new = select(Progress.data).where(
             Progress.job_id == job_id,

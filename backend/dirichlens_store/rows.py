@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, func
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store.errors import NotFound
@@ -22,7 +22,11 @@ def one(session: Session, table: type[Row], id: str, *, lock: bool = False) -> R
 def page(session: Session, query: Select[Row], limit: int, offset: int) -> tuple[list[Row], int]:
     """Some rows of an ordered query, and the count of all."""
     total = session.scalar(query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None))
-    return list(session.scalars(query.limit(limit).offset(offset))), total or 0
+    # Sorting the ids alone is several times faster than sorting whole rows.
+    table = query.column_descriptions[0]["entity"]
+    wanted = session.scalars(query.with_only_columns(table.id).limit(limit).offset(offset)).all()
+    found = {row.id: row for row in session.scalars(select(table).where(table.id.in_(wanted)))}
+    return [found[id] for id in wanted if id in found], total or 0
 
 
 def ordering(sort: str, columns: Mapping[str, Any]) -> Any:

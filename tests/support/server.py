@@ -1,6 +1,7 @@
 """Real ``dirichlens serve`` and ``dirichlens worker`` processes."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -21,9 +22,15 @@ DIRICHLENS = str(Path(sys.executable).with_name("dirichlens"))
 ENDED = ("done", "failed", "cancelled")
 
 
+# Below the range that the system hands out, where a client could take the port of a server that is restarting.
+_PORTS = iter(random.SystemRandom().sample(range(20_000, 32_000), 2000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("No port is free.")
 
 
 class Command:

@@ -192,6 +192,13 @@ class S3(_Daemon):
             *self._ports,
         ]
 
+    def stop(self):
+        super().stop()
+        # It is killed, since it takes many seconds to stop by itself, and so leaves its sockets behind.
+        for flag in self._ports:
+            for socket in Path("/tmp").glob(f"seaweedfs-*-{flag.partition('=')[2]}.sock"):
+                socket.unlink()
+
     def filesystem(self):
         import s3fs
 

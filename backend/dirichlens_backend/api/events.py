@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from sqlalchemy.orm import Session
 
 from dirichlens_backend import snapshots
-from dirichlens_backend.changes import Changes, Watch
+from dirichlens_backend.changes import Changes, Scope, Watch
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_store import analyses, experiments
 from dirichlens_store.errors import NotFound, Unavailable
+from dirichlens_store.store import Store
 
 router = APIRouter(tags=["events"])
 
@@ -61,24 +63,19 @@ async def _position(
     return after if last_event_id is None else last_event_id
 
 
-async def _of_analysis(request: Request, store: StoreDep, id: str) -> AsyncIterator[_Stream]:
-    def find() -> None:
+def _stream_of(scope: Scope, get: Callable[[Session, str], object]) -> Any:
+    """A dependency, because a 404 or a 429 must be raised before the response starts."""
+
+    def find(store: Store, id: str) -> None:
         with store.read() as session:
-            analyses.get(session, id)
+            get(session, id)
 
-    with request.app.state.changes.watch("job", id) as watch:
-        await run_in_threadpool(find)
-        yield _Stream(request.app.state.changes, watch)
+    async def watch(request: Request, store: StoreDep, id: str) -> AsyncIterator[_Stream]:
+        with request.app.state.changes.watch(scope, id) as interest:
+            await run_in_threadpool(find, store, id)
+            yield _Stream(request.app.state.changes, interest)
 
-
-async def _of_experiment(request: Request, store: StoreDep, id: str) -> AsyncIterator[_Stream]:
-    def find() -> None:
-        with store.read() as session:
-            experiments.get(session, id)
-
-    with request.app.state.changes.watch("experiment", id) as watch:
-        await run_in_threadpool(find)
-        yield _Stream(request.app.state.changes, watch)
+    return Depends(watch)
 
 
 async def _of_list(request: Request) -> AsyncIterator[_Stream]:
@@ -91,7 +88,10 @@ Position = Annotated[int, Depends(_position)]
 
 @router.get("/analyses/{id}/events", response_class=EventSourceResponse)
 async def analysis_events(
-    id: str, stream: Annotated[_Stream, Depends(_of_analysis)], after: Position, follow: Follow = False
+    id: str,
+    stream: Annotated[_Stream, _stream_of("job", analyses.get)],
+    after: Position,
+    follow: Follow = False,
 ) -> AsyncIterator[ServerSentEvent]:
     """Follow an analysis.
 
@@ -127,7 +127,10 @@ async def analysis_events(
 
 @router.get("/experiments/{id}/events", response_class=EventSourceResponse)
 async def experiment_events(
-    id: str, stream: Annotated[_Stream, Depends(_of_experiment)], after: Position, follow: Follow = False
+    id: str,
+    stream: Annotated[_Stream, _stream_of("experiment", experiments.get)],
+    after: Position,
+    follow: Follow = False,
 ) -> AsyncIterator[ServerSentEvent]:
     """Follow an experiment.
 

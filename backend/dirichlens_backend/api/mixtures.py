@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
@@ -19,7 +18,6 @@ TraceName = Literal[
     "components", "alpha", "log_joint", "relative_entropy", "moved", "splits", "merges", "proposals"
 ]
 Chains = list[list[float | None]]
-_COUNTS = ("components", "splits", "merges", "proposals")
 
 
 class Trace(Shown):
@@ -85,7 +83,7 @@ def get_trace(
             kept = [extremes(chain, points) for chain in chains]
             chains = [chain[indices] for chain, indices in zip(chains, kept, strict=True)]
             sweep[name] = [indices + start for indices in kept]
-        body[name] = [chain.astype(np.int64) for chain in chains] if name in _COUNTS else chains
+        body[name] = [mixture.as_published(name, chain) for chain in chains]
     # Millions of numbers: checking each against the model would take most of the time.
     return Response(dump_json(body), media_type="application/json")
 

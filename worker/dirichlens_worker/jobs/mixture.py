@@ -11,7 +11,7 @@ from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.results.report import Report
 from dirichlens_store import artifacts
-from dirichlens_store.mixture import DRAWS, FIT, PREPARED, SEATINGS, TRACE
+from dirichlens_store.mixture import DRAWS, FIT, PREPARED, SEATINGS, TRACE, as_published
 from dirichlens_worker.work import Context, Output, Step
 
 _REPORTING_SHARE = 0.03
@@ -50,8 +50,9 @@ class Mixture:
 
     def _sweep(self, run: Run, seconds: float) -> Step:
         step = run.advance(seconds=seconds, threads=self._job.threads)
+        trace = {name: as_published(name, values) for name, values in step.trace.items()}
         progress: list[tuple[str, dict[str, Any]]] = [
-            (TRACE, {"start": step.start, "stop": step.stop, **step.trace})
+            (TRACE, {"start": step.start, "stop": step.stop, **trace})
         ]
         if step.seatings:
             progress.append((SEATINGS, {SEATINGS: step.seatings}))
