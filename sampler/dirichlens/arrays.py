@@ -29,7 +29,8 @@ def pack(
 ) -> bytes:
     """Serialise JSON `fields` and `arrays`. Equal content gives equal bytes."""
     header = json.dumps({"kind": kind, "version": version, "fields": fields}).encode()
-    entries: dict[str, Any] = {_HEADER: np.frombuffer(header, np.uint8), **arrays}
+    entries: dict[str, Any] = {_HEADER: np.frombuffer(header, np.uint8)}
+    entries |= {name: np.asarray(array, order="C") for name, array in arrays.items()}
     buffer = io.BytesIO()
     (np.savez_compressed if compress else np.savez)(buffer, allow_pickle=False, **entries)
     return buffer.getvalue()
@@ -39,6 +40,10 @@ def pack(
 def _opened(kind: str, data: bytes) -> Iterator[tuple[dict[str, Any], Mapping[str, Array]]]:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
+            # Cut short, a container can end with one that it holds, and the zip reader would open that
+            # instead.
+            if archive.zip is None or archive.zip.getinfo(f"{_HEADER}.npy").header_offset:
+                raise EOFError("the file is cut short")
             yield json.loads(archive[_HEADER].tobytes()), archive
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"This is not a Dirichlens {kind}, or it is damaged: {error}") from error

@@ -113,7 +113,7 @@ def simulate_rows(labels, base, rng):
 
 @pytest.mark.parametrize("diagonal", [False, True], ids=["full", "diagonal"])
 def test_the_joint_distribution_survives_in_twelve_dimensions(diagonal):
-    """Geweke (2004): from a draw of the prior, redrawing data and sweeping by turns must change no statistic."""
+    """Geweke (2004): from the prior, redrawing data and sweeping by turns must change no statistic."""
     rows, dims, rng, prior = 48, 12, np.random.default_rng(0), dl.Prior(alpha_shape=6, alpha_rate=2)
     base = BaseMeasure(np.zeros(dims), np.ones(dims), 1.0, 1.5, 10.0, diagonal)
     changes, moved, ruled_out = [], 0, 0

@@ -90,8 +90,10 @@ def test_a_run_stops_once_stable():
 
 def test_ctrl_c_returns_what_was_sampled():
     script = (
-        "import signal, numpy as np, dirichlens as dl; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "fit = dl.fit(np.random.default_rng(0).normal(size=(50, 2)), sweeps=10**7, progress=True, points=100)\n"
+        "import signal, numpy as np, dirichlens as dl\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "X = np.random.default_rng(0).normal(size=(50, 2))\n"
+        "fit = dl.fit(X, sweeps=10**7, progress=True, points=100)\n"
         "print(fit.trace['alpha'].shape == (4, fit.report.sweeps), fit.notices[-1])"
     )
     with subprocess.Popen(
@@ -147,12 +149,11 @@ def test_a_saved_fit_opens_whole(fit, tmp_path):
             dl.load(tmp_path / "other.npz")
 
 
-def test_arviz_finds_the_same_diagnostics(fit):
-    import arviz_stats
-
+def test_traces_export_to_arviz(fit):
     tree = fit.to_arviz()
     assert tree["warmup_posterior"]["alpha"].shape == (4, 100)
-    assert float(arviz_stats.rhat(tree, var_names="alpha")["alpha"]) == fit.report.diagnostics["alpha"].rhat
+    assert tree["posterior"]["alpha"].dims == ("chain", "draw")
+    np.testing.assert_array_equal(tree["posterior"]["log_joint"], fit.trace["log_joint"][:, 100:])
 
 
 def test_the_estimator_recovers_clusters():

@@ -1,4 +1,4 @@
-"""The model written out slowly, from its formulas, in the user's units. It shares no code with the library."""
+"""The model written out slowly, from its formulas, in the user's units. It uses no library code."""
 
 from dataclasses import dataclass
 

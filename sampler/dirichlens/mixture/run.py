@@ -125,7 +125,9 @@ class Run:
                 list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
                 self._seconds_per_sweep = max(time.monotonic() - began, 1e-6) / sweeps
                 added = np.array([record.rows[traced - start :] for record in records]).transpose(2, 0, 1)
-                self._trace, traced = np.concatenate([self._trace, added], axis=2), self.sweeps_done
+                # NumPy adds in memory order, so the layout must not depend on how the run was sliced.
+                self._trace = np.ascontiguousarray(np.concatenate([self._trace, added], axis=2))
+                traced = self.sweeps_done
                 self._check_stable()
 
         seatings = [

@@ -35,6 +35,7 @@ class Seating:
         self.used = 0
         self.reserve(len(names))
         self.used = len(names)
+        self.partition.slots.sort()
         self.partition.labels[:] = self.slots[compact]
         self.components.heads["changed"] = 1
         self.settle()

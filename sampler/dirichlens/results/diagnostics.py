@@ -42,11 +42,14 @@ def _error_between(draws: Floats) -> float:
     return float(draws.mean(axis=1).std(ddof=1) / np.sqrt(len(draws))) if len(draws) > 1 else 0.0
 
 
-def estimate(draws: Floats, *, ess: float | None = None, least_error: float = 0.0) -> Estimate:
+def estimate(
+    draws: Floats, *, ess: float | None = None, least_error: float = 0.0, floor: float = 0.0
+) -> Estimate:
     """Pool the chains. The error is at least what the spread of their means implies.
 
     `ess` is that of the whole trace which `draws` were thinned from, and `least_error` that of measuring
     them.
+    `floor` is the least value possible, which stops the interval however uncertain it is.
     """
     means, between = draws.mean(axis=1), _error_between(draws)
     within = draws.std() / np.sqrt(min(draws.size, ess or draws.size))
@@ -55,8 +58,7 @@ def estimate(draws: Floats, *, ess: float | None = None, least_error: float = 0.
     low, high = np.quantile(draws, [0.025, 0.975])
     return Estimate(
         mean=mean,
-        # Counts and divergences cannot be negative, however uncertain.
-        low=min(low, means.min(), max(mean - reach, 0.0)),
+        low=min(low, means.min(), max(mean - reach, floor)),
         high=max(high, means.max(), mean + reach),
         mcse=mcse,
         minimum=draws.min(),

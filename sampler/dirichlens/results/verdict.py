@@ -26,8 +26,8 @@ def live_report(
     diagnostics = {name: diagnose(draws) for name, draws in kept.items()}
     shown = kept if sweeps > warmup else {name: trace[name][:, -5:] for name in DIAGNOSED}
     estimates = {
-        name: estimate(shown[name], ess=diagnostics[name].ess) if sweeps else None
-        for name in ("relative_entropy", "components")
+        name: estimate(shown[name], ess=diagnostics[name].ess, floor=floor) if sweeps else None
+        for name, floor in (("relative_entropy", 0), ("components", 1))
     }
     counts, frequencies = np.unique(shown["components"], return_counts=True)
     verdict, advice = judge(kept["relative_entropy"], diagnostics, options, same_start=same_start)

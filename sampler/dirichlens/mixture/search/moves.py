@@ -77,9 +77,11 @@ def gather(trials: Trials, slot: int) -> None:
             else 0
         )
         votes[old] = 0
-        if not votes.any():
+        near = np.flatnonzero(votes)
+        if not len(near):
             break
-        old.append(int(np.argmax(votes * trials.rng.uniform(0.5, 1, len(votes)) / np.sqrt(sizes + 1))))
+        pull = votes[near] * trials.rng.uniform(0.5, 1, len(near)) / np.sqrt(sizes[near] + 1)
+        old.append(int(near[pull.argmax()]))
         gain = trials.merged_evidence(trials.rows_of(old)) - trials.evidence(old)
         if gain > best_gain:
             best_gain, best_count = gain, len(old)

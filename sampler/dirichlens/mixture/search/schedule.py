@@ -25,6 +25,8 @@ def search(seating: Seating, alpha: float, rng: np.random.Generator, progress: f
     """Make one sweep, `progress` of the way through the search, and return how many rows Gibbs moved."""
     model, heat = seating.model, max(0.0, 1 - progress / _COOLED_AT)
     moved = seating.gibbs(alpha, rng, power=1 - heat * (1 - _FIRST_POWER))
+    # The moves break ties by slot number, which must not depend on whether the chain was resumed.
+    seating.assign(seating.labels)
     trials = Trials(seating, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
     for _ in range(1 + min(seating.used // 3, 20)):
         moves.open_small(trials)
