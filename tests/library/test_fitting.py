@@ -124,7 +124,7 @@ def test_tables_keep_their_ids_and_new_ones_name_their_parent():
 
 def test_held_out_density_is_the_score_of_the_rows_set_aside():
     fit = dl.fit(X, holdout=0.25, **SHORT)
-    aside = np.delete(X, fit.prepared.rows, axis=0)
+    aside = np.delete(X, fit.rows, axis=0)
     assert (len(aside), len(fit.labels)) == (60, 180)
     assert fit.report.held_out_log_density.mean == pytest.approx(fit.score_samples(aside).mean())
 

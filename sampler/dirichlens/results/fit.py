@@ -63,6 +63,11 @@ class Fit:
         return self._draws.sweeps
 
     @property
+    def rows(self) -> Array:
+        """The indices of the modelled rows: all of them, unless some were held out."""
+        return self.prepared.rows
+
+    @property
     def warmup(self) -> int:
         """The number of discarded sweeps."""
         return self.report.warmup
