@@ -88,7 +88,7 @@ _KINDS = {
     "mixture": ("Mixture", "How the rows cluster, and how far they are from a single Gaussian."),
     "classes": (
         "Per class",
-        "One mixture for each label: each class's complexity, and the divergence between classes.",
+        "How complex each class is, and how far it is from the others.",
     ),
     "latent": ("Latent map", "How many dimensions the rows really use, and a map of them."),
     "shared": (

@@ -16,6 +16,7 @@ from tests.support.browser import accessibility_problems
 from tests.support.seed import blobs
 
 MARKUP = '=<img src=x onerror="alert(1)"><b>&amp;</b></script>'
+SHORTENED = MARKUP[:15] + "…"
 
 
 def refused(page):
@@ -219,7 +220,7 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     assert Image.open(io.BytesIO(saved(page, "curve", "PNG"))).width >= 1440
 
     visit(page, f"{server.url}/representations/{marked['representation_id']}")
-    expect(plot(page, "labels").locator("g.xtick").first).to_have_text(MARKUP)
+    expect(plot(page, "labels").locator("g.xtick").first).to_have_text(SHORTENED)
     assert_inert(page)
     assert accessibility_problems(page) == []
 
@@ -289,7 +290,7 @@ def test_a_per_class_analysis_from_the_representations_page(page, server, marked
     page.wait_for_selector("body[data-ready]")
     fill(page, chains=2, sweeps=10, points=100)
     page.keyboard.press("Enter")
-    expect(plot(page, "divergence").locator("g.ytick")).to_have_text(["c", "b", MARKUP])
+    expect(plot(page, "divergence").locator("g.ytick")).to_have_text(["c", "b", SHORTENED])
     expect(page.locator("#class-table tbody th")).to_have_text([MARKUP, "b", "c"])
     report = server.client.get(f"/api/v1/analyses/{page.url.rpartition('/')[2]}").json()["summary"]
     wait_for(

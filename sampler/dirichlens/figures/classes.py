@@ -1,19 +1,17 @@
 """Classes side by side: how complex each is, how compact, and how far from the others."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import plotly.graph_objects as go
 
 from dirichlens.classes.report import ClassReport, ClassSummary
 from dirichlens.figures.curves import verdict_markers
 from dirichlens.figures.quantities import quantity
-from dirichlens.figures.style import SEQUENTIAL, figure, series_color, text, translucent
+from dirichlens.figures.style import SEQUENTIAL, categories, figure, series_color, text, translucent
 
 if TYPE_CHECKING:
     from dirichlens.classes.fit import ClassFit
-
-_CLASSES = {"type": "category"}
 
 
 def class_entropy_figure(fit: "ClassFit") -> go.Figure:
@@ -54,7 +52,7 @@ def draw_class_measure(classes: Sequence[ClassSummary], measure: str) -> go.Figu
         meta={"columns": {"low": low, "high": high, "verdict": verdicts}},
     )
     return figure(
-        [points], x="Class", y=quantity(measure).axis, xaxis=_CLASSES, yaxis={"rangemode": "tozero"}
+        [points], x="Class", y=quantity(measure).axis, xaxis=_axis(classes), yaxis={"rangemode": "tozero"}
     )
 
 
@@ -75,7 +73,7 @@ def draw_class_densities(classes: Sequence[ClassSummary]) -> go.Figure:
         yhoverformat=".3g",
         meta={"columns": {"5%": low, "25%": lower, "75%": upper, "95%": high}},
     )
-    return figure([boxes], x="Class", y="Log density of an example (nats)", xaxis=_CLASSES, boxgap=0.5)
+    return figure([boxes], x="Class", y="Log density of an example (nats)", xaxis=_axis(classes), boxgap=0.5)
 
 
 def draw_divergence(report: ClassReport) -> go.Figure:
@@ -96,6 +94,10 @@ def draw_divergence(report: ClassReport) -> go.Figure:
         [cells],
         x="Scored under class",
         y="Drawn from class",
-        xaxis=_CLASSES | {"showline": False, "ticks": ""},
-        yaxis=_CLASSES | {"autorange": "reversed", "showgrid": False},
+        xaxis=_axis(report.classes) | {"showline": False, "ticks": ""},
+        yaxis=_axis(report.classes) | {"ticks": "", "range": [len(names) - 0.5, -0.5], "showgrid": False},
     )
+
+
+def _axis(classes: Sequence[ClassSummary]) -> dict[str, Any]:
+    return categories(each.label for each in classes) | {"range": [-0.5, len(classes) - 0.5]}

@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dirichlens.arrays import Array
-from dirichlens.figures.style import figure, series_color, text, translucent
+from dirichlens.figures.style import categories, figure, series_color, text, translucent
 from dirichlens.figures.thinning import extremes
 
 _CELLS = 2_000_000
@@ -38,4 +38,4 @@ def draw_labels(labels: Array) -> go.Figure:
         marker={"color": series_color(0), "line": {"width": 0}},
         hovertemplate="%{x}: %{y:,} rows<extra></extra>",
     )
-    return figure([bars], x="Label", y="Rows", xaxis={"type": "category"}, bargap=0.3)
+    return figure([bars], x="Label", y="Rows", xaxis=categories(names[commonest]), bargap=0.3)

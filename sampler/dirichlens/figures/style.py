@@ -1,7 +1,7 @@
 """The look that all figures share. Its colours read on light and on dark pages alike."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -16,6 +16,7 @@ PALETTE = (
 NEUTRAL = "#8a919e"
 SEQUENTIAL = ((0.0, "rgba(47,127,201,0.04)"), (1.0, "rgba(47,127,201,1)"))
 
+_LONGEST_LABEL = 16
 _AXIS = {
     "automargin": True,
     "gridcolor": "#e5e5df",
@@ -52,6 +53,15 @@ def figure(traces: Sequence[Any], *, x: str = "", y: str = "", **layout: Any) ->
 def text(words: object) -> str:
     """Users' text, escaped so that Plotly shows it instead of reading it as markup."""
     return html.escape(str(words), quote=False)
+
+
+def categories(names: Iterable[object]) -> dict[str, Any]:
+    """An axis of users' labels, where a long one is cut short rather than left to squeeze the plot."""
+    long = [str(name) for name in names if len(str(name)) > _LONGEST_LABEL]
+    return {
+        "type": "category",
+        "labelalias": {text(name): text(name[: _LONGEST_LABEL - 1] + "…") for name in long},
+    }
 
 
 def series_color(index: int) -> str:

@@ -57,6 +57,8 @@ export function mount(form) {
   }
 
   acceptDrops(files);
+  // Otherwise choosing a file again, after mending it, would not count as a change.
+  files.addEventListener("click", () => (files.value = ""));
   files.addEventListener("change", () => {
     if (!files.files?.length) return;
     earlier = [];
