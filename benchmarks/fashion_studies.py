@@ -20,6 +20,8 @@ STUDIES = {
         betas=(0.01, 0.1, 1, 4, 10, 30, 50),
         mmd_betas=(1, 4, 30, 50, 100, 200, 500, 1000),
         epochs=4,
+        probe_examples=2500,
+        analysis={"sweeps": 200},
     ),
     "cnn": CnnStudy(
         dataset="fashion-mnist",
@@ -28,9 +30,10 @@ STUDIES = {
         conditions=("true", "augmented", "true+dropout", "random"),
         copies=12,
         views=("examples", "neurons"),
-        example_copies=2,
+        example_copies=1,
         epochs=20,
         batch_size=64,
+        analysis={"sweeps": 200},
     ),
 }
 PANELS = {

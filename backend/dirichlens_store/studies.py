@@ -7,10 +7,18 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
-from dirichlens.studies.options import UNLABELLED, CnnStudy, PretrainedStudy, VaeStudy
+from dirichlens.studies.options import (
+    TEST_EXAMPLES,
+    UNLABELLED,
+    CnnStudy,
+    PretrainedStudy,
+    VaeStudy,
+    width_of,
+)
 from dirichlens.studies.plan import CnnNetwork, Point, VaeNetwork, cnn_groups, job_count, vae_networks
-from dirichlens_store import analyses, experiments, jobs, representations
+from dirichlens_store import analyses, experiments, jobs, representations, workers
 from dirichlens_store.kinds import kind_named
+from dirichlens_store.settings import GIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Dataset, Experiment, Job, Representation
 
@@ -52,7 +60,27 @@ def _check_data(study: AnyStudy, dataset: Dataset | None) -> None:
     labelled = study.dataset not in UNLABELLED if dataset is None else len(dataset.details["classes"]) > 1
     if isinstance(study, CnnStudy) and not labelled:
         name = study.dataset if dataset is None else dataset.name
-        raise InputError(f"A CNN study needs images of at least two classes, and {name} has no classes.")
+        raise InputError(f"A CNN study needs images of at least two classes, and {name} has fewer.")
+
+
+def _check_memory(store: Store, session: Session, study: AnyStudy, dataset: Dataset | None) -> None:
+    """The two arrays that a small request can make huge: decoded uploads, and the pooled units."""
+    if isinstance(study, PretrainedStudy):
+        return
+    examples = dataset.details["examples"] if dataset else TEST_EXAMPLES[study.dataset]
+    needs = []
+    if dataset is not None:
+        needs.append(("gpu", 2 * 3 * study.image_size**2 * examples, "Use fewer images, or lower image_size"))
+    if isinstance(study, CnnStudy) and "neurons" in study.views:
+        units = study.copies * max(map(width_of, study.architectures))
+        floats = 2 * units * min(examples, study.probe_examples or examples)
+        needs.append(("cpu", 4 * floats, "Use fewer copies or probe_examples"))
+    for queue, needed, remedy in needs:
+        if needed > (offered := workers.most_memory(session, store.settings, queue)):
+            raise InputError(
+                f"This study needs about {needed / GIB:.3g} GiB of memory, and the largest worker has "
+                f"{offered / GIB:.3g} GiB. {remedy}."
+            )
 
 
 def submit(
@@ -67,6 +95,7 @@ def submit(
     """Queue a study. `fields` are further ones of the experiment."""
     _check_size(store, session, study)
     _check_data(study, dataset)
+    _check_memory(store, session, study, dataset)
     spec = study.model_dump(mode="json")
     experiment = experiments.create(
         session,

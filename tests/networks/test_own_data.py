@@ -84,7 +84,7 @@ def test_an_image_reads_as_a_viewer_shows_it(images, content, size, corner):
         ({"a/1.png": RED, "b/1.png": RED, "2.png": RED}, "class folders, except 2.png"),
         ({"1.png": RED, "2.png": b"<html>"}, "2.png is not an image"),
         ({"1.png": RED, "2.png": RED[:50]}, "2.png cannot be read"),
-        ({"1.png": RED, "2.png": RED}, "2 images are too few"),
+        ({"1.png": RED, "2.png": RED}, "2 training and 0 test images are too few"),
     ],
 )
 def test_unusable_images_are_named(images, members, message):

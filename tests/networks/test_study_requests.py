@@ -137,3 +137,19 @@ def test_data_that_does_not_suit_the_study_is_refused(api):
         ({"kind": "cnn", "dataset_id": flat["id"]}, "at least two classes"),
     ]:
         assert cause in api.post("/api/v1/studies", json=body).json()["detail"]
+
+
+def test_a_study_whose_arrays_fit_no_worker_is_refused(store, api):
+    store.settings.worker_memory_bytes = 2**20
+    for body, remedy in [
+        (
+            {"kind": "vae", "dataset_id": upload(api, pets()).json()["id"], "image_size": 128},
+            "lower image_size",
+        ),
+        ({"kind": "cnn", "views": ["neurons"], "copies": 3}, "fewer copies"),
+    ]:
+        assert remedy in api.post("/api/v1/studies", json=body).json()["detail"]
+    assert (
+        api.post("/api/v1/studies", json={"kind": "cnn", "views": ["neurons"], "copies": 2}).status_code
+        == 202
+    )

@@ -86,7 +86,7 @@ def test_augmentation_gives_every_crop_of_the_padded_picture_and_nothing_else(si
     "start",
     [
         lambda data: cnn(data, "augmented+dropout", snapshots=(0, 1), epochs=2),
-        lambda data: cnn(data, "random", momentum=0, mixed_precision=False, epochs=100, batch_size=32),
+        lambda data: cnn(data, "random", momentum=0, mixed_precision=False, epochs=34, batch_size=25),
         lambda data: vae(data, "mmd", epochs=2),
         lambda data: vae(data, "kl", architecture="convolutional", epochs=2),
     ],

@@ -15,7 +15,7 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
 
 
 def _architecture(name: str) -> str:
-    width = int(name.partition("x")[2])
+    width = width_of(name)
     if width % 8 or width > 1024:
         raise ValueError(f"the width of {name} must be a multiple of 8, and at most 1024")
     return name
@@ -32,6 +32,9 @@ Beta = Annotated[float, Field(ge=0, le=1e6)]
 PAPER_ARCHITECTURES = ("11x512", "11x384", "11x256", "11x192", "11x128", "8x256", "8x192", "8x128")
 PAPER_DIMS = {11: (10, 20, 30, 40, 45, 60, 75, 81, 75, 72, 70), 8: (10, 30, 40, 60, 75, 81, 72, 70)}
 UNLABELLED = ("celeba", "anime")
+TEST_EXAMPLES = {"digits": 719, "celeba": 52_599, "anime": 13_632} | dict.fromkeys(
+    ("mnist", "fashion-mnist", "cifar-10", "mini-imagenet"), 10_000
+)
 
 
 class Study(Options):
@@ -229,6 +232,11 @@ class PretrainedStudy(Study):
 def depth_of(architecture: str) -> int:
     """The number of convolutions in an architecture such as "8x64"."""
     return int(architecture.partition("x")[0])
+
+
+def width_of(architecture: str) -> int:
+    """The channels of its last convolution."""
+    return int(architecture.partition("x")[2])
 
 
 def _with_defaults(values: Any, paper: dict[str, Any], *, dims: int | None) -> Any:

@@ -77,7 +77,9 @@ class CnnTraining(Training):
         """Each analysed convolution's output before batch norm, averaged over space, on the test examples."""
         names = {layer: f"network.conv{layer}" for layer in self.network.layers(self.study)}
         batches = torch.from_numpy(self.data.test.pixels).split(self.batch_size)
-        recorded = extract(self.model, batches, list(names.values()))
+        # TF32 keeps 10 bits, and its rounding would pass for further dimensions in the first layer.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            recorded = extract(self.model, batches, list(names.values()))
         return {layer: recorded[name] for layer, name in names.items()}
 
 

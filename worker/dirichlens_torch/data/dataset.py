@@ -40,6 +40,10 @@ class Dataset:
     mirrors: bool = True
     """Whether a picture keeps its class when flipped. A digit does not."""
 
+    def __post_init__(self) -> None:
+        if min(len(self.train), len(self.test)) < 2:
+            raise InputError(f"{len(self.train)} training and {len(self.test)} test images are too few.")
+
     @classmethod
     def split(
         cls, images: Images, classes: tuple[str, ...], test_share: float, *, mirrors: bool = True
@@ -47,8 +51,6 @@ class Dataset:
         """Split at random, and always in the same way, as if the data set had come with a test part."""
         test = sample_rows(len(images), round(len(images) * test_share), seed=0)
         train = np.setdiff1d(np.arange(len(images)), test)
-        if min(len(train), len(test)) < 2:
-            raise InputError(f"{len(images)} images are too few to split into training and test examples.")
         return cls(images.take(train), images.take(test), classes, mirrors)
 
     def sample(self, train: int | None, test: int | None, seed: int) -> Self:
