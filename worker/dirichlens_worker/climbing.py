@@ -57,6 +57,7 @@ class Climb(ABC, Generic[RunType]):
             stage="searching" if run.steps_done < SEARCH_STEPS else "refining",
             progress=[(BOUND, {"start": start, "stop": run.steps_done, **traces})],
             artifacts=self.pictures(run),
+            overlap=not run.done,
             **_reported(run.report()),
         )
 
