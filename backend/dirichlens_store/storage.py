@@ -1,8 +1,10 @@
 """Named files in a folder or a bucket. A file is complete or absent, never half written."""
 
 import errno
+import math
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,8 @@ from dirichlens_store.errors import SetupError, StorageFull, Unavailable
 from dirichlens_store.settings import MIB, Settings
 
 _S3_DEFAULTS = {"connect_timeout": 3, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
+_RECOUNT_SECONDS = 2.0
+_FILL = 0.9
 
 
 class Folder:
@@ -71,6 +75,7 @@ class Bucket:
     def __init__(self, fs: Any, root: str, cache: Folder, cache_bytes: int) -> None:
         self._fs, self._root = fs, root.rstrip("/")
         self._cache, self._cache_bytes = cache, cache_bytes
+        self._cached, self._counted_at = 0, -math.inf
 
     def write(self, name: str, source: IO[bytes], size: int) -> None:
         with _reaching():
@@ -114,11 +119,19 @@ class Bucket:
 
     def _make_room(self, size: int) -> None:
         """Drop the copies that were used longest ago. Whoever has one open or mapped keeps reading it."""
+        # Counting is slow, so it is repeated only now and then, to see what other processes have added.
+        self._cached += size
+        if self._cached <= self._cache_bytes and time.monotonic() < self._counted_at + _RECOUNT_SECONDS:
+            return
+        kept = total = size
         for name, _ in sorted(self._cache.listing(""), key=lambda entry: -entry[1]):
             with suppress(FileNotFoundError):
-                size += self._cache.path(name).stat().st_size
-                if size > self._cache_bytes and not name.endswith(".partial"):
+                total += self._cache.path(name).stat().st_size
+                if total <= _FILL * self._cache_bytes:
+                    kept = total
+                elif not name.endswith(".partial"):
                     self._cache.remove(name)
+        self._cached, self._counted_at = kept, time.monotonic()
 
 
 @contextmanager

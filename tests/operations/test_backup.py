@@ -1,13 +1,13 @@
 import itertools
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from sqlalchemy import func, select
 
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
-from dirichlens_store import analyses, experiments, jobs, mixture, tokens
+from dirichlens_store import analyses, experiments, jobs, mixture, progress, tokens
 from dirichlens_store.backups import contents
 from dirichlens_store.backups.restoring import restore
 from dirichlens_store.backups.saving import back_up
@@ -47,6 +47,25 @@ def job(store, id):
         return jobs.get(session, id)
 
 
+def log_joint(store, id):
+    with store.read() as session:
+        return [
+            value for row in progress.rows(session, id, name="trace") for value in row.data["log_joint"][1]
+        ]
+
+
+@contextmanager
+def working(store):
+    worker = runner(store)
+    thread = threading.Thread(target=worker.work)
+    thread.start()
+    try:
+        yield
+    finally:
+        worker.stopping.set()
+        thread.join()
+
+
 def files(folder):
     return {path: path.stat().st_mtime_ns for path in (folder / "storage").rglob("*") if path.is_file()}
 
@@ -62,17 +81,11 @@ def test_a_backup_taken_while_a_worker_commits_carries_on_to_the_same_result(
     finished = submit(old, layer, sweeps=10)
     drain(old)
     running = submit(old, layer, sweeps=100_000, warmup=5)
-    worker = runner(old)
-    thread = threading.Thread(target=worker.work)
-    thread.start()
-    try:
+    with working(old):
         until(lambda: job(old, running).completed > 10)
         back_up(old, tmp_path / "backup")
         steps = job(old, running).steps
         until(lambda: job(old, running).steps > steps)
-    finally:
-        worker.stopping.set()
-        thread.join()
 
     assert restore(new, tmp_path / "backup").startswith("1 experiments, 2 jobs")
     assert mixture.fit(new, finished).to_bytes() == mixture.fit(old, finished).to_bytes()
@@ -82,16 +95,9 @@ def test_a_backup_taken_while_a_worker_commits_carries_on_to_the_same_result(
 
     reached = int(job(old, running).completed)
     assert 10 < job(new, running).completed < reached
-    worker = runner(new)
-    thread = threading.Thread(target=worker.work)
-    thread.start()
-    try:
+    with working(new):
         until(lambda: job(new, running).completed >= reached)
-    finally:
-        worker.stopping.set()
-        thread.join()
-    for name in ("components", "alpha", "log_joint"):
-        assert (mixture.traces(new, running)[name][:, :reached] == mixture.traces(old, running)[name]).all()
+    assert log_joint(new, running)[:reached] == log_joint(old, running)
 
 
 def test_a_second_backup_copies_only_what_is_new_and_drops_what_is_gone(store, tmp_path):

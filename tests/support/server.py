@@ -22,7 +22,7 @@ DIRICHLENS = str(Path(sys.executable).with_name("dirichlens"))
 ENDED = ("done", "failed", "cancelled")
 
 
-# Below the range that the system hands out, where a client could take the port of a server that is restarting.
+# Below the range that the system hands out, where a client could take a restarting server's port.
 _PORTS = iter(random.SystemRandom().sample(range(20_000, 32_000), 2000))
 
 

@@ -5,7 +5,6 @@ import logging
 import sys
 import threading
 import time
-from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import exists, select
@@ -65,9 +64,13 @@ class Runner:
 
     def warm_up(self) -> None:
         """Spend an idle start on what the first mixture would otherwise wait for."""
-        with self.busy, suppress(Unavailable):
-            if "cpu" in self._queues and not self._look_around().waiting:
-                importlib.import_module("dirichlens_worker.jobs.mixture").warm_up()
+        try:
+            with self.busy:
+                if "cpu" in self._queues and not self._look_around().waiting:
+                    importlib.import_module("dirichlens_worker.jobs.mixture").warm_up()
+        except Exception as error:
+            # If the cause lasts, a job will fail with it, where its user can see it.
+            logger.warning("Warming up failed: %s", error)
 
     def _claim(self) -> Job | None:
         self._queues.append(self._queues.pop(0))

@@ -23,6 +23,7 @@ class Mixture:
         self._options = FitOptions.checked(**job.options)
         self._run: Run | None = None
         self._report_due = 0.0
+        self._draws: dict[str, bytes] = {}
         if job.checkpoint is not None:
             prepared = Prepared.from_bytes(job.artifact(PREPARED))
             self._run = Run.resume(prepared, self._options, job.checkpoint, labels=job.labels())
@@ -56,21 +57,24 @@ class Mixture:
         ]
         if step.seatings:
             progress.append((SEATINGS, {SEATINGS: step.seatings}))
+        draws = {f"{DRAWS}{step.start:09}": step.draws} if step.draws else {}
+        self._draws |= draws
         return Step(
             checkpoint=run.checkpoint(),
             completed=step.stop,
             stage=self._stage(run),
             progress=progress,
             overlap=not run.done,
-            artifacts={f"{DRAWS}{step.start:09}": Output(step.draws)} if step.draws else {},
+            artifacts={name: Output(content) for name, content in draws.items()},
             **self._live_report(run),
         )
 
     def _measure(self, run: Run) -> Step:
         store = self._job.store
         with store.read() as session:
-            keys = [kept.key for kept in artifacts.of(session, self._job.id) if kept.name.startswith(DRAWS)]
-        result = run.result([store.blobs.get(key) for key in keys], threads=self._job.threads)
+            stored = [kept for kept in artifacts.of(session, self._job.id) if kept.name.startswith(DRAWS)]
+        draws = [self._draws.get(kept.name) or store.blobs.get(kept.key) for kept in stored]
+        result = run.result(draws, threads=self._job.threads)
         return Step(
             done=True,
             total=run.sweeps_done,
