@@ -21,7 +21,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         lines = Path(folder, "lines.txt")
         lines.write_text("\n".join(sentences), "utf-8")
-        models = {"distilbert/distilbert-base-uncased": lines, "microsoft/resnet-50": None, "facebook/dinov2-small": None}
+        models = {
+            "distilbert/distilbert-base-uncased": lines,
+            "microsoft/resnet-50": None,
+            "facebook/dinov2-small": None,
+        }
         for model, data in models.items():
             result = run_study(PretrainedStudy(model=model, **SETTINGS), data=data, progress=False)
             print(model, *(f"{name} failed: {cause}" for name, cause in result.failures.items()), sep="\n")

@@ -18,7 +18,7 @@ def digits30():
 
 
 def gaussians(rows, dims, components, distance, seed=0):
-    """Correlated Gaussian clusters whose centres are about `distance` standard deviations apart, with labels."""
+    """Correlated Gaussian clusters with centres about `distance` standard deviations apart, with labels."""
     rng = np.random.default_rng(seed)
     labels, X = rng.integers(components, size=rows), rng.normal(size=(rows, dims))
     for k in range(components):

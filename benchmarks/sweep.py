@@ -56,7 +56,7 @@ def speed(activations, start):
 @activations
 @start
 def growth(activations, start):
-    """Rows are drawn from the file's own predictive, since copies of its rows would be easier than real ones."""
+    """Rows are drawn from the file's own predictive, since copies would be easier than real rows."""
     X, labels = np.load(activations).astype(float), np.load(start)
     source, costs = dl.predictive(X, labels), []
     for rows in (len(X), 10 * len(X)):

@@ -52,7 +52,7 @@ class Entropies:
         log_peaks = special.gammaln((df + 1) / 2) - special.gammaln(df / 2) - np.log(np.pi * df) / 2
         log_heights = np.log(self.weights) + log_peaks - np.log(scales)
         columns = zip(*(np.ascontiguousarray(array) for array in (log_heights, means.T, scales)), strict=True)
-        marginals = sum(marginal_entropy(*column, df) for column in columns)
+        marginals = sum(marginal_entropy(height, mean, scale, df) for height, mean, scale in columns)
         return Measure(self.log_density.mean + marginals, self.log_density.mcse)
 
 

@@ -53,7 +53,8 @@ class Model:
         """
         whole = self.rows // _RUN
         starts = np.append(rng.permutation(whole), whole) * _RUN + rng.integers(self.rows)
-        return ((starts[:, None] + np.arange(_RUN)).ravel()[: self.rows] % self.rows).astype(np.int64)
+        order: Indices = (starts[:, None] + np.arange(_RUN)).ravel()[: self.rows] % self.rows
+        return order
 
     def to_user_order(self, labels: Indices) -> Indices:
         """Indices by the user's rows, from labels by the sampler's positions."""

@@ -83,7 +83,7 @@ class Seating:
     def log_joint(self, alpha: float) -> float:
         """log p(X, partition | alpha), in the units of the modelled matrix."""
         rows = self.model.rows
-        evidence = total_evidence(self.data, self.components, self.slots, math.log(alpha))
+        evidence: float = total_evidence(self.data, self.components, self.slots, math.log(alpha))
         return evidence + math.lgamma(alpha) - math.lgamma(alpha + rows) - rows * self.model.base.log_volume
 
     def gibbs(
