@@ -153,3 +153,8 @@ def test_a_study_whose_arrays_fit_no_worker_is_refused(store, api):
         api.post("/api/v1/studies", json={"kind": "cnn", "views": ["neurons"], "copies": 2}).status_code
         == 202
     )
+
+
+def test_a_bad_setting_is_one_error_under_its_own_name(api):
+    response = api.post("/api/v1/studies", json={"kind": "vae", "betas": [1, "ten"]})
+    assert [error["field"] for error in response.json()["errors"]] == ["betas.1"]

@@ -159,7 +159,8 @@ def test_its_commands_and_variables_run_an_analysis(services, postgres, tmp_path
                 client.submit(layer["id"], chains=8)
             analysis = client.submit(layer["id"], chains=2, sweeps=20, points=200)
             analysis.wait()
-            assert np.unique(analysis.fit().labels).size == 3
+            here = dl.fit(blobs()[0], chains=2, sweeps=20, points=200, progress=False)
+            np.testing.assert_array_equal(analysis.fit().trace["alpha"], here.trace["alpha"])
         assert healthy(services["worker"], addresses, **settings("worker"))
 
         def logged(command, **wanted):

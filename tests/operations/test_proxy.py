@@ -105,7 +105,7 @@ def test_every_page_links_below_the_prefix(lab, analysis):
     with httpx.Client(headers=bearer(SECRET), trust_env=False, timeout=60, follow_redirects=True) as client:
         for path in paths:
             text = client.get(lab.outside + path).raise_for_status().text
-            addresses = re.findall(r'(?:href|src|action|data-stream)="(/[^"]*)"', text)
+            addresses = re.findall(r'\s(?:href|src|action|data-stream)="(/[^"]*)"', text)
             assert addresses
             assert [each for each in addresses if not each.startswith("/dirichlens/")] == [], path
         assert client.get(f"{lab.outside}/openapi.json").json()["servers"] == [{"url": "/dirichlens"}]

@@ -13,7 +13,7 @@ def add_representation(store, X, labels=None, images=None, experiment_id=None, n
 
 
 def blobs(rows=90, columns=3, seed=0):
-    """Three well separated groups of rows, and the group of each."""
+    """Three groups of rows around random centres, and the group of each."""
     random = np.random.default_rng(seed)
     labels = np.arange(rows) % 3
     return 8 * random.normal(size=(3, columns))[labels] + random.normal(size=(rows, columns)), labels

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import Field, WrapValidator
+from pydantic import Discriminator, Field, WrapValidator
 from sqlalchemy import func, select
 
 from dirichlens.options import Options
@@ -43,7 +43,7 @@ class PretrainedRequest(PretrainedStudy, Submission):
 
 
 StudyRequest = Annotated[
-    CnnRequest | VaeRequest | PretrainedRequest, Field(discriminator="kind"), WrapValidator(without_tags)
+    CnnRequest | VaeRequest | PretrainedRequest, Discriminator("kind"), WrapValidator(without_tags)
 ]
 
 
