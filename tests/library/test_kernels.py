@@ -7,8 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dirichlens as dl
+from dirichlens.mixture.kernels import elementary
 from dirichlens.mixture.kernels.factors import JOIN, LEAVE, change
-from dirichlens.mixture.kernels.gibbs import Visit, sweep
+from dirichlens.mixture.kernels.gibbs import sweep
+from dirichlens.mixture.kernels.simd import WIDTH, load, store
+from dirichlens.mixture.kernels.state import Visit
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.search.schedule import search
@@ -36,6 +39,21 @@ def assert_as_if_rebuilt(seating, slots):
     np.testing.assert_allclose(kept.bodies[slots], fresh.bodies[rebuilt.slots], atol=1e-8)
     for name in ("count", "log_det", "base", "slope", "shrink", "log_weight"):
         np.testing.assert_allclose(kept.heads[name][slots], fresh.heads[name][rebuilt.slots], atol=1e-7)
+
+
+@numba.njit
+def apply(function, values):
+    for at in range(0, len(values), WIDTH):
+        store(values, at, function(load(values, at)))
+    return values
+
+
+def test_vector_logarithms_and_exponentials_equal_numpys():
+    x = np.r_[1 + np.geomspace(1e-15, 3, 4000), np.geomspace(1, 1e300, 4000)]
+    np.testing.assert_allclose(apply(elementary.log, x.copy()), np.log(x), rtol=2e-15)
+    x = np.r_[-np.geomspace(1e-15, 700, 4000), np.linspace(-700, 700, 4000)]
+    np.testing.assert_allclose(apply(elementary.exp, x.copy()), np.exp(x), rtol=2e-15)
+    assert apply(elementary.exp, np.full(WIDTH, -np.inf)).max() < 1e-300
 
 
 @pytest.mark.parametrize(("dims", "diagonal"), [(1, False), (3, False), (13, False), (33, False), (4, True)])

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from dirichlens.arrays import Array, Indices
-from dirichlens.mixture.kernels.gibbs import Visit, sweep
+from dirichlens.mixture.kernels.gibbs import sweep
 from dirichlens.mixture.kernels.settling import settle, total_evidence
 from dirichlens.mixture.kernels.split_merge import split_merge
-from dirichlens.mixture.kernels.state import SPARES, Partition, new_components, new_scratch
+from dirichlens.mixture.kernels.state import SPARES, Partition, Visit, new_components, new_scratch
 from dirichlens.mixture.model import Model
 
 # With the floor this far down, the ruled-out components leave about one draw in a thousand in doubt.

@@ -1,17 +1,15 @@
 """The collapsed Gibbs sweep (Neal 2000, algorithm 3).
 
-A row's seat is fixed by one uniform number: it is laid along the weights of the row's own component, the
-others from oldest to newest, and a new one. Bounds from screening only save the work of finding where it
-falls, and are refined whenever they leave a doubt. So every draw is the one that scoring all components in
-float64 would give.
+A row's seat is fixed by one uniform number. Bounds from screening only save the work of finding where it
+falls among the weights, and are refined whenever they leave a doubt. So every draw is the one that scoring
+all components in float64 would give.
 """
 
 import math
-from typing import NamedTuple
 
-from dirichlens.arrays import Floats, Indices
 from dirichlens.mixture.kernels.compiling import constant, inline, kernel, routine
 from dirichlens.mixture.kernels.density import leaving_weight, log_weight, own_log_weight, stretch
+from dirichlens.mixture.kernels.drawing import NEW, draw
 from dirichlens.mixture.kernels.factors import JOIN, LEAVE, build, change, refresh_coarse
 from dirichlens.mixture.kernels.screening import (
     EARLY_EXIT,
@@ -24,26 +22,9 @@ from dirichlens.mixture.kernels.screening import (
     set_floor,
     upper_bound,
 )
-from dirichlens.mixture.kernels.state import BLOCK, Components, Data, Scratch
+from dirichlens.mixture.kernels.state import BLOCK, Components, Data, Scratch, Visit
 
 _SPARE = constant(0)
-_NEW = -1
-
-
-class Visit(NamedTuple):
-    """One pass over some rows. They must include every member of the slots in use."""
-
-    rows: Indices
-    uniforms: Floats
-    labels: Indices
-    slots: Indices
-    """The slots to choose among, then free ones for new components."""
-    log_alpha: float
-    """Minus infinity forbids new components."""
-    power: float
-    """Weights are raised to it. Only 1 samples the posterior."""
-    margin: float
-    """How many nats below its own component a row's floor lies. It changes the speed, never a draw."""
 
 
 @inline
@@ -124,54 +105,6 @@ def _surely_stays(
 
 
 @routine
-def _draw(
-    data: Data,
-    components: Components,
-    scratch: Scratch,
-    visit: Visit,
-    used: int,
-    lane: int,
-    at: int,
-    stay: float,
-) -> int:
-    """The row's seat, given its own component's log weight: from the open slots or, in doubt, from all."""
-    heads, row, uniform = components.heads, visit.rows[at], visit.uniforms[at]
-    own = visit.labels[row]
-    new = visit.log_alpha + data.rows[row].alone if heads[own].count > 1 else -math.inf
-    for everything in (False, True):
-        top, unscored = max(stay, new), 0
-        for slot in visit.slots[:used]:
-            head = heads[slot]
-            head.weight = -math.inf
-            if slot != own and head.count:
-                if everything or head.open >> lane & 1:
-                    head.weight = log_weight(data, components, scratch, slot, data.values, row)
-                    top = max(top, head.weight)
-                else:
-                    unscored += 1
-        if top == -math.inf:
-            break
-        below = math.exp(visit.power * (stay - top))
-        mass = below + math.exp(visit.power * (new - top))
-        for slot in visit.slots[:used]:
-            head = heads[slot]
-            head.weight = math.exp(visit.power * (head.weight - top)) if head.weight > -math.inf else 0.0
-            mass += head.weight
-        # The unscored slots weigh at most this much, and may stand anywhere in the line.
-        doubt = unscored * math.exp(visit.power * (scratch.lanes[0, lane] - top)) if unscored else 0.0
-        low, high = uniform * mass, uniform * (mass + doubt)
-        if high < below:
-            break
-        for slot in visit.slots[:used]:
-            if below + doubt <= low and high < below + heads[slot].weight:
-                return int(slot)
-            below += heads[slot].weight
-        if below + doubt <= low and new > -math.inf:
-            return _NEW
-    return int(own)
-
-
-@routine
 def _build_without(
     data: Data, components: Components, scratch: Scratch, visit: Visit, slot: int, row: int
 ) -> None:
@@ -220,11 +153,11 @@ def sweep(
                 if fragile:
                     _build_without(data, components, scratch, visit, _SPARE, row)
                     stay = log_weight(data, components, scratch, _SPARE, data.values, row)
-            seat = _draw(data, components, scratch, visit, used, lane, at, stay)
+            seat = draw(data, components, scratch, visit, used, lane, at, stay)
             if seat == own:
                 continue
 
-            if seat == _NEW:
+            if seat == NEW:
                 if used == len(visit.slots):
                     return at, used, moved
                 seat = visit.slots[used]

@@ -17,6 +17,10 @@ from dirichlens.mixture.kernels.compiling import LANES
 WIDTH = 8
 """float64 values in a vector. Rows are padded to a multiple of it."""
 
+_BITS = ir.VectorType(ir.IntType(64), WIDTH)
+# Added to a whole number n, this leaves the exponent field of 2^n in the lowest bits.
+_BIAS = 2.0**52 + 1023
+
 
 class Vector(types.Type):  # type: ignore[misc]
     """The numba type of a vector."""
@@ -131,6 +135,29 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 def root(_: Any, a: Any) -> Any:
     """The square root of each lane."""
     return a(a), lambda context, builder, signature, args: _call(builder, "sqrt", args)
+
+
+@_operation
+def exponent(_: Any, a: Any) -> Any:
+    """floor(log2 a) in each lane of a positive float64 vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.lshr(builder.bitcast(args[0], _BITS), _BITS([52] * WIDTH))
+        shifted = builder.or_(biased, builder.bitcast(args[0].type([2.0**52] * WIDTH), _BITS))
+        return builder.fsub(builder.bitcast(shifted, args[0].type), args[0].type([_BIAS] * WIDTH))
+
+    return a(a), emit
+
+
+@_operation
+def power_of_two(_: Any, n: Any) -> Any:
+    """2^n in each lane of a float64 vector of whole numbers from -1022 to 1023."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        biased = builder.bitcast(builder.fadd(args[0], args[0].type([_BIAS] * WIDTH)), _BITS)
+        return builder.bitcast(builder.shl(biased, _BITS([52] * WIDTH)), args[0].type)
+
+    return n(n), emit
 
 
 @_operation

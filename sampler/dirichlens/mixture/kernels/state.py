@@ -33,7 +33,6 @@ HEAD = np.dtype(
         ("norm", "f8"),
         ("open", "i8"),  # a bit for each row of the current block that screening could not rule out
         ("seen", "i8"),  # 1 + the block for which it was last measured in full
-        ("weight", "f8"),  # of the row being seated
     ]
 )
 
@@ -76,6 +75,10 @@ class Scratch(NamedTuple):
     """2 x BLOCK: each row's floor, and a lower bound on its own component's log weight."""
     rows: Indices
     slots: Indices
+    line: Indices
+    """The slots that vie for the row being seated."""
+    rivals: Floats
+    """Seven numbers for each of them, in padded rows."""
 
 
 class Partition(NamedTuple):
@@ -88,6 +91,25 @@ class Partition(NamedTuple):
     members: Indices
     starts: Indices
     """Slot k's rows are members[starts[k] : starts[k + 1]], in ascending order, once settled."""
+
+
+class Visit(NamedTuple):
+    """One pass over some rows. They must include every member of the slots in use."""
+
+    rows: Indices
+    uniforms: Floats
+    labels: Indices
+    slots: Indices
+    """The slots to choose among, then free ones for new components."""
+    log_alpha: float
+    """Minus infinity forbids new components."""
+    power: float
+    """Weights are raised to it. Only 1 samples the posterior."""
+    margin: float
+    """How many nats below its own component a row's floor lies. It changes the speed, never a draw.
+
+    Infinity has every weight of a row that may move scored in float64.
+    """
 
 
 def padded(dims: int) -> int:
@@ -126,6 +148,8 @@ def new_scratch(data: Data, capacity: int) -> Scratch:
         np.zeros((2, BLOCK)),
         np.zeros(rows, np.int64),
         np.zeros(capacity, np.int64),
+        np.zeros(capacity, np.int64),
+        aligned((7, padded(capacity)), np.float64),
     )
 
 

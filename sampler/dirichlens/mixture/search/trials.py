@@ -8,9 +8,10 @@ import numpy as np
 
 from dirichlens.arrays import Array, Indices
 from dirichlens.mixture.kernels.factors import build
-from dirichlens.mixture.kernels.gibbs import Visit, sweep
+from dirichlens.mixture.kernels.gibbs import sweep
 from dirichlens.mixture.kernels.rivals import second_choices
 from dirichlens.mixture.kernels.settling import total_evidence
+from dirichlens.mixture.kernels.state import Visit
 from dirichlens.mixture.seating import Seating
 
 COOLING = (0.5, 0.7, 1.0, 1.0, 1.5)
