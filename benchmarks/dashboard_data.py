@@ -1,5 +1,7 @@
 """Large stores for the dashboard's benchmarks, made by repeating one small real fit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import dirichlens as dl
@@ -14,7 +16,7 @@ def _fit():
     return dl.fit(blobs()[0], progress=False)
 
 
-def _add(session, fit, representation, sweeps, progress_rows=()):
+def _add(session, fit, representation, sweeps, progress_rows=(), **columns):
     return jobs.restore(
         session,
         "mixture",
@@ -29,6 +31,7 @@ def _add(session, fit, representation, sweeps, progress_rows=()):
         total=sweeps,
         summary=fit.report.model_dump(mode="json"),
         headline=fit.relative_entropy.mean,
+        **columns,
     )
 
 
@@ -44,8 +47,14 @@ def store_long_analysis(store, sweeps):
         }
         rows.append((TRACE, stop, {"start": start, "stop": stop, **part}))
     representation = add_representation(store, blobs()[0])
+    state = replace(
+        fit._state,
+        chains=[chain._replace(sweeps=sweeps) for chain in fit._state.chains],
+        trace={name: values[:, picked] for name, values in fit._state.trace.items()},
+    )
+    checkpoint = jobs.save_checkpoint(store, state.to_bytes())
     with store.write() as session:
-        return _add(session, fit, representation, sweeps, rows).id
+        return _add(session, fit, representation, sweeps, rows, checkpoint=checkpoint).id
 
 
 def store_many_analyses(store, count, experiment_count):

@@ -6,6 +6,14 @@ from contextlib import ExitStack
 
 import pytest
 
+_SLOW_FIRST = ["operations", "dashboard", "gp", "networks", "restaurant", "service", "files", "library"]
+
+
+def pytest_collection_modifyitems(items):
+    """Files go to the parallel test processes in this order. With the quick ones last, they end together."""
+    rank = {folder: place for place, folder in enumerate(_SLOW_FIRST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, -1))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_developer():

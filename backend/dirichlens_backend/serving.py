@@ -99,7 +99,7 @@ def _stop(crew: Crew, store: Store) -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except OSError as error:
@@ -107,6 +107,10 @@ def _listen(host: str, port: int) -> socket.socket:
         raise SetupError(
             f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host."
         ) from error
+    # Connections inherit this. asyncio sets it only on sockets of its own making, and without it a small
+    # answer or event waits 40 ms for the acknowledgement of the one before.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class _Server(uvicorn.Server):

@@ -65,6 +65,8 @@ class Settings(BaseSettings):
 
     threads: int | None = Field(None, ge=1)
     """Threads for each worker. By default the machine's cores are divided among its busy workers."""
+    worker_niceness: int = Field(10, ge=0, le=19)
+    """How readily workers yield the processor, as for nice(1), so that the API and a browser stay prompt."""
     worker_memory_bytes: int | None = Field(None, ge=1)
     """The memory that a worker offers to a job. By default all of the machine's or the container's."""
     step_seconds: float = Field(0.2, gt=0)

@@ -55,6 +55,7 @@ class Prior(Options):
     """Rate of alpha's Gamma prior."""
 
 
+MOST_SPLIT_MERGE = 1000
 _PAPER = {"chains": 1, "sweeps": 600, "search": False, "split_merge": 0, "centre": False, "points": 100_000}
 
 
@@ -81,7 +82,7 @@ class FitOptions(Options):
     """The prior on components and on alpha."""
     search: bool = True
     """Search for a good partition during warm-up, so that the result does not depend on the start."""
-    split_merge: int | None = Field(None, ge=0, le=1000)
+    split_merge: int | None = Field(None, ge=0, le=MOST_SPLIT_MERGE)
     """Metropolis split-merge proposals per sweep. By default as many as the size of the data affords."""
     draws: int = Field(100, ge=1, le=10_000)
     """The most partitions to keep from each chain, evenly thinned."""

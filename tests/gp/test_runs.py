@@ -43,7 +43,7 @@ CASES = {
         GroupsRun,
         prepare_units(Source("layer", np.hstack(two_views(0, rows=70)))),
         GroupOptions(**SMALL, steps=262, batch=40, truncation=6),
-        [40, 45, 77, 257],
+        [40, 45, 50, 77, 157, 257],
     ),
 }
 

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dirichlens as dl
 from dirichlens.arrays import pack
+from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.mixture.run import Run
 from dirichlens.preparation.prepared import Prepared
 from tests.library.twin import blobs
@@ -166,3 +168,14 @@ def test_the_estimator_recovers_clusters():
 @parametrize_with_checks([dl.DirichletProcessMixture(chains=2, sweeps=4, threads=1)])
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"alpha": -1.0}, {"proposals": 10**9}, {"sweeps": 5}, {"labels": np.arange(len(X))}],
+    ids="".join,
+)
+def test_a_checkpoint_that_does_not_add_up_is_refused(damage):
+    saved = Checkpoint.from_bytes(Run.start(X, dl.FitOptions(chains=1)).checkpoint())
+    with pytest.raises(dl.InputError, match="damaged"):
+        Checkpoint.from_bytes(replace(saved, chains=[saved.chains[0]._replace(**damage)]).to_bytes())

@@ -10,6 +10,7 @@ import dirichlens as dl
 from dirichlens_store import recovery
 from tests.operations.make_release import RELEASES
 from tests.operations.programs import bearer, dirichlens
+from tests.operations.surface import RELEASED, surface
 from tests.support.inline import drain
 
 
@@ -39,6 +40,12 @@ def within(old, new):
 
 def test_there_is_a_release_to_test():
     assert (RELEASES / "0.1.0.zip").exists()
+
+
+def test_every_released_name_argument_flag_and_route_is_still_there(api):
+    released = set(RELEASED.read_text().splitlines())
+    assert "dirichlens.fit(0: X)" in released
+    assert released - surface(api.get("/openapi.json").json()) == set()
 
 
 def test_a_data_folder_shows_what_it_showed(expected, application):

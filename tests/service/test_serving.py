@@ -3,6 +3,7 @@
 import io
 import re
 import signal
+import socket
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import psutil
 import pytest
 
 import dirichlens as dl
+from dirichlens_backend.serving import _listen
 from tests.support import events
 from tests.support.seed import blobs
 from tests.support.server import DIRICHLENS, Server, Worker
@@ -59,6 +61,20 @@ def test_upload_to_result_on_the_embedded_broker(server):
     fit = dl.fit(X, chains=2, sweeps=40, points=200, progress=False)
     assert analysis["relative_entropy"]["mean"] == fit.relative_entropy.mean
     assert WITHOUT_BROKER not in server.log()
+
+
+def test_workers_yield_the_processor_to_the_api(server):
+    until(lambda: len(server.client.get(f"{API}/workers").json()["workers"]) == 2)
+    api = psutil.Process(server.process.pid)
+    workers = [child for child in api.children() if "dirichlens_worker" in child.cmdline()]
+    assert [worker.nice() for worker in workers] == [min(api.nice() + 10, 19)] * 2
+
+
+def test_connections_send_small_answers_at_once():
+    with _listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_killed_worker_a_ctrl_c_and_a_killed_server_lose_nothing(start_server):

@@ -25,6 +25,8 @@ from dirichlens_torch.training import Training
 from dirichlens_torch.vae.training import CODES, VaeTraining
 from dirichlens_torch.workspace import KeptNetwork, Workspace
 
+__all__ = ["CnnStudy", "PretrainedStudy", "VaeStudy", "run_study"]
+
 
 def run_study(
     study: CnnStudy | VaeStudy | PretrainedStudy,

@@ -23,6 +23,7 @@ from dirichlens_worker.runner import Runner
 @click.option("--parent", type=int)
 def main(queues: str, worker_id: str | None, device: str, parent: int | None) -> None:
     settings = Settings()
+    os.nice(settings.worker_niceness)
     logs.configure(settings)
     store = Store.open_when_reachable(settings)
     runner = Runner(store, Identity.here(settings, queues.split(","), id=worker_id, device=device))

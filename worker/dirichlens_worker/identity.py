@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import joblib  # type: ignore[import-untyped]
+import joblib
 import psutil
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session

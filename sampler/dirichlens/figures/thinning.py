@@ -17,4 +17,4 @@ def extremes(values: NDArray[np.floating], points: int) -> NDArray[np.intp]:
     stretches = np.pad(values[present], (0, -len(present) % length), mode="edge").reshape(-1, length)
     starts = length * np.arange(len(stretches))
     kept = np.r_[0, starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1), len(present) - 1]
-    return present[np.unique(kept)]
+    return np.asarray(present[np.unique(kept)])

@@ -55,7 +55,8 @@ class Inputs:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         fields, arrays = unpack(_KIND, _VERSION, data)
-        return cls(**fields | arrays)
+        fields.update(arrays)
+        return cls(**fields)
 
 
 def check_shapes(names: Sequence[str], rows: Sequence[int], views: Sequence[str]) -> None:

@@ -82,7 +82,8 @@ class _Result(Generic[ReportType, OptionsType]):
         fields["trace"] = {name[6:]: arrays.pop(name) for name in list(arrays) if name.startswith("trace.")}
         for name, model in zip(("report", "options"), cls._TYPES, strict=True):
             fields[name] = model.model_validate(fields[name])
-        return cls(**fields | arrays)
+        fields.update(arrays)
+        return cls(**fields)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -139,7 +140,11 @@ class UnitGroups(_Result[GroupReport, GroupOptions]):
         return np.asarray(weights[self.groups] * (self.groups[:, None] >= 0))
 
     def _own_tables(self) -> dict[str, dict[str, Array]]:
-        units = {"unit": np.arange(len(self.groups)), "group": self.groups, "certainty": self.certainty}
+        units: dict[str, Array] = {
+            "unit": np.arange(len(self.groups)),
+            "group": self.groups,
+            "certainty": self.certainty,
+        }
         return {"groups": units | _numbered("relevance", self.relevance)}
 
     def __repr__(self) -> str:

@@ -90,4 +90,4 @@ def _pool(x: Floats, y: Floats, errors: Floats) -> tuple[Floats, Floats, Floats,
     total = np.bincount(pool, weights)
     at, mean = np.bincount(pool, weights * x) / total, np.bincount(pool, weights * y) / total
     within = np.log(weights).sum() - np.log(total).sum() - weights @ (y - mean[pool]) ** 2
-    return at, mean, total**-0.5, float(within / 2)
+    return at, mean, np.asarray(total**-0.5), float(within / 2)

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, pack, unpack
+from dirichlens.errors import InputError
 from dirichlens.mixture.tables import Tables
+from dirichlens.options import MOST_SPLIT_MERGE
 
 TRACES = ("components", "alpha", "log_joint", "relative_entropy", "moved", "proposals", "splits", "merges")
 _CHECKPOINT, _DRAWS, _VERSION = "checkpoint", "set of draws", 1
@@ -57,11 +59,25 @@ class Checkpoint:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_CHECKPOINT, _VERSION, data)
         labels = arrays.pop("labels").astype(np.int64)
-        return cls(
+        checkpoint = cls(
             [ChainState(own, **chain) for own, chain in zip(labels, fields["chains"], strict=True)],
             [Tables(np.array(tables["ids"]), tables["opened"]) for tables in fields["tables"]],
             arrays,
             fields["same_start"],
+        )
+        if not checkpoint._adds_up():
+            raise InputError("The checkpoint is damaged: its chains, tables and traces do not match.")
+        return checkpoint
+
+    def _adds_up(self) -> bool:
+        """A checkpoint may come from a saved fit or an archive, and so from anywhere."""
+        return len(self.tables) == len(self.chains) and all(
+            0 < chain.alpha < np.inf
+            and 0 <= (chain.proposals or 0) <= MOST_SPLIT_MERGE
+            and chain.labels.min() >= 0
+            and tables.ids.shape == (chain.labels.max() + 1,)
+            and all(np.shape(self.trace.get(name, ())) == (len(self.chains), chain.sweeps) for name in TRACES)
+            for chain, tables in zip(self.chains, self.tables, strict=True)
         )
 
     def current(self) -> "Draws":

@@ -84,7 +84,8 @@ class Seating:
         """log p(X, partition | alpha), in the units of the modelled matrix."""
         rows = self.model.rows
         evidence: float = total_evidence(self.data, self.components, self.slots, math.log(alpha))
-        return evidence + math.lgamma(alpha) - math.lgamma(alpha + rows) - rows * self.model.base.log_volume
+        volume = float(rows * self.model.base.log_volume)
+        return evidence + math.lgamma(alpha) - math.lgamma(alpha + rows) - volume
 
     def gibbs(
         self, alpha: float, rng: np.random.Generator, *, power: float = 1.0, margin: float | None = None

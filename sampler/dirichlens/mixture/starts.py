@@ -15,7 +15,7 @@ def starting_labels(model: Model, chain: int, rng: np.random.Generator) -> Indic
     """By turns: a few random components as in the paper, too many compact ones, one, some compact ones."""
     match chain % 4:
         case 0:
-            return rng.integers(0, starting_components(model.rows), model.rows, np.int64)
+            return rng.integers(0, starting_components(model.rows), size=(model.rows,), dtype=np.int64)
         case 1:
             return compact_groups(model, min(round(2 * math.sqrt(model.rows)), 256), rng)
         case 2:

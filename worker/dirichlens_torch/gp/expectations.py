@@ -29,7 +29,8 @@ def expected_products(mean: Tensor, variance: Tensor, inducing: Tensor, weights:
     # The product of two bumps is a narrower bump at their midpoint, lowered by their distance.
     left, right = inducing.index_select(0, first), inducing.index_select(0, second)
     heights = (weights @ (left - right).square().T / -4).exp()
-    sums = _SummedBumps.apply(_row_features(mean, variance, 2 * weights), _point_features((left + right) / 2))
+    features = _row_features(mean, variance, 2 * weights), _point_features((left + right) / 2)
+    sums = _SummedBumps.apply(*features)  # type: ignore[no-untyped-call]
 
     pair = first.new_empty(count, count)
     pair[first, second] = pair[second, first] = torch.arange(len(first), device=inducing.device)

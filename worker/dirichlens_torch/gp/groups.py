@@ -64,7 +64,7 @@ class GroupsRestart(Restart):
             evidence.numpy(force=True) / rows,
         )
         seating = seating_terms(self.shares, self._alpha) - self._prices(rows).sum()
-        return (torch.from_numpy(self.shares).to(evidence) * evidence).sum() + seating
+        return torch.add((torch.from_numpy(self.shares).to(evidence) * evidence).sum(), seating)
 
     def measure(self) -> float:
         return len(np.unique(self.shares.argmax(axis=0)))
@@ -78,6 +78,8 @@ class GroupsRestart(Restart):
         age = turn.step - max((at for at in _SCATTER_AT if at <= turn.step), default=0)
         if age >= _HELD_STEPS and turn.pace:
             self._reseat(turn.population, closing=age >= _SPARED_STEPS)
+        # A checkpoint restores them row by row, and a sum rounds differently in another layout.
+        self.shares, self._evidence = map(np.ascontiguousarray, (self.shares, self._evidence))
         return bound
 
     def _reseat(self, rows: int, *, closing: bool) -> None:

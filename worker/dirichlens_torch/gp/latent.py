@@ -69,7 +69,7 @@ class ViewsRestart(Restart):
         self._membership = torch.block_diag(*(values.new_ones(1, width) for width in widths))
 
     def likelihood(self, terms: Terms, rows: int) -> Tensor:
-        return (self._membership * (terms.constant - terms.misfit / 2)).sum()
+        return torch.sum(self._membership * (terms.constant - terms.misfit / 2))
 
     def measure(self) -> float:
         weights = self.mapping.weights.numpy(force=True)
@@ -84,7 +84,7 @@ class ViewsRestart(Restart):
             expected = expected_kernel(mean, variance, self.mapping.inducing, self.mapping.weights)
             total += (values - torch.einsum("knm,kmd->nd", expected, weights)).square().sum(0)
         squares = self._membership @ total / self._membership.sum(1) / len(self.values)
-        return squares.sqrt().numpy(force=True)
+        return torch.sqrt(squares).numpy(force=True)
 
 
 class LatentRun(Run[ViewsRestart, LatentOptions]):

@@ -154,7 +154,8 @@ class Restart(ABC):
 
     def _noise(self) -> Tensor:
         """Each kernel's noise, as a share of its columns' variance."""
-        return self.mapping.noise[self.kernels]
+        noise: Tensor = self.mapping.noise
+        return noise[self.kernels]
 
     def latents(self, order: Array) -> tuple[Floats, Floats]:
         """The rows' posterior means and variances, with the dimensions in this order."""

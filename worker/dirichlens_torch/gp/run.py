@@ -83,7 +83,7 @@ class Run(ABC, Generic[RestartType, OptionsType]):
         work = rows * len(self.restarts[0].kernels) * self.options.inducing**2
         with (
             computing(),
-            ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=[1]) as pool,
+            ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool,
         ):
             each = pool.map if threads > 1 and work >= _THREADED_WORK and not self._values.is_cuda else map
             try:
