@@ -39,7 +39,7 @@ def test_zoom_and_hidden_chains_survive_updates_and_a_reload(page, server, runni
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#head [data-state=paused]")).to_be_visible()
     plot(page, "alpha").locator(".legendtoggle").first.click()
-    drag_across(page, "alpha", 0.3, 0.6)
+    drag_across(page, "alpha", 0.15, 0.35)
     expect(plot(page, "alpha").get_by_role("button", name="Reset zoom")).to_be_visible()
     zoomed = x_range(page, "alpha")
     assert 0 < zoomed[0] < zoomed[1] < sweeps_shown(page)

@@ -61,11 +61,13 @@ def trace(
         return figure_response(None)
     sweeps, warmup = values.shape[1], _warmup(job)
     first = max(start or 0, warmup if span == "kept" else 0)
-    figure = draw_trace(values, name, warmup, start=first, stop=stop, points=sweeps if whole else POINTS)
+    room = None
+    if job.state not in ENDED:
+        # The lines then grow across a still axis, which is also much cheaper to draw.
+        room = job.total if job.total <= _FIXED_AXIS_SWEEPS else min(job.total, 2 * max(sweeps, first, 100))
+    points = sweeps if whole else POINTS
+    figure = draw_trace(values, name, warmup, start=first, stop=stop, points=points, room=room)
     figure.layout.meta = {"start": first, "stop": stop, "sweeps": sweeps}
-    if job.state not in ENDED and job.total <= _FIXED_AXIS_SWEEPS:
-        # The lines then grow across a still axis.
-        figure.layout.xaxis.range = [first, job.total]
     return figure_response(figure)
 
 

@@ -47,9 +47,13 @@ def draw_trace(
     start: int = 0,
     stop: int | None = None,
     points: int = POINTS,
+    room: int | None = None,
 ) -> go.Figure:
-    """Sweeps [start, stop) of a chains x sweeps array, thinned to `points` a chain and counted from 1."""
-    lines = []
+    """Sweeps [start, stop) of a chains x sweeps array, thinned to `points` a chain and counted from 1.
+
+    With `room`, the axis reaches to that sweep, for the lines to grow into.
+    """
+    lines, end = [], stop or room or values.shape[1]
     for chain, shown in enumerate(values[:, start:stop]):
         kept = extremes(shown, points)
         lines.append(
@@ -66,7 +70,8 @@ def draw_trace(
         lines,
         x="Sweep",
         y=quantity(name).axis,
-        shapes=_shading(start, min(warmup, stop or warmup), "bottom" if name in _CLIMBING else "top"),
+        xaxis={"range": [start, room]} if room else {},
+        shapes=_shading(start, min(warmup, stop or warmup), end, "bottom" if name in _CLIMBING else "top"),
         hovermode="x unified",
         showlegend=1 < len(lines) <= 12,
         legend={"itemwidth": 30, "font": {"size": 11}},
@@ -112,16 +117,18 @@ def draw_moves(traces: Traces, warmup: int) -> go.Figure:
         x="Sweep",
         y="Share of rows or proposals (%)",
         yaxis={"rangemode": "tozero"},
-        shapes=_shading(0, warmup, "top"),
+        shapes=_shading(0, warmup, traces["moved"].shape[1], "top"),
         hovermode="x unified",
         showlegend=True,
     )
 
 
-def _shading(start: int, warmup: int, edge: str) -> list[dict[str, Any]]:
+def _shading(start: int, warmup: int, end: int, edge: str) -> list[dict[str, Any]]:
     if start >= warmup:
         return []
-    label = {"text": "warm-up", "textposition": f"{edge} right", "font": {"size": 11}, "padding": 6}
+    # In a narrow band the axis would cut the word off.
+    text = "warm-up" if warmup - start > 0.13 * (end - start) else ""
+    label = {"text": text, "textposition": f"{edge} right", "font": {"size": 11}, "padding": 6}
     box = {"type": "rect", "x0": start, "x1": warmup + 0.5, "yref": "paper", "y0": 0, "y1": 1}
     return [
         box | {"layer": "below", "fillcolor": translucent(NEUTRAL, 0.1), "line": {"width": 0}, "label": label}

@@ -11,6 +11,7 @@ import { keepInView, queryOf, view } from "./view.js";
 
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: false };
 const AXES = ["x", "y"];
+const LINES_ONLY = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 
 /** @type {WeakMap<Element, Plot>} */
 const plots = new WeakMap();
@@ -55,7 +56,7 @@ export class Plot {
   /** The figure to save as CSV, where the one on screen is not the whole. @type {() => Promise<Figure | null>} */
   whole = async () => this.figure;
 
-  /** Whether the card is in or near the window. Until it is, updates can wait. */
+  /** Whether the figure is in the window. Until it is, updates can wait. */
   inSight = false;
   onSight = () => {};
 
@@ -87,7 +88,7 @@ export class Plot {
       this.inSight = entries[entries.length - 1].isIntersecting;
       if (this.inSight) this.onSight();
     };
-    new IntersectionObserver(sighted, { rootMargin: "100px" }).observe(card);
+    new IntersectionObserver(sighted).observe(this.graph);
     new ResizeObserver(throttle(() => this.#resize(), 100)).observe(this.graph);
   }
 
@@ -186,6 +187,21 @@ export class Plot {
     await Plotly.react(this.graph, data, layout, CONFIG);
     this.#listen();
     this.card.dataset.status = "ready";
+  }
+
+  /** Draw lines that have grown. Most of a redraw goes on axes and legend, so those stay if they can. */
+  async grow() {
+    const lines = this.figure?.data ?? [];
+    const { xaxis, yaxis } = this.graph.layout ?? {};
+    const [low, high] = yaxis?.range ?? [];
+    /** @param {number} y */
+    const inside = (y) => y >= low && y <= high;
+    const fits =
+      xaxis?.autorange !== true &&
+      this.graph.data?.length === lines.length &&
+      lines.every((line) => line.y.every(inside));
+    if (!fits || this.#pressed || document.hidden) return this.render();
+    await Plotly.animate(this.graph, { data: lines.map(({ x, y }) => ({ x, y })) }, LINES_ONLY);
   }
 
   #listen() {

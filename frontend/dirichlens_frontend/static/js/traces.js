@@ -57,7 +57,7 @@ class Trace {
       await plot.load(
         /** @type {Record<string, string>} */ ({ ...Object.fromEntries(queryOf(this.span)), ...range }),
       );
-    } else await plot.render();
+    } else await plot.grow();
     plot.card.dataset.sweep = plot.figure?.layout.meta.sweeps ?? 0;
   }
 

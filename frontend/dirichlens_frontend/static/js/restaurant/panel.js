@@ -51,10 +51,10 @@ export function mount(root, page) {
       await panel.loadRows(`${base}/tables/${selected}?chain=${chain()}`, replay.shown.sweep);
     }, 80),
   ];
-  const fetchDetailsSoon = throttle(fetchDetails, UNATTENDED_REST);
+  const fetchDetailsSoon = throttle(() => fetchDetails(true), UNATTENDED_REST);
 
-  function fetchDetails() {
-    for (const follow of followers) follow();
+  function fetchDetails(mayWait = false) {
+    for (const follow of followers) follow(mayWait);
   }
 
   function describeTables() {

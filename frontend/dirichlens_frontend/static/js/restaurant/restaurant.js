@@ -1,6 +1,7 @@
 // The restaurant: round tables with their guests, for any page that has a seating to show.
 
 import { color, onTheme, reducedMotion, seriesColor } from "../theme.js";
+import { throttle } from "../throttle.js";
 import { element } from "./element.js";
 import { pictureAsPng, pictureAsSvg } from "./export.js";
 import { Legend } from "./legend.js";
@@ -46,6 +47,7 @@ export class Restaurant {
   #visible = true;
   #lastFrame = 0;
   #next = 0;
+  #atLeisure = throttle(() => this.#request(), 3000);
 
   /**
    * @param {HTMLElement} root An empty element of class "restaurant".
@@ -80,7 +82,8 @@ export class Restaurant {
     this.seating = seating;
     this.#capacity = capacity;
     this.#unseated = true;
-    this.#request();
+    if (this.#visible) this.#request();
+    else this.#atLeisure();
   }
 
   /** Forget the tables' places, before a seating whose ids mean other tables. */
