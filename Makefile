@@ -9,7 +9,7 @@ run: .venv/.run
 
 test: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/python -m tests.support.compile_kernels
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
