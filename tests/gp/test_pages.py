@@ -34,6 +34,7 @@ def test_a_latent_map_is_watched_live_and_survives_a_pause(server, page):
     page.goto(f"{server.url}/analyses/{id}")
 
     def last_step():
+        page.locator("#plot-bound .graph").evaluate("graph => graph.scrollIntoView()")
         return page.evaluate("document.querySelector('#plot-bound .graph').data?.[0].x.at(-1) ?? 0")
 
     first = until(last_step)

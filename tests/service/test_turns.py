@@ -7,8 +7,9 @@ import pytest
 
 from dirichlens.errors import InputError
 from dirichlens_backend.crew import Post, posts
-from dirichlens_store import jobs
+from dirichlens_store import jobs, leases
 from dirichlens_store.settings import Settings
+from dirichlens_store.tables import Job
 from dirichlens_worker import pace
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
@@ -28,6 +29,28 @@ def test_the_jobs_of_an_experiment_advance_together(store, counting):
     drain(store)
     assert "".join(counting.steps) == "abcabcabc"
     assert len(counting.starts) == 3, "each stays in memory between its turns"
+
+
+def test_a_job_that_is_still_in_memory_goes_first_within_its_experiment_for_a_while(store):
+    study = new_experiment(store)
+    other, own = (submit(store, experiment_id=study) for _ in range(2))
+    settings = store.settings.model_copy(update={"turn_seconds": 60})
+
+    def take_turn(kept):
+        with store.write() as session:
+            job = leases.claim(session, settings, "worker", ["cpu"], 2**40, kept)
+            job.steps = 1
+            leases.give_back(session, job)
+            return job.id
+
+    assert [take_turn({own: 1}) for _ in range(2)] == [other, own], "a first turn is never put off"
+    assert [take_turn({own: 7}) for _ in range(2)] == [other, own], "an outdated state is of no use"
+    assert [take_turn({own: 1}) for _ in range(4)] == [own] * 4
+    stranger = submit(store)
+    assert [take_turn({own: 1}) for _ in range(8)].count(stranger) in (4, 5)
+    with store.write() as session:
+        session.get(Job, other).stepped_at -= 601
+    assert other in [take_turn({own: 1}) for _ in range(3)]
 
 
 def test_a_small_analysis_gets_half_the_turns_behind_a_large_study(store, counting):

@@ -75,8 +75,9 @@ class Runner:
     def _claim(self) -> Job | None:
         self._queues.append(self._queues.pop(0))
         with self.store.write() as session:
+            me = self.identity
             return leases.claim(
-                session, self.store.settings, self.identity.id, self._queues, self.identity.memory
+                session, self.store.settings, me.id, self._queues, me.memory, self._shelf.steps()
             )
 
     def _attempt(self, job: Job, lease: Lease) -> None:

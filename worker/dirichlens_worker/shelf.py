@@ -39,5 +39,9 @@ class Shelf:
         self._kept = kept
         return live if live and (live.steps, live.context.options) == (job.steps, job.options) else None
 
+    def steps(self) -> dict[str, int]:
+        """How far each job had come, of those that can stay while another runs."""
+        return {id: live.steps for id, live in self._kept.items() if live.memory}
+
     def clear(self) -> None:
         self._kept.clear()

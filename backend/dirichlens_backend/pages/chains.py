@@ -64,7 +64,8 @@ def trace(
     room = None
     if job.state not in ENDED:
         # The lines then grow across a still axis, which is also much cheaper to draw.
-        room = job.total if job.total <= _FIXED_AXIS_SWEEPS else min(job.total, 2 * max(sweeps, first, 100))
+        total = int(job.total)
+        room = total if total <= _FIXED_AXIS_SWEEPS else min(total, 2 * max(sweeps, first, 100))
     points = sweeps if whole else POINTS
     figure = draw_trace(values, name, warmup, start=first, stop=stop, points=points, room=room)
     figure.layout.meta = {"start": first, "stop": stop, "sweeps": sweeps}
