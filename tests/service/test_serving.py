@@ -193,3 +193,4 @@ def test_the_api_process_loads_neither_torch_nor_numba(server):
     )
     assert "dirichlens_backend.api.analyses" in loaded
     assert not loaded & {"torch", "numba"}
+    assert {"pandas", "pyarrow", "PIL.Image"} <= loaded, "Plotly fails while a request is importing these"

@@ -70,7 +70,7 @@ def page(browser):
     yield opened
     found = list(faults)
     context.close()
-    assert found == []
+    assert found == [], found
 
 
 def accessibility_problems(page):
