@@ -15,7 +15,7 @@ import uvicorn
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
-from dirichlens_backend.crew import Crew, posts, visible_gpus
+from dirichlens_backend.supervisor import Supervisor, plan_workers, visible_gpus
 from dirichlens_store import logs
 from dirichlens_store.errors import SetupError
 from dirichlens_store.settings import Settings
@@ -44,10 +44,10 @@ def serve(
     store = _open(data_dir)
     page = opening(store)
     count = min(max(os.cpu_count() or 1, 2), 4) if workers is None else workers
-    crew = Crew(store, posts(QUEUES, count, visible_gpus()))
+    supervisor = Supervisor(store, plan_workers(QUEUES, count, visible_gpus()))
     with _listen(host, port) as listener:
         # Workers load while the application does.
-        crew.start()
+        supervisor.start()
         try:
             from dirichlens_backend.app import create_app
 
@@ -69,20 +69,20 @@ def serve(
             with suppress(KeyboardInterrupt):
                 _Server(config, app.state.changes.close).run([listener])
         finally:
-            _stop(crew, store)
+            _stop(supervisor, store)
 
 
 def work(queues: Sequence[str], workers: int, data_dir: Path | None) -> None:
     store = _open(data_dir)
-    planned = posts(queues, workers, visible_gpus())
-    crew = Crew(store, planned)
-    crew.start()
+    planned = plan_workers(queues, workers, visible_gpus())
+    supervisor = Supervisor(store, planned)
+    supervisor.start()
     try:
         click.echo(f"Working on {' and '.join(queues)} jobs, {len(planned)} at a time. Ctrl-C stops it.")
         with suppress(KeyboardInterrupt):
             threading.Event().wait()
     finally:
-        _stop(crew, store)
+        _stop(supervisor, store)
 
 
 def _open(data_dir: Path | None) -> Store:
@@ -92,8 +92,8 @@ def _open(data_dir: Path | None) -> Store:
     return Store.open_when_reachable(settings)
 
 
-def _stop(crew: Crew, store: Store) -> None:
-    crew.stop()
+def _stop(supervisor: Supervisor, store: Store) -> None:
+    supervisor.stop()
     store.close()
 
 

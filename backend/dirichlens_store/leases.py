@@ -1,9 +1,9 @@
 """A worker's hold on a job: claiming it, keeping it, and giving it back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select, tuple_, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session, lazyload
 
 from dirichlens_store import jobs, turns
@@ -12,7 +12,6 @@ from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Job, Worker
 
 _LONGEST_BACKOFF = 8.0
-_MOST_TURNS_LATE = 10
 
 
 class LeaseLost(Exception):
@@ -26,30 +25,14 @@ class Lease:
 
 
 def claim(
-    session: Session,
-    settings: Settings,
-    worker_id: str,
-    queues: Sequence[str],
-    memory: int,
-    kept: Mapping[str, int] | None = None,
+    session: Session, settings: Settings, worker_id: str, queues: Sequence[str], memory: int
 ) -> Job | None:
-    """Take the job whose turn it is, in the first queue that has any.
-
-    `kept` has the steps of each job that the worker still holds in memory. One of those may swap turns with
-    a job of its own experiment that ran lately, and that another worker is therefore likely to hold.
-    """
+    """Take the job whose turn it is, in the first queue that has any."""
     job = None
     for queue in queues:
         query = select(Job).where(turns.ready([queue], memory)).order_by(Job.turn, Job.updated_at).limit(1)
         if job := session.scalar(query.with_for_update(skip_locked=True)):
             time = session.execute(select(now())).scalar_one()
-            can_wait = job.steps and time - (job.stepped_at or 0) < _MOST_TURNS_LATE * settings.turn_seconds
-            if kept and can_wait and kept.get(job.id) != job.steps:
-                at_hand = query.where(
-                    tuple_(Job.id, Job.steps).in_(list(kept.items())), Job.experiment_id == job.experiment_id
-                )
-                if own := session.scalar(at_hand.with_for_update(skip_locked=True)):
-                    job.turn, own.turn, job = own.turn, job.turn, own
             job.served, job.turn = job.turn or 0, None
             job.state, job.worker_id, job.lease_until = "running", worker_id, time + settings.lease_seconds
             job.attempt += 1

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from dirichlens.errors import InputError
-from dirichlens_backend.crew import Post, posts
-from dirichlens_store import jobs, leases
+from dirichlens_backend.supervisor import WorkerPlan, plan_workers
+from dirichlens_store import jobs
 from dirichlens_store.settings import Settings
-from dirichlens_store.tables import Job
-from dirichlens_worker import pace
+from dirichlens_worker import turn_timer
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
 from tests.service.counting import counted, look, new_experiment, steer, submit
@@ -29,28 +28,6 @@ def test_the_jobs_of_an_experiment_advance_together(store, counting):
     drain(store)
     assert "".join(counting.steps) == "abcabcabc"
     assert len(counting.starts) == 3, "each stays in memory between its turns"
-
-
-def test_a_job_that_is_still_in_memory_goes_first_within_its_experiment_for_a_while(store):
-    study = new_experiment(store)
-    other, own = (submit(store, experiment_id=study) for _ in range(2))
-    settings = store.settings.model_copy(update={"turn_seconds": 60})
-
-    def take_turn(kept):
-        with store.write() as session:
-            job = leases.claim(session, settings, "worker", ["cpu"], 2**40, kept)
-            job.steps = 1
-            leases.give_back(session, job)
-            return job.id
-
-    assert [take_turn({own: 1}) for _ in range(2)] == [other, own], "a first turn is never put off"
-    assert [take_turn({own: 7}) for _ in range(2)] == [other, own], "an outdated state is of no use"
-    assert [take_turn({own: 1}) for _ in range(4)] == [own] * 4
-    stranger = submit(store)
-    assert [take_turn({own: 1}) for _ in range(8)].count(stranger) in (4, 5)
-    with store.write() as session:
-        session.get(Job, other).stepped_at -= 601
-    assert other in [take_turn({own: 1}) for _ in range(3)]
 
 
 def test_a_small_analysis_gets_half_the_turns_behind_a_large_study(store, counting):
@@ -73,13 +50,13 @@ def test_a_new_job_in_a_running_study_gets_its_first_turn_promptly(store, counti
 
 def test_a_job_that_is_dear_to_restore_keeps_its_worker_longer_except_from_a_newcomer(monkeypatch):
     clock = iter([0, 2, 2, 11])
-    monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: next(clock)))
-    turn = pace.Pace(Settings(turn_seconds=1), restoring=3)
+    monkeypatch.setattr(turn_timer, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    turn = turn_timer.TurnTimer(Settings(turn_seconds=1), restoring=3)
     assert [turn.turn_is_over(newcomer=new) for new in (True, False, False)] == [True, False, True]
 
 
 def test_steps_grow_only_when_commits_stay_dear():
-    turn, lengths = pace.Pace(Settings(step_seconds=0.2), restoring=0), []
+    turn, lengths = turn_timer.TurnTimer(Settings(step_seconds=0.2), restoring=0), []
     for cost in (0.14, 0.001, 0.14, 0.14, 0.14):
         turn.note_commit(cost)
         lengths.append(turn.step_seconds)
@@ -160,12 +137,17 @@ def test_busy_workers_on_one_machine_divide_its_cores(store, counting):
 @pytest.mark.parametrize(
     ("queues", "count", "gpus", "expected"),
     [
-        (["cpu", "gpu"], 2, [], [Post(("cpu", "gpu"))] * 2),
-        (["cpu", "gpu"], 3, ["0"], [Post(("cpu", "gpu"), "0"), Post(("cpu",)), Post(("cpu",))]),
-        (["gpu"], 5, ["0", "1"], [Post(("gpu",), "0"), Post(("gpu",), "1")]),
-        (["cpu"], 1, ["0", "1"], [Post(("cpu",))]),
+        (["cpu", "gpu"], 2, [], [WorkerPlan(("cpu", "gpu"))] * 2),
+        (
+            ["cpu", "gpu"],
+            3,
+            ["0"],
+            [WorkerPlan(("cpu", "gpu"), "0"), WorkerPlan(("cpu",)), WorkerPlan(("cpu",))],
+        ),
+        (["gpu"], 5, ["0", "1"], [WorkerPlan(("gpu",), "0"), WorkerPlan(("gpu",), "1")]),
+        (["cpu"], 1, ["0", "1"], [WorkerPlan(("cpu",))]),
         (["cpu", "gpu"], 0, ["0"], []),
     ],
 )
 def test_each_gpu_gets_one_worker(queues, count, gpus, expected):
-    assert posts(queues, count, gpus) == expected
+    assert plan_workers(queues, count, gpus) == expected

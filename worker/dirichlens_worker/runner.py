@@ -19,8 +19,8 @@ from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
 from dirichlens_worker.commit import Committer
 from dirichlens_worker.identity import Identity
-from dirichlens_worker.pace import Pace
-from dirichlens_worker.shelf import Live, Shelf
+from dirichlens_worker.job_cache import JobCache, LoadedJob
+from dirichlens_worker.turn_timer import TurnTimer
 from dirichlens_worker.work import Context
 
 _OUTAGE_PAUSE = 1.0
@@ -44,7 +44,7 @@ class Runner:
         self.lease: Lease | None = None
         self.busy = threading.Lock()
         self._queues = list(identity.queues)
-        self._shelf = Shelf(identity.memory // 8)
+        self._cache = JobCache(identity.memory // 8)
         self._pools = ThreadpoolController()
         self._modules = len(sys.modules)
 
@@ -60,7 +60,7 @@ class Runner:
                 logger.warning("%s", error)
             finally:
                 self.lease = None
-                self._shelf.clear()
+                self._cache.clear()
 
     def warm_up(self) -> None:
         """Spend an idle start on what the first mixture would otherwise wait for."""
@@ -76,9 +76,7 @@ class Runner:
         self._queues.append(self._queues.pop(0))
         with self.store.write() as session:
             me = self.identity
-            return leases.claim(
-                session, self.store.settings, me.id, self._queues, me.memory, self._shelf.steps()
-            )
+            return leases.claim(session, self.store.settings, me.id, self._queues, me.memory)
 
     def _attempt(self, job: Job, lease: Lease) -> None:
         try:
@@ -98,26 +96,26 @@ class Runner:
 
     def _take_turn(self, job: Job, lease: Lease) -> None:
         view, began = self._look_around(), time.monotonic()
-        live = self._shelf.take(job) or self._restore(job, view.threads)
-        pace = Pace(self.store.settings, restoring=time.monotonic() - began if job.steps else 0)
+        loaded = self._cache.take(job) or self._restore(job, view.threads)
+        timer = TurnTimer(self.store.settings, restoring=time.monotonic() - began if job.steps else 0)
         with Committer(self.store, lease) as committer:
             while True:
                 self._limit(view.threads)
-                live.context.threads = view.threads
-                step = live.work.advance(pace.step_seconds)
+                loaded.context.threads = view.threads
+                step = loaded.work.advance(timer.step_seconds)
                 worked = time.monotonic()
-                pace.note_commit(committer.record(step, worked - began))
-                live.steps += 1
+                timer.note_commit(committer.record(step, worked - began))
+                loaded.steps += 1
                 if step.done:
                     logger.info("Done.")
                     return
                 view, began = self._look_around(), time.monotonic()
-                if self.stopping.is_set() or (view.waiting and pace.turn_is_over(newcomer=view.newcomer)):
+                if self.stopping.is_set() or (view.waiting and timer.turn_is_over(newcomer=view.newcomer)):
                     break
-        self._shelf.put(live)
+        self._cache.put(loaded)
         self._let_go(lease)
 
-    def _restore(self, job: Job, threads: int) -> Live:
+    def _restore(self, job: Job, threads: int) -> LoadedJob:
         module = importlib.import_module(f"dirichlens_worker.jobs.{job.kind}")
         self._limit(threads)
         with self.store.read() as session:
@@ -132,7 +130,7 @@ class Runner:
             store=self.store,
             threads=threads,
         )
-        return Live(context, module.start(context), job.steps, job.memory)
+        return LoadedJob(context, module.start(context), job.steps, job.memory)
 
     def _look_around(self) -> _Surroundings:
         ready = exists().where(turns.ready(self._queues, self.identity.memory))

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Post:
+class WorkerPlan:
     queues: tuple[str, ...]
     gpu: str | None = None
 
@@ -43,21 +43,21 @@ def visible_gpus() -> list[str]:
     return listed.stdout.split() if listed.returncode == 0 else []
 
 
-def posts(queues: Sequence[str], count: int, gpus: Sequence[str]) -> list[Post]:
+def plan_workers(queues: Sequence[str], count: int, gpus: Sequence[str]) -> list[WorkerPlan]:
     """Where there are GPUs, each gets exactly one worker, and no other worker takes the gpu queue."""
     if not (count and gpus and "gpu" in queues):
-        return [Post(tuple(queues))] * count
+        return [WorkerPlan(tuple(queues))] * count
     others = count - len(gpus) if "cpu" in queues else 0
-    return [Post(tuple(queues), gpu) for gpu in gpus] + [Post(("cpu",))] * others
+    return [WorkerPlan(tuple(queues), gpu) for gpu in gpus] + [WorkerPlan(("cpu",))] * others
 
 
-class Crew:
-    """Keeps a worker at each post from `start` until `stop`."""
+class Supervisor:
+    """Keeps a worker running for each plan, from `start` until `stop`."""
 
-    def __init__(self, store: Store, posts: Sequence[Post]) -> None:
+    def __init__(self, store: Store, plans: Sequence[WorkerPlan]) -> None:
         self._store = store
         self._stopping = threading.Event()
-        self._threads = [threading.Thread(target=self._keep, args=(post,), daemon=True) for post in posts]
+        self._threads = [threading.Thread(target=self._keep, args=(plan,), daemon=True) for plan in plans]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -68,10 +68,10 @@ class Crew:
         for thread in self._threads:
             thread.join()
 
-    def _keep(self, post: Post) -> None:
+    def _keep(self, plan: WorkerPlan) -> None:
         while not self._stopping.is_set():
             id, began = new_id(), time.monotonic()
-            process = self._launch(post, id)
+            process = self._launch(plan, id)
             while process.poll() is None and not self._stopping.wait(0.1):
                 pass
             cause = None if self._stopping.is_set() else _cause(process.returncode)
@@ -87,12 +87,12 @@ class Crew:
                 recovery.worker_ended(session, self._store.settings, id, cause)
             self._stopping.wait(max(1 - (time.monotonic() - began), 0))
 
-    def _launch(self, post: Post, id: str) -> subprocess.Popen[bytes]:
+    def _launch(self, plan: WorkerPlan, id: str) -> subprocess.Popen[bytes]:
         environment = os.environ | {"DIRICHLENS_DATA_DIR": str(self._store.settings.data_dir)}
-        arguments = ["--id", id, "--queues", ",".join(post.queues), "--parent", str(os.getpid())]
-        if post.gpu is not None:
-            environment["CUDA_VISIBLE_DEVICES"] = post.gpu
-            arguments += ["--device", f"cuda {post.gpu}"]
+        arguments = ["--id", id, "--queues", ",".join(plan.queues), "--parent", str(os.getpid())]
+        if plan.gpu is not None:
+            environment["CUDA_VISIBLE_DEVICES"] = plan.gpu
+            arguments += ["--device", f"cuda {plan.gpu}"]
         # -P keeps files in the current folder from shadowing modules. In a process group of its own, a worker
         # does not get the terminal's Ctrl-C, and is stopped in good order instead.
         return subprocess.Popen(

@@ -9,7 +9,7 @@ _MOST_JOBS = 128
 
 
 @dataclass
-class Live:
+class LoadedJob:
     context: Context
     work: Work
     steps: int
@@ -17,31 +17,28 @@ class Live:
     memory: int
 
 
-class Shelf:
+class JobCache:
     def __init__(self, budget: int) -> None:
         self._budget = budget
-        self._kept: dict[str, Live] = {}
+        self._kept: dict[str, LoadedJob] = {}
 
-    def put(self, live: Live) -> None:
-        self._kept[live.context.id] = live
+    def put(self, loaded: LoadedJob) -> None:
+        self._kept[loaded.context.id] = loaded
 
-    def take(self, job: Job) -> Live | None:
+    def take(self, job: Job) -> LoadedJob | None:
         """The job's state, unless another worker has moved it on. Others are dropped to make room for it."""
-        live = self._kept.pop(job.id, None)
+        loaded = self._kept.pop(job.id, None)
         # A job of unknown size may hold a network on the GPU, so it never stays while another runs.
         # Of the rest, the newest go first: in a round robin they are the ones needed last.
         room = self._budget - job.memory
-        kept: dict[str, Live] = {}
+        kept: dict[str, LoadedJob] = {}
         for id, other in self._kept.items():
             if 0 < other.memory <= room and len(kept) < _MOST_JOBS:
                 room -= other.memory
                 kept[id] = other
         self._kept = kept
-        return live if live and (live.steps, live.context.options) == (job.steps, job.options) else None
-
-    def steps(self) -> dict[str, int]:
-        """How far each job had come, of those that can stay while another runs."""
-        return {id: live.steps for id, live in self._kept.items() if live.memory}
+        current = loaded and (loaded.steps, loaded.context.options) == (job.steps, job.options)
+        return loaded if current else None
 
     def clear(self) -> None:
         self._kept.clear()

@@ -11,7 +11,7 @@ _LONGEST_STEP = 10.0
 _LONGEST_TURN_FACTOR = 10
 
 
-class Pace:
+class TurnTimer:
     """For one turn, which starts now, of a job that took `restoring` seconds to restore."""
 
     def __init__(self, settings: Settings, restoring: float) -> None:
