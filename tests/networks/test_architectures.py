@@ -6,7 +6,7 @@ from torch import nn
 
 from dirichlens.studies.options import PAPER_ARCHITECTURES, VaeStudy
 from dirichlens_torch.cnn.network import classifier
-from dirichlens_torch.vae.network import Autoencoder
+from dirichlens_torch.vae.network import VaeModel
 
 CHANNELS = {
     "11x512": [64, 64, 128, 128, 128, 256, 256, 256, 512, 512, 512],
@@ -70,7 +70,7 @@ def test_each_convolution_is_followed_by_batch_norm_relu_and_channel_dropout():
 
 @pytest.mark.parametrize(("side", "last", "start"), [(64, 4, 8), (96, 6, 12)])
 def test_the_papers_autoencoder(side, last, start):
-    model = Autoencoder(VaeStudy(preset="paper"), side=side, channels=3)
+    model = VaeModel(VaeStudy(preset="paper"), side=side, channels=3)
 
     encoder = shapes(model.encoder, torch.zeros(1, 3, side, side), (nn.Conv2d, nn.Linear))
     decoder = shapes(model.decoder, torch.zeros(1, 64), (nn.Unflatten, nn.ConvTranspose2d))
@@ -97,14 +97,14 @@ def test_the_papers_autoencoder(side, last, start):
 
 
 def test_the_small_autoencoder():
-    model = Autoencoder(VaeStudy(), side=28, channels=1)
+    model = VaeModel(VaeStudy(), side=28, channels=1)
     assert count(model) == 785 * 512 + 513 * 32 + 17 * 512 + 513 * 784
 
 
 @pytest.mark.parametrize("architecture", ["small", "convolutional"])
 @pytest.mark.parametrize("side", [8, 28, 42])
 def test_an_autoencoder_gives_back_its_inputs_shape(architecture, side):
-    model = Autoencoder(VaeStudy(architecture=architecture, width=2, latent_dims=3), side=side, channels=3)
+    model = VaeModel(VaeStudy(architecture=architecture, width=2, latent_dims=3), side=side, channels=3)
     mean, log_variance = model.encode(torch.rand(2, 3, side, side))
     assert mean.shape == log_variance.shape == (2, 3)
     assert model.decode(mean).shape == (2, 3, side, side)

@@ -6,7 +6,7 @@ import dirichlens as dl
 from dirichlens.studies.plan import cnn_groups, job_count, vae_networks
 from dirichlens_torch import CnnStudy, VaeStudy, run_study, workspace
 from dirichlens_torch.cnn.neurons import pool_units
-from dirichlens_torch.training import Training
+from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.grids import grid_codes
 from tests.networks.files import pets, write
 
@@ -64,7 +64,7 @@ def test_a_cnn_study_over_epochs_in_both_views():
 
 def test_an_interrupted_study_goes_on_from_its_folder_and_other_settings_do_not(tmp_path, monkeypatch):
     study = VaeStudy(**TINY, width=4, latent_dims=3, betas=[1], mmd_betas=[], analysis=BRIEF)
-    expected, steps, learn = run_study(study, progress=False), [], Training._learn
+    expected, steps, learn = run_study(study, progress=False), [], NetworkTraining._learn
 
     def interrupted_once(self, rows):
         steps.append(self.step)
@@ -72,7 +72,7 @@ def test_an_interrupted_study_goes_on_from_its_folder_and_other_settings_do_not(
             raise KeyboardInterrupt
         learn(self, rows)
 
-    monkeypatch.setattr(Training, "_learn", interrupted_once)
+    monkeypatch.setattr(NetworkTraining, "_learn", interrupted_once)
     monkeypatch.setattr(workspace, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_study(study, folder=tmp_path, progress=False)

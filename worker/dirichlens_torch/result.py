@@ -9,7 +9,7 @@ from dirichlens.errors import InputError
 from dirichlens.results.fit import Fit
 from dirichlens.studies.options import View
 from dirichlens.studies.plan import Point
-from dirichlens_torch.training import Row
+from dirichlens_torch.training import TrainingRow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ class StudyResult:
     """Each representation's view, condition, position and copy."""
     fits: dict[str, Fit] = field(default_factory=dict)
     """Each representation's mixture."""
-    training: dict[str, list[Row]] = field(default_factory=dict)
+    training: dict[str, list[TrainingRow]] = field(default_factory=dict)
     """Each network's loss and accuracy over the epochs."""
     grids: dict[str, dict[str, Image.Image]] = field(default_factory=dict)
     """Each VAE's decoded draws: "prior", "predictive", "components" and "marginals"."""

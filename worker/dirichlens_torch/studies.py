@@ -21,7 +21,7 @@ from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
 from dirichlens_torch.result import StudyResult
-from dirichlens_torch.training import Training
+from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.training import CODES, VaeTraining
 from dirichlens_torch.workspace import KeptNetwork, Workspace
 
@@ -109,7 +109,7 @@ class _Runner:
             for point, values, labels in probe.representations(parts):
                 self._analyse(point, values, labels)
 
-    def _train(self, name: str, kept: KeptNetwork, start: Callable[[torch.device], Training]) -> bool:
+    def _train(self, name: str, kept: KeptNetwork, start: Callable[[torch.device], NetworkTraining]) -> bool:
         try:
             kept.train(start(self.device))
         except InputError as error:

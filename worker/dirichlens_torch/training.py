@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from dirichlens.arrays import Array, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.studies.options import CnnStudy, VaeStudy
-from dirichlens_torch.data.dataset import Dataset
+from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.device import explained_memory, half_precision
 
-Row = dict[str, float | None]
+TrainingRow = dict[str, float | None]
 
 _FORMAT = 1
 _ROWS = 100
@@ -32,13 +32,13 @@ def derived_seed(*parts: int) -> int:
 class Advance:
     """What one stretch of training produced."""
 
-    rows: list[Row]
+    rows: list[TrainingRow]
     """Points of the training curves."""
     recorded: dict[tuple[int, int], Array]
     """Activations on the test examples, by epoch and layer."""
 
 
-class Training(ABC):
+class NetworkTraining(ABC):
     """One network on its way through the epochs.
 
     Each step's randomness derives from (seed, step), so where the work is cut does not change the weights.
@@ -51,7 +51,7 @@ class Training(ABC):
     def __init__(
         self,
         study: CnnStudy | VaeStudy,
-        data: Dataset,
+        data: SplitImages,
         seed: int,
         device: torch.device,
         build: Callable[[], nn.Module],
@@ -87,7 +87,7 @@ class Training(ABC):
     def _activations(self) -> dict[int, Array]:
         """What is analysed, by layer: one row for each test example."""
 
-    def _evaluate(self, epoch_ended: bool) -> Row:
+    def _evaluate(self, epoch_ended: bool) -> TrainingRow:
         """Further columns of a progress row."""
         return {}
 
@@ -111,7 +111,7 @@ class Training(ABC):
             raise InputError("Training diverged: the activations are not finite. Lower learning_rate.")
         return {(epoch, layer): values for layer, values in activations.items()}
 
-    def _train(self, stop: int, seconds: float) -> list[Row]:
+    def _train(self, stop: int, seconds: float) -> list[TrainingRow]:
         deadline = time.monotonic() + seconds
         rows, order = [], None
         self.model.train()
@@ -156,7 +156,7 @@ class Training(ABC):
         # Summed on the device: reading a value at each step would make the GPU wait.
         self._sums += torch.stack(values).detach()
 
-    def _row(self, steps: int) -> Row:
+    def _row(self, steps: int) -> TrainingRow:
         means = (self._sums / steps).tolist()
         self._sums.zero_()
         epoch = self.step / self.steps_per_epoch

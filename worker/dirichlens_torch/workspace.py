@@ -10,8 +10,8 @@ import numpy as np
 from dirichlens.arrays import Array, pack, unpack
 from dirichlens.studies.options import CnnStudy, VaeStudy
 from dirichlens.studies.plan import CnnNetwork, VaeNetwork
-from dirichlens_torch.data.dataset import Dataset
-from dirichlens_torch.training import Row, Training
+from dirichlens_torch.data.dataset import SplitImages
+from dirichlens_torch.training import NetworkTraining, TrainingRow
 
 _FORMAT = 1
 _SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -27,9 +27,9 @@ class KeptNetwork:
     """One network's checkpoint, training curve and activations."""
 
     folder: Path
-    curve: list[Row] = field(default_factory=list)
+    curve: list[TrainingRow] = field(default_factory=list)
 
-    def train(self, training: Training) -> None:
+    def train(self, training: NetworkTraining) -> None:
         """Go on from the last checkpoint, if there is one, to the end."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if (self.folder / "training.npz").is_file():
@@ -45,7 +45,7 @@ class KeptNetwork:
             state = {"checkpoint": np.frombuffer(training.checkpoint(), np.uint8)}
             self._write("training.npz", pack("network", _FORMAT, {"curve": self.curve}, state))
 
-    def load(self) -> tuple[list[Row], bytes]:
+    def load(self) -> tuple[list[TrainingRow], bytes]:
         """The curve and the checkpoint that were last kept."""
         fields, arrays = unpack("network", _FORMAT, (self.folder / "training.npz").read_bytes())
         return fields["curve"], arrays["checkpoint"].tobytes()
@@ -64,7 +64,7 @@ class KeptNetwork:
 class Workspace:
     """Networks are filed under a digest of their settings and data, so another study's never stand in."""
 
-    def __init__(self, folder: Path, study: CnnStudy | VaeStudy, data: Dataset) -> None:
+    def __init__(self, folder: Path, study: CnnStudy | VaeStudy, data: SplitImages) -> None:
         self.folder = folder
         self._digest = hashlib.sha256(study.model_dump_json(exclude=_NOT_TRAINING).encode())
         for part in (data.train.pixels, data.train.labels, data.test.pixels):

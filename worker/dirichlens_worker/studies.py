@@ -14,18 +14,18 @@ from dirichlens.studies.options import TrainedStudy
 from dirichlens_store import representations
 from dirichlens_store.errors import NotFound
 from dirichlens_store.studies import OWN_DATA, TRAINING
-from dirichlens_torch.data.dataset import Dataset
+from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.data.pictures import thumbnails
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
-from dirichlens_torch.training import Training
+from dirichlens_torch.training import NetworkTraining
 from dirichlens_worker.work import Context, Output, Step
 
 Recorded = dict[tuple[int, int], Array]
 Outcome = tuple[dict[str, Output | None], Callable[[Session], None] | None]
 
 # Networks take turns on a worker, and those of one study should not each load its data again.
-_last_data: dict[str | None, Dataset] = {}
+_last_data: dict[str | None, SplitImages] = {}
 
 
 def own_data(job: Context) -> Path | None:
@@ -42,7 +42,7 @@ def device_for(job: Context) -> torch.device:
     return default_device()
 
 
-def data_for(job: Context, study: TrainedStudy) -> Dataset:
+def data_for(job: Context, study: TrainedStudy) -> SplitImages:
     if job.experiment_id not in _last_data:
         _last_data.clear()
         _last_data[job.experiment_id] = study_data(study, own_data(job), job.store.settings.datasets_dir)
@@ -52,7 +52,7 @@ def data_for(job: Context, study: TrainedStudy) -> Dataset:
 class TrainingJob(ABC):
     """Trains one network. Its progress is counted in epochs."""
 
-    def __init__(self, job: Context, training: Training) -> None:
+    def __init__(self, job: Context, training: NetworkTraining) -> None:
         self.job, self.training = job, training
         if job.checkpoint is not None:
             training.restore(job.checkpoint)

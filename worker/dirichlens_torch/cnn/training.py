@@ -14,19 +14,19 @@ from dirichlens.studies.options import CnnStudy
 from dirichlens.studies.plan import CnnNetwork
 from dirichlens_torch.cnn.augmentation import augment
 from dirichlens_torch.cnn.network import Standardise, classifier
-from dirichlens_torch.data.dataset import Dataset, sample_rows
+from dirichlens_torch.data.dataset import SplitImages, sample_rows
 from dirichlens_torch.probing.extraction import extract
-from dirichlens_torch.training import Row, Training, derived_seed
+from dirichlens_torch.training import NetworkTraining, TrainingRow, derived_seed
 
 _STATISTICS_EXAMPLES = 2000
 
 
-class CnnTraining(Training):
+class CnnTraining(NetworkTraining):
     """One copy of one architecture under one condition."""
 
     metrics = ("loss", "accuracy")
 
-    def __init__(self, study: CnnStudy, network: CnnNetwork, data: Dataset, device: torch.device) -> None:
+    def __init__(self, study: CnnStudy, network: CnnNetwork, data: SplitImages, device: torch.device) -> None:
         if data.train.labels is None or data.test.labels is None or len(data.classes) < 2:
             raise InputError("A CNN study needs at least two classes. Put each class's images in a folder.")
         self.study, self.network = study, network
@@ -63,7 +63,7 @@ class CnnTraining(Training):
             logits = self.model(pixels).float()
         return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
 
-    def _evaluate(self, epoch_ended: bool) -> Row:
+    def _evaluate(self, epoch_ended: bool) -> TrainingRow:
         if not epoch_ended:
             return {"test_accuracy": None}
         pixels, labels = self._checked
@@ -83,7 +83,7 @@ class CnnTraining(Training):
         return {layer: recorded[name] for layer, name in names.items()}
 
 
-def _build(study: CnnStudy, network: CnnNetwork, data: Dataset) -> nn.Module:
+def _build(study: CnnStudy, network: CnnNetwork, data: SplitImages) -> nn.Module:
     _, side, _, channels = data.train.pixels.shape
     sample = (
         torch.tensor(data.train.sample(_STATISTICS_EXAMPLES, seed=0).pixels).reshape(-1, channels).double()

@@ -9,7 +9,7 @@ import numpy as np
 from dirichlens.errors import InputError
 from dirichlens.studies.image_files import ImageFiles
 from dirichlens.studies.options import DatasetName
-from dirichlens_torch.data.dataset import Dataset, Images
+from dirichlens_torch.data.dataset import Images, SplitImages
 from dirichlens_torch.data.downloads import Download, datasets_folder
 from dirichlens_torch.data.formats import read_cifar, read_idx_pair
 from dirichlens_torch.data.pictures import cached_pixels, number_classes
@@ -85,7 +85,7 @@ _COLLECTIONS = {
 }
 
 
-def load_named(name: DatasetName, datasets: Path | None = None) -> Dataset:
+def load_named(name: DatasetName, datasets: Path | None = None) -> SplitImages:
     """Load a data set from the folder `datasets`, downloading it first where that is possible."""
     folder = (datasets or datasets_folder()) / name
     if name == "digits":
@@ -97,15 +97,15 @@ def load_named(name: DatasetName, datasets: Path | None = None) -> Dataset:
     classes = _DIGITS if name == "mnist" else _GARMENTS
     files = [_idx_file(download, folder) for download in DOWNLOADS[name]]
     train, test = (read_idx_pair(files[at], files[at + 1], len(classes)) for at in (0, 2))
-    return Dataset(train, test, classes, mirrors=name != "mnist")
+    return SplitImages(train, test, classes, mirrors=name != "mnist")
 
 
-def _digits() -> Dataset:
+def _digits() -> SplitImages:
     from sklearn.datasets import load_digits
 
     digits = load_digits()
     pixels = np.rint(digits.images[..., None] * (255 / 16)).astype(np.uint8)
-    return Dataset.split(Images(pixels, digits.target), _DIGITS, test_share=0.4, mirrors=False)
+    return SplitImages.split(Images(pixels, digits.target), _DIGITS, test_share=0.4, mirrors=False)
 
 
 def _idx_file(download: Download, folder: Path) -> Path:
@@ -115,7 +115,7 @@ def _idx_file(download: Download, folder: Path) -> Path:
     return next((path for path in places if path.is_file()), None) or download.fetch(folder)
 
 
-def _collection(name: str, folder: Path) -> Dataset:
+def _collection(name: str, folder: Path) -> SplitImages:
     recipe = _COLLECTIONS[name]
     archive, unpacked = folder / f"{recipe.stem}.zip", folder / recipe.stem
     if not archive.is_file() and not unpacked.is_dir():
@@ -127,7 +127,7 @@ def _collection(name: str, folder: Path) -> Dataset:
         synsets = [_synset(file) for file in files.names] if name == "mini-imagenet" else None
         pixels = cached_pixels(files, folder, recipe.size, recipe.crop)
     labels, classes = number_classes(synsets)
-    return Dataset.split(Images(pixels, labels), classes, recipe.test_share)
+    return SplitImages.split(Images(pixels, labels), classes, recipe.test_share)
 
 
 def _synset(file: str) -> str:

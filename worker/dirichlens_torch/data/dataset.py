@@ -31,7 +31,7 @@ class Images:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class SplitImages:
     """Pictures to train on, and others to probe the trained network with."""
 
     train: Images

@@ -10,7 +10,7 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens_torch.data.dataset import Dataset, Images
+from dirichlens_torch.data.dataset import Images, SplitImages
 
 _DAMAGE = (OSError, EOFError, zlib.error, tarfile.TarError)
 _CIFAR_RECORD = 1 + 3 * 32 * 32
@@ -39,7 +39,7 @@ def _read_idx(path: Path, axes: int) -> Array:
     return np.frombuffer(data, np.uint8, offset=start).reshape(shape).copy()
 
 
-def read_cifar(path: Path) -> Dataset:
+def read_cifar(path: Path) -> SplitImages:
     """Read CIFAR-10's binary archive. Its other version consists of pickles."""
     try:
         with tarfile.open(path, "r|gz") as archive:
@@ -63,7 +63,7 @@ def read_cifar(path: Path) -> Dataset:
         pixels = records[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1).copy()
         return Images(pixels, _checked_labels(records[:, 0], len(classes), path))
 
-    return Dataset(images(_CIFAR_TRAIN), images(["test_batch.bin"]), classes)
+    return SplitImages(images(_CIFAR_TRAIN), images(["test_batch.bin"]), classes)
 
 
 def _checked_labels(codes: Array, classes: int, path: Path) -> Array:

@@ -12,21 +12,21 @@ from PIL import Image, ImageOps
 
 from dirichlens.arrays import Array
 from dirichlens.studies.image_files import ImageFiles
-from dirichlens_torch.data.dataset import Dataset, Images
+from dirichlens_torch.data.dataset import Images, SplitImages
 
 THUMBNAIL_SIDE = 32
 _OWN_TEST_SHARE = 0.2
 _PREPARED_FORMAT = 1
 
 
-def load_own(files: ImageFiles, size: int) -> Dataset:
+def load_own(files: ImageFiles, size: int) -> SplitImages:
     """A user's images. Their own train and test folders are honoured; otherwise a fifth is set aside."""
     labels, classes = number_classes(files.labels)
     images = Images(read_pixels(files, size), labels)
     if files.is_test is None:
-        return Dataset.split(images, classes, _OWN_TEST_SHARE)
+        return SplitImages.split(images, classes, _OWN_TEST_SHARE)
     is_test = np.array(files.is_test)
-    return Dataset(images.take(~is_test), images.take(is_test), classes)
+    return SplitImages(images.take(~is_test), images.take(is_test), classes)
 
 
 def number_classes(names: Sequence[str] | None) -> tuple[Array | None, tuple[str, ...]]:

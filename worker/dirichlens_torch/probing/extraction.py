@@ -13,7 +13,7 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens_torch.probing.batches import Batch, read_batch
 from dirichlens_torch.probing.layers import default_layers, named_layers
-from dirichlens_torch.probing.pooling import AmbiguousAxes, Layout, NotPerExample, shows_layout
+from dirichlens_torch.probing.pooling import AmbiguousAxes, NotPerExample, SeenAxes, shows_layout
 
 
 class Activations(dict[str, Array]):
@@ -89,7 +89,7 @@ class _Recorder:
         self.model = model
         self.named = names is not None
         self.layers = default_layers(model) if names is None else named_layers(model, names)
-        self.layout = Layout(0, None)
+        self.layout = SeenAxes(0, None)
         self.outputs: dict[str, Tensor] = {}
 
     @contextmanager
@@ -116,7 +116,7 @@ class _Recorder:
                 raise InputError(f"Layer {name!r} cannot be recorded: {error}.") from None
 
     def run(self, batch: Batch) -> list[dict[str, Array]]:
-        self.layout, self.outputs = Layout(batch.size, batch.tokens), {}
+        self.layout, self.outputs = SeenAxes(batch.size, batch.tokens), {}
         try:
             self.model(*batch.args, **batch.kwargs)
         except AmbiguousAxes:

@@ -24,7 +24,7 @@ class AmbiguousAxes(Exception):
 
 
 @dataclass
-class Layout:
+class SeenAxes:
     """What this forward pass has shown so far about its axes, which a shape alone does not tell."""
 
     examples: int
@@ -76,7 +76,7 @@ class Layout:
 
 
 def shows_layout(module: nn.Module) -> bool:
-    """Whether `Layout.observe` learns from this module."""
+    """Whether `SeenAxes.observe` learns from this module."""
     return isinstance(module, _CHANNELS_FIRST + _CHANNELS_LAST)
 
 

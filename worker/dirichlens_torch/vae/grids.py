@@ -9,7 +9,7 @@ from dirichlens.arrays import Array
 from dirichlens.studies.options import VaeStudy
 from dirichlens_torch.data.pictures import as_image
 from dirichlens_torch.training import load_weights
-from dirichlens_torch.vae.network import Autoencoder
+from dirichlens_torch.vae.network import VaeModel
 
 _COLUMNS = 10
 _ROWS = 6
@@ -37,7 +37,7 @@ def image_grids(
     """Decode `grid_codes` with the network in a training checkpoint."""
     side, _, channels = image_shape
     with torch.random.fork_rng(devices=[]):
-        model = Autoencoder(study, side=side, channels=channels)
+        model = VaeModel(study, side=side, channels=channels)
     load_weights(model, checkpoint)
     model.to(device).eval()
     grids = {}

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from dirichlens.studies.options import VaeStudy
 
 
-class Autoencoder(nn.Module):
+class VaeModel(nn.Module):
     """An encoder to a diagonal Gaussian, and a decoder to pixels between 0 and 1."""
 
     def __init__(self, study: VaeStudy, *, side: int, channels: int) -> None:

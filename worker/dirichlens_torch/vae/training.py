@@ -7,22 +7,22 @@ from torch import Tensor
 from dirichlens.arrays import Array
 from dirichlens.studies.options import VaeStudy
 from dirichlens.studies.plan import VaeNetwork
-from dirichlens_torch.data.dataset import Dataset
-from dirichlens_torch.training import Training, derived_seed
-from dirichlens_torch.vae.network import Autoencoder, as_unit_images
+from dirichlens_torch.data.dataset import SplitImages
+from dirichlens_torch.training import NetworkTraining, derived_seed
+from dirichlens_torch.vae.network import VaeModel, as_unit_images
 from dirichlens_torch.vae.penalties import kl_penalty, mmd_penalty
 
 CODES = 0
 """The layer number under which the latent codes are recorded."""
 
 
-class VaeTraining(Training):
+class VaeTraining(NetworkTraining):
     """One penalty at one beta. All start from the same weights, so that they differ by the penalty alone."""
 
     metrics = ("loss", "reconstruction", "penalty")
-    model: Autoencoder
+    model: VaeModel
 
-    def __init__(self, study: VaeStudy, network: VaeNetwork, data: Dataset, device: torch.device) -> None:
+    def __init__(self, study: VaeStudy, network: VaeNetwork, data: SplitImages, device: torch.device) -> None:
         self.study, self.network = study, network
         _, side, _, channels = data.train.pixels.shape
         super().__init__(
@@ -30,7 +30,7 @@ class VaeTraining(Training):
             data,
             derived_seed(study.seed),
             device,
-            lambda: Autoencoder(study, side=side, channels=channels),
+            lambda: VaeModel(study, side=side, channels=channels),
         )
 
     def _optimiser(self) -> torch.optim.Optimizer:
