@@ -14,7 +14,7 @@ from dirichlens_store.kinds import every_kind
 DEFAULT_KIND = "mixture"
 
 
-class Subject(Options):
+class AnalysisInputs(Options):
     """What to analyse."""
 
     representation_id: Id | None = None
@@ -84,8 +84,8 @@ def _any_kind(suffix: str, *bases: type[Options]) -> Any:
 
 
 if TYPE_CHECKING:
-    AnalysisRequest = Subject
+    AnalysisRequest = AnalysisInputs
     KindRequest = Options
 else:
-    AnalysisRequest = _any_kind("Request", Subject)
+    AnalysisRequest = _any_kind("Request", AnalysisInputs)
     KindRequest = _any_kind("Settings")

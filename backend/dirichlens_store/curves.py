@@ -8,12 +8,12 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store.tables import Job, Representation, State, View
-from dirichlens_store.views import Measure, Shown
+from dirichlens_store.views import ApiModel, EstimateView
 
 Headlines = dict[str, list[tuple[float, float]]]
 
 
-class Point(Shown):
+class CurvePoint(ApiModel):
     """One analysis, placed by its first representation."""
 
     model_config = ConfigDict(serialize_by_alias=True)
@@ -29,10 +29,10 @@ class Point(Shown):
     layer: str | None
     copy_number: int = Field(alias="copy")
     dims: int | None
-    measures: dict[str, Measure]
+    measures: dict[str, EstimateView]
 
 
-def points(session: Session, experiment_id: str) -> list[Point]:
+def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     """Every analysis of the experiment. A measure is any entry of its summary that has a mean."""
     placed = (Representation.condition, Representation.position, Representation.copy)
     query = (
@@ -49,7 +49,7 @@ def points(session: Session, experiment_id: str) -> list[Point]:
             name: value for name, value in summary.items() if isinstance(value, dict) and "mean" in value
         }
         reported = {"verdict": summary.get("verdict"), "dims": summary.get("dims"), "measures": measures}
-        found.append(Point.model_validate({**row, **reported}))
+        found.append(CurvePoint.model_validate({**row, **reported}))
     return found
 
 

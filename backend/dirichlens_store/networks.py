@@ -10,17 +10,17 @@ from dirichlens.studies.options import CnnStudy, VaeStudy
 from dirichlens.studies.plan import GRID_TITLES, CnnNetwork, VaeNetwork
 from dirichlens_store.studies import GRIDS, TRAINING
 from dirichlens_store.tables import Artifact, Job, Progress, State
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 
-class Grid(Shown):
+class Grid(ApiModel):
     name: str
     title: str
     url: str
     """The PNG, relative to the server's root."""
 
 
-class Network(Shown):
+class Network(ApiModel):
     model_config = ConfigDict(serialize_by_alias=True)
     id: str
     """That of the job which trains it."""

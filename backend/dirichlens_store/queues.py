@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 from dirichlens_store import workers
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import ACTIVE, QUEUES, Job
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 
-class WorkerView(Shown):
+class WorkerView(ApiModel):
     model_config = ConfigDict(title="Worker")
     id: str
     host: str
@@ -26,7 +26,7 @@ class WorkerView(Shown):
     started_at: datetime
 
 
-class QueueView(Shown):
+class QueueView(ApiModel):
     model_config = ConfigDict(title="Queue")
     name: str
     queued: int
@@ -36,7 +36,7 @@ class QueueView(Shown):
     workers: int
 
 
-class Workers(Shown):
+class Workers(ApiModel):
     workers: list[WorkerView]
     queues: list[QueueView]
 

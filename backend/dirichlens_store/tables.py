@@ -144,7 +144,7 @@ class Job(Base):
     total: Mapped[float] = mapped_column(default=1)
     seconds: Mapped[float] = mapped_column(default=0)
     rate: Mapped[float | None]
-    """Recent progress per second on the clock, time in the queue included."""
+    """SharedAnswer progress per second on the clock, time in the queue included."""
     steps: Mapped[int] = mapped_column(default=0)
     seq: Mapped[int] = mapped_column(default=0)
     checkpoint: Mapped[str | None]

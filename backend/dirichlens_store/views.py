@@ -12,11 +12,11 @@ from dirichlens_store.tables import ACTIVE, Axis, Job, Queue, Representation, St
 Item = TypeVar("Item")
 
 
-class Shown(BaseModel):
+class ApiModel(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
 
 
-class Page(Shown, Generic[Item]):
+class Page(ApiModel, Generic[Item]):
     items: list[Item]
     total: int
     """The count of all that match, on every page."""
@@ -24,7 +24,7 @@ class Page(Shown, Generic[Item]):
     offset: int
 
 
-class Measure(Shown):
+class EstimateView(ApiModel):
     """An estimate and its interval."""
 
     model_config = ConfigDict(extra="allow")
@@ -33,7 +33,7 @@ class Measure(Shown):
     high: float | None = None
 
 
-class RepresentationView(Shown):
+class RepresentationView(ApiModel):
     model_config = ConfigDict(title="Representation", serialize_by_alias=True)
     id: str
     experiment_id: str
@@ -65,7 +65,7 @@ class RepresentationView(Shown):
         return cls.model_validate(vars(row) | derived)
 
 
-class JobView(Shown):
+class JobView(ApiModel):
     model_config = ConfigDict(title="Job")
     id: str
     kind: str
@@ -126,9 +126,9 @@ class AnalysisView(JobView):
     verdict: str | None
     """For a mixture: converged, stable, disagree or too_short."""
     advice: str | None
-    relative_entropy: Measure | None
-    total_correlation: Measure | None
-    components: Measure | None
+    relative_entropy: EstimateView | None
+    total_correlation: EstimateView | None
+    components: EstimateView | None
     notices: list[str]
 
     @classmethod
@@ -149,7 +149,7 @@ class AnalysisView(JobView):
         )
 
 
-class ExperimentView(Shown):
+class ExperimentView(ApiModel):
     model_config = ConfigDict(title="Experiment")
     id: str
     name: str

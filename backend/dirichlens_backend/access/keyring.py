@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 
-from dirichlens_backend.recent import Recent
+from dirichlens_backend.shared_answer import SharedAnswer
 from dirichlens_store import tokens
 from dirichlens_store.errors import StorageFull, Unavailable
 from dirichlens_store.store import Store
@@ -17,7 +17,7 @@ _NOTING_PERIOD = 60.0
 class Keyring:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._valid = Recent(self._load)
+        self._valid = SharedAnswer(self._load)
         self._next_note: dict[str, float] = {}
 
     async def find(self, secret: str) -> Token | None:

@@ -15,7 +15,7 @@ from dirichlens_store import analyses, experiments, jobs, representations, rows,
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, JobInput, Representation, State
-from dirichlens_store.views import AnalysisView, Page, Shown
+from dirichlens_store.views import AnalysisView, ApiModel, Page
 
 router = APIRouter(tags=["analyses"], max_body_size=MIB)
 
@@ -29,7 +29,7 @@ class Extension(Options):
     """How many to add. For a kind that counts in steps, the name `steps` does as well."""
 
 
-class Started(Shown):
+class StartedAnalyses(ApiModel):
     analyses: list[AnalysisView]
 
 
@@ -54,18 +54,20 @@ def create_analysis(store: StoreDep, once: Once, body: Annotated[AnalysisRequest
 
 
 @router.post("/experiments/{id}/analyses", status_code=202)
-def analyse_experiment(store: StoreDep, once: Once, id: str, body: Annotated[KindRequest, Body()]) -> Started:
+def analyse_experiment(
+    store: StoreDep, once: Once, id: str, body: Annotated[KindRequest, Body()]
+) -> StartedAnalyses:
     """Queue the same analysis of every representation in an experiment: all of them, or none."""
     kind, options = kind_and_options(body)
 
-    def submit() -> Started:
+    def submit() -> StartedAnalyses:
         experiments.get(session, id)
         own = select(Representation).where(Representation.experiment_id == id)
         found = session.scalars(own.order_by(Representation.position, Representation.condition)).all()
         jobs.check_room(session, store.settings, len(found))
         started = [analyses.submit(store, session, [each], options, kind=kind) for each in found]
         alive = workers.alive(session, store.settings)
-        return Started(analyses=[AnalysisView.of(job, alive) for job in started])
+        return StartedAnalyses(analyses=[AnalysisView.of(job, alive) for job in started])
 
     with store.write() as session:
         return once(session, body, submit)

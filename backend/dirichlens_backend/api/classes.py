@@ -9,12 +9,12 @@ from dirichlens_backend.dependencies import Count, StoreDep
 from dirichlens_store import analyses, artifacts, representations
 from dirichlens_store.errors import Conflict
 from dirichlens_store.kinds.classes import LOG_DENSITY
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["classes"])
 
 
-class LogDensities(Shown):
+class LogDensities(ApiModel):
     total: int
     log_density: list[float | None]
     """In the order of the representation's rows. It is null where the row's class was left out."""

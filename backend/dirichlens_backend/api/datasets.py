@@ -17,14 +17,14 @@ from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, s
 from dirichlens_store import blobs, rows
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Dataset
-from dirichlens_store.views import Page, Shown
+from dirichlens_store.views import ApiModel, Page
 
 router = APIRouter(prefix="/datasets", tags=["studies"])
 
 _MOST_CLASSES = 10_000
 
 
-class DatasetView(Shown):
+class DatasetView(ApiModel):
     id: str
     name: str
     kind: Literal["images", "text"]

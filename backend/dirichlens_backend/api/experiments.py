@@ -14,7 +14,7 @@ from dirichlens_store import curves, experiments, jobs
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Axis, Experiment, Job
-from dirichlens_store.views import ExperimentView, Page, Shown
+from dirichlens_store.views import ApiModel, ExperimentView, Page
 
 router = APIRouter(prefix="/experiments", tags=["experiments"], max_body_size=MIB)
 
@@ -38,9 +38,9 @@ class ExperimentChanges(Options):
     axis: Axis | None = None
 
 
-class Curves(Shown):
+class Curves(ApiModel):
     axis: Axis
-    points: list[curves.Point]
+    points: list[curves.CurvePoint]
 
 
 def _view(session: Session, experiment: Experiment) -> ExperimentView:

@@ -16,7 +16,7 @@ from dirichlens_backend.dependencies import Once, StoreDep
 from dirichlens_backend.uploads.scratch import check_size, keep, scratch
 from dirichlens_store import analyses, artifacts, curves, experiments, mixture
 from dirichlens_store.networks import networks
-from dirichlens_store.views import ExperimentView, Shown
+from dirichlens_store.views import ApiModel, ExperimentView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ ExperimentFile = Literal["curves.csv", "curves.parquet", "training.csv", "traini
 _ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
 
 
-class Exports(Shown):
+class Exports(ApiModel):
     files: list[str]
 
 

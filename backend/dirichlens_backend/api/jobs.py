@@ -12,32 +12,32 @@ from dirichlens_backend.dependencies import Count, Paging, StoreDep
 from dirichlens_store import artifacts, jobs, progress, rows, workers
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, State
-from dirichlens_store.views import JobView, Page, Shown
+from dirichlens_store.views import ApiModel, JobView, Page
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 _SHOWN_INLINE = ("image/png", "image/jpeg", "application/json")
 
 
-class Record(Shown):
+class ProgressRecord(ApiModel):
     seq: int
     name: str
     data: dict[str, Any]
 
 
-class Records(Shown):
-    items: list[Record]
+class ProgressRecords(ApiModel):
+    items: list[ProgressRecord]
     seq: int
     """Pass this as `after` for the records that follow."""
 
 
-class File(Shown):
+class File(ApiModel):
     name: str
     media_type: str
     size: int
 
 
-class Files(Shown):
+class Files(ApiModel):
     items: list[File]
 
 
@@ -94,12 +94,14 @@ def list_progress(
     after: Count = 0,
     name: str | None = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
-) -> Records:
+) -> ProgressRecords:
     """What the job has reported, in order: a network's losses, say, or a chain's sweeps."""
     with store.read() as session:
         jobs.get(session, id)
         found = progress.rows(session, id, name=name, after=after, limit=limit)
-    return Records(items=[Record.model_validate(row) for row in found], seq=found[-1].seq if found else after)
+    return ProgressRecords(
+        items=[ProgressRecord.model_validate(row) for row in found], seq=found[-1].seq if found else after
+    )
 
 
 @router.get("/{id}/artifacts")

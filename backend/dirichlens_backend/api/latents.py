@@ -7,12 +7,12 @@ from pydantic import Field
 
 from dirichlens_backend.dependencies import Count, StoreDep
 from dirichlens_store import gp
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["Gaussian processes"])
 
 
-class Climb(Shown):
+class BoundTraces(ApiModel):
     """Each trace has one list for each restart, with a value for each step."""
 
     seq: int
@@ -23,7 +23,7 @@ class Climb(Shown):
     group_count: list[list[int]] = Field(default_factory=list)
 
 
-class Latents(Shown):
+class Latents(ApiModel):
     total: int
     mean: list[list[float]]
     """Rows x latent dimensions, most relevant first."""
@@ -31,10 +31,10 @@ class Latents(Shown):
 
 
 @router.get("/bound")
-def get_bound(store: StoreDep, id: str) -> Climb:
+def get_bound(store: StoreDep, id: str) -> BoundTraces:
     """The bound against steps so far, and the measure that is traced beside it."""
     seq, traces = gp.traces(store, id)
-    return Climb(seq=seq, **{name: values.tolist() for name, values in traces.items()})
+    return BoundTraces(seq=seq, **{name: values.tolist() for name, values in traces.items()})
 
 
 @router.get("/latents")

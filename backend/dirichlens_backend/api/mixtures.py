@@ -10,7 +10,7 @@ from dirichlens.options import FitOptions
 from dirichlens_backend.dependencies import Count, StoreDep
 from dirichlens_store import analyses, mixture
 from dirichlens_store.columns import dump_json
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"])
 
@@ -20,7 +20,7 @@ TraceName = Literal[
 Chains = list[list[float | None]]
 
 
-class Trace(Shown):
+class Trace(ApiModel):
     """Each trace has one list for each chain. Sweeps are numbered from 0."""
 
     start: int
@@ -43,7 +43,7 @@ class Trace(Shown):
     """Split-merge proposals made; `splits` and `merges` count those accepted."""
 
 
-class Assignments(Shown):
+class Assignments(ApiModel):
     total: int
     rows: list[int]
     """Row numbers in the representation, from 0. Held-out rows are left out."""
@@ -53,7 +53,7 @@ class Assignments(Shown):
     labels: list[Any] | None
 
 
-class Seatings(Shown):
+class Seatings(ApiModel):
     seatings: list[dict[str, Any]]
 
 

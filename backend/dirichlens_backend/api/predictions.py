@@ -10,7 +10,7 @@ from dirichlens.options import Options
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_store import mixture
 from dirichlens_store.settings import MIB
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 # About a million numbers each way: JSON takes many times its own size once it is parsed.
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"], max_body_size=32 * MIB)
@@ -24,7 +24,7 @@ class ScoreRequest(Options):
     """Rows with the representation's own columns."""
 
 
-class Scores(Shown):
+class Scores(ApiModel):
     log_density: list[float | None]
     """In nats, in the modelled dimensions. It is null for a row so far out that its density is 0."""
 
@@ -36,7 +36,7 @@ class SampleRequest(Options):
     """Map the draws back to the representation's columns. Otherwise they have the modelled dimensions."""
 
 
-class Samples(Shown):
+class Samples(ApiModel):
     rows: list[list[float]]
 
 

@@ -5,24 +5,24 @@ from typing import Literal
 
 from fastapi import APIRouter, FastAPI, Request
 
-from dirichlens_backend.recent import Recent
+from dirichlens_backend.shared_answer import SharedAnswer
 from dirichlens_store import readiness
 from dirichlens_store.errors import Unavailable
 from dirichlens_store.store import Store
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 router = APIRouter(tags=["server"])
 
 logger = logging.getLogger(__name__)
 
 
-class Readiness(Shown):
+class Readiness(ApiModel):
     status: Literal["ok", "degraded"]
     """It is degraded while the broker is down: requests succeed, but new work may wait."""
 
 
 def install(app: FastAPI) -> None:
-    app.state.parts = Recent(lambda: _parts(app.state.store))
+    app.state.parts = SharedAnswer(lambda: _parts(app.state.store))
 
 
 def _parts(store: Store) -> dict[str, bool]:

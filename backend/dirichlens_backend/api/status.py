@@ -6,12 +6,12 @@ from fastapi import APIRouter, Request
 
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_store.queues import Workers, queues_and_workers
-from dirichlens_store.views import Shown
+from dirichlens_store.views import ApiModel
 
 router = APIRouter(tags=["server"])
 
 
-class Health(Shown):
+class Health(ApiModel):
     status: Literal["ok"]
     version: str
 

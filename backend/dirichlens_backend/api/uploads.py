@@ -22,7 +22,7 @@ from dirichlens_store import experiments, representations
 from dirichlens_store.columns import now
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Experiment, Representation
-from dirichlens_store.views import RepresentationView, Shown
+from dirichlens_store.views import ApiModel, RepresentationView
 
 router = APIRouter(tags=["representations"])
 
@@ -56,7 +56,7 @@ class Upload(ReadOptions):
         return {name: value for name, value in values.items() if not empty(value)}
 
 
-class Uploaded(Shown):
+class Uploaded(ApiModel):
     representations: list[RepresentationView]
 
 

@@ -16,7 +16,7 @@ from dirichlens_backend.archives.manifest import (
     JobColumns,
     JobPart,
     Manifest,
-    Record,
+    RecordPart,
     RepresentationPart,
 )
 from dirichlens_backend.uploads.scratch import check_room
@@ -81,7 +81,7 @@ def _write_job(store: Store, job: Job, archive: zipfile.ZipFile) -> JobPart:
     with store.read() as session:
         records, files = progress.rows(session, job.id), artifacts.of(session, job.id)
         after = [earlier.id for earlier in jobs.prerequisites(session, job.id)]
-    lines = (Record.model_validate(row).model_dump_json() + "\n" for row in records)
+    lines = (RecordPart.model_validate(row).model_dump_json() + "\n" for row in records)
     archive.writestr(manifest.progress_member(job.id), "".join(lines))
 
     digest = None

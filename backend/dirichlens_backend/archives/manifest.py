@@ -107,7 +107,7 @@ class JobPart(JobColumns):
     artifacts: list[ArtifactPart]
 
 
-class Record(Part):
+class RecordPart(Part):
     name: Annotated[str, Field(pattern=r"^\w{1,64}$")]
     completed: Number
     data: dict[str, Any]

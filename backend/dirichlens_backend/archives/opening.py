@@ -15,7 +15,7 @@ from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.source import Budget, Source, byte_size
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.archives import manifest
-from dirichlens_backend.archives.manifest import Heading, JobPart, Manifest, Record, RepresentationPart
+from dirichlens_backend.archives.manifest import Heading, JobPart, Manifest, RecordPart, RepresentationPart
 from dirichlens_backend.uploads.parsing import read_limits
 from dirichlens_backend.uploads.scratch import check_room
 from dirichlens_store.errors import TooLarge
@@ -90,10 +90,10 @@ class Archive:
                 open_zip(target, self._source.budget.limits, name=f"A file in {self._source.name}").close()
         return target
 
-    def records(self, job: JobPart) -> list[Record]:
+    def records(self, job: JobPart) -> list[RecordPart]:
         with self.blaming(f"the progress of {job.name!r}"):
             lines = self._json(manifest.progress_member(job.id)).splitlines()
-            return [Record.model_validate_json(line) for line in lines]
+            return [RecordPart.model_validate_json(line) for line in lines]
 
     def check_arrays(self, part: RepresentationPart) -> None:
         where, budget = f"{self._source.name}, representation {part.name!r}", self._source.budget

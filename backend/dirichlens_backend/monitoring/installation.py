@@ -15,7 +15,7 @@ from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, QUEUES, Blob, Job, State
 
 
-class Installation:
+class StoreMetrics:
     def __init__(self, store: Store) -> None:
         self._store = store
 

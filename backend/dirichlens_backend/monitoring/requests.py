@@ -15,7 +15,7 @@ _ROUTINE = ("health", "ready", "metrics")
 logger = logging.getLogger(__name__)
 
 
-class Observed:
+class RequestMetrics:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         self._count = Counter(

@@ -10,7 +10,7 @@ from dirichlens.figures.curve_data import VERDICTS, Reading, in_order
 from dirichlens.figures.curves import draw_curves
 from dirichlens_frontend.form_layout import about
 from dirichlens_store import curves
-from dirichlens_store.curves import Point
+from dirichlens_store.curves import CurvePoint
 from dirichlens_store.tables import Experiment, Representation
 
 _USUAL = ("relative_entropy", "total_correlation", "components")
@@ -18,7 +18,7 @@ _USUAL = ("relative_entropy", "total_correlation", "components")
 _BESIDE = {"effective_dimension": "participation_ratio"}
 
 
-class Curves:
+class CurvePlots:
     """An experiment, followed by any that are drawn over it."""
 
     def __init__(self, session: Session, experiments: Sequence[Experiment]) -> None:
@@ -73,7 +73,7 @@ class Curves:
             else [],
         )
 
-    def _shown(self, experiment: Experiment, view: str) -> list[Point]:
+    def _shown(self, experiment: Experiment, view: str) -> list[CurvePoint]:
         """The points in `view`, or in the other view if the experiment has only that."""
         points = self.points[experiment.id]
         return [point for point in points if point.view == view] or points

@@ -21,7 +21,7 @@ from dirichlens_store.tables import Progress
 Seating = dict[str, Any]
 
 
-class Partition(NamedTuple):
+class SweepPartition(NamedTuple):
     sweep: int
     tables: Array
     """Each modelled row's table id."""
@@ -56,17 +56,17 @@ def _backwards(session: Session, job_id: str, sweep: int) -> Iterator[Seating]:
         yield from reversed(_read(session, job_id, seq))
 
 
-def nearest_partition(store: Store, job_id: str, chain: int, sweep: int) -> Partition | None:
+def nearest_partition(store: Store, job_id: str, chain: int, sweep: int) -> SweepPartition | None:
     """Rows' tables are stored only for the kept draws and for the chains' present state."""
     with store.read() as session:
         kept = [found for found in artifacts.of(session, job_id) if found.name.startswith(DRAWS)]
     # Each set of draws is named after the first sweep of its step.
     following = bisect_right([int(found.name.removeprefix(DRAWS)) for found in kept], sweep)
-    partitions: list[Partition] = []
+    partitions: list[SweepPartition] = []
     for found in kept[max(following - 2, 0) : following + 1]:
         draws = Draws.from_bytes(store.blobs.get(found.key))
-        partitions += map(Partition, draws.sweeps.tolist(), draws.tables[chain])
+        partitions += map(SweepPartition, draws.sweeps.tolist(), draws.tables[chain])
     if following == len(kept) and (checkpoint := jobs.read_checkpoint(store, job_id)):
         last, tables = seated(checkpoint)
-        partitions.append(Partition(last, tables[chain]))
+        partitions.append(SweepPartition(last, tables[chain]))
     return min(partitions, key=lambda partition: abs(partition.sweep - sweep), default=None)

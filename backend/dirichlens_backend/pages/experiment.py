@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from dirichlens.figures.quantities import quantity
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages import _training
-from dirichlens_backend.pages._curves import Curves
+from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_backend.pages._paging import PageNumber, paged
 from dirichlens_backend.pages._queue import moment, obstacles
 from dirichlens_backend.pages.rendering import figure_response, prefix, render, server_address
@@ -70,7 +70,7 @@ def experiment_page(
     with store.read() as session:
         row, *others = _drawn(session, id, overlaid)
         [experiment] = experiments.overviews(session, [row])
-        curves = Curves(session, [row, *others])
+        curves = CurvePlots(session, [row, *others])
         alive = workers.alive(session, store.settings)
         jobs, pages = paged(session, analyses_in(id), page, _PAGE)
         own = Representation.experiment_id == id
@@ -120,7 +120,7 @@ def curve(
     overlaid: Overlaid = None,
 ) -> Response:
     with store.read() as session:
-        curves = Curves(session, _drawn(session, id, overlaid))
+        curves = CurvePlots(session, _drawn(session, id, overlaid))
     return figure_response(curves.figure(measure, view, trend=trend))
 
 

@@ -18,7 +18,7 @@ from dirichlens.figures.style import as_json
 from dirichlens.figures.traces import trace_figure
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages import _training, classes, latents
-from dirichlens_backend.pages._curves import Curves
+from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_backend.pages.experiment import analyses_in
 from dirichlens_backend.pages.rendering import render
 from dirichlens_frontend.environment import STATIC
@@ -44,7 +44,7 @@ def _panel(title: str, explanation: str, figure: go.Figure) -> Panel:
     return Panel(title, explanation, json.loads(as_json(figure)))
 
 
-def _curve_panels(curves: Curves) -> Iterator[Panel]:
+def _curve_panels(curves: CurvePlots) -> Iterator[Panel]:
     for view in ("examples", "neurons") if curves.both_views else ("examples",):
         for measure in curves.measures:
             if (figure := curves.figure(measure, view)) is not None:
@@ -80,7 +80,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
     with store.read() as session:
         row = experiments.get(session, id)
         [experiment] = experiments.overviews(session, [row])
-        curves = Curves(session, [row])
+        curves = CurvePlots(session, [row])
         jobs = session.scalars(analyses_in(id)).all()
         decoded = _training.decoded(session, row)
         training = [

@@ -40,7 +40,7 @@ class _Chain:
         with self.store.read() as session:
             return history.around(session, self.job.id, sweep - 1, before=before, after=after)
 
-    def partition(self, sweep: int) -> history.Partition | None:
+    def partition(self, sweep: int) -> history.SweepPartition | None:
         if not self.job.completed:
             return None
         return history.nearest_partition(self.store, self.job.id, self.index, sweep - 1)

@@ -7,18 +7,18 @@ from prometheus_client import CollectorRegistry, Gauge, ProcessCollector, genera
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from dirichlens_backend.api.readiness import answering
-from dirichlens_backend.monitoring.installation import Installation
-from dirichlens_backend.monitoring.requests import Observed
+from dirichlens_backend.monitoring.installation import StoreMetrics
+from dirichlens_backend.monitoring.requests import RequestMetrics
 
 
 def install(app: FastAPI) -> None:
     registry = CollectorRegistry()
-    registry.register(Installation(app.state.store))
+    registry.register(StoreMetrics(app.state.store))
     ProcessCollector(registry=registry)
     streams = Gauge("dirichlens_open_streams", "Event streams that this process serves.", registry=registry)
     streams.set_function(lambda: app.state.changes.streams)
     up = Gauge("dirichlens_up", "Whether this process can reach the part.", ["part"], registry=registry)
-    app.add_middleware(Observed, registry=registry)
+    app.add_middleware(RequestMetrics, registry=registry)
 
     @app.get("/metrics", include_in_schema=False)
     async def metrics(request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""The process that reads one upload: an `Order` on standard input gives an `Outcome` in its folder.
+"""The process that reads one upload: `ParseRequest` on standard input, `ParseResult` in its folder.
 
 Readers load C libraries, and torch, that a bad file can crash or stall, so the API runs none of them itself.
 """
@@ -21,7 +21,7 @@ from dirichlens.readers.representation import Representation, View
 OUTCOME = "outcome.json"
 
 
-class Order(BaseModel):
+class ParseRequest(BaseModel):
     folder: Path
     files: dict[str, Path]
     labels_file: tuple[str, Path] | None
@@ -43,7 +43,7 @@ class Parsed(BaseModel):
     labels: Path | None
 
 
-class Outcome(BaseModel):
+class ParseResult(BaseModel):
     representations: list[Parsed] = []
     refusal: str | None = None
     out_of_memory: bool = False
@@ -52,20 +52,20 @@ class Outcome(BaseModel):
 def main() -> int:
     from dirichlens.readers.reading import read_files
 
-    order = Order.model_validate_json(sys.stdin.buffer.read())
+    request = ParseRequest.model_validate_json(sys.stdin.buffer.read())
     # The API ends this process on time. This is for when the API itself has been killed.
-    faulthandler.dump_traceback_later(order.seconds + 5, exit=True)
+    faulthandler.dump_traceback_later(request.seconds + 5, exit=True)
     try:
         try:
-            found = read_files(order.files, order.labels_file, order.options, order.limits)
-            outcome = Outcome(
-                representations=[_save(each, order.folder, at) for at, each in enumerate(found)]
+            found = read_files(request.files, request.labels_file, request.options, request.limits)
+            outcome = ParseResult(
+                representations=[_save(each, request.folder, at) for at, each in enumerate(found)]
             )
         except InputError as error:
-            outcome = Outcome(refusal=str(error))
+            outcome = ParseResult(refusal=str(error))
         except MemoryError:
-            outcome = Outcome(out_of_memory=True)
-        (order.folder / OUTCOME).write_text(outcome.model_dump_json(), "utf-8")
+            outcome = ParseResult(out_of_memory=True)
+        (request.folder / OUTCOME).write_text(outcome.model_dump_json(), "utf-8")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

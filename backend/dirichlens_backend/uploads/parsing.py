@@ -15,7 +15,7 @@ from dirichlens.errors import InputError
 from dirichlens.readers.options import ReadLimits, ReadOptions
 from dirichlens.readers.source import byte_size, listing
 from dirichlens_backend.uploads import parser
-from dirichlens_backend.uploads.parser import Order, Outcome, Parsed
+from dirichlens_backend.uploads.parser import Parsed, ParseRequest, ParseResult
 from dirichlens_backend.uploads.scratch import DISK_FULL
 from dirichlens_store.errors import StorageFull, TooLarge
 from dirichlens_store.settings import Settings
@@ -37,7 +37,7 @@ def parse(
     settings: Settings,
 ) -> list[Parsed]:
     """Read `files` into .npy files in `folder`."""
-    order = Order(
+    request = ParseRequest(
         folder=folder,
         files=files,
         labels_file=labels_file,
@@ -45,14 +45,14 @@ def parse(
         limits=read_limits(settings),
         seconds=settings.parse_seconds,
     )
-    what, order_path, errors_path = listing(list(files)), folder / "order.json", folder / "errors.txt"
-    order_path.write_text(order.model_dump_json(), "utf-8")
+    what, request_path, errors_path = listing(list(files)), folder / "request.json", folder / "errors.txt"
+    request_path.write_text(request.model_dump_json(), "utf-8")
     # It needs none of the server's settings, some of which are secrets.
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith(("DIRICHLENS_", "AWS_"))
     }
     environment = inherited | {"TMPDIR": str(folder), "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-    with order_path.open("rb") as given, errors_path.open("wb") as errors:
+    with request_path.open("rb") as given, errors_path.open("wb") as errors:
         command = [sys.executable, "-P", "-m", parser.__name__]
         process = subprocess.Popen(command, stdin=given, stdout=errors, stderr=errors, env=environment)
     try:
@@ -68,7 +68,7 @@ def parse(
             "The parser crashed", status=status, output=errors_path.read_text("utf-8", "replace")[-2000:]
         )
         raise InputError(f"Reading {what} crashed the reader, so it is probably damaged. Save it again.")
-    outcome = Outcome.model_validate_json((folder / parser.OUTCOME).read_bytes())
+    outcome = ParseResult.model_validate_json((folder / parser.OUTCOME).read_bytes())
     if outcome.out_of_memory:
         raise TooLarge(f"Reading {what} needs more memory than this server has.")
     if outcome.refusal is not None:

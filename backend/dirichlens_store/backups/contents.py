@@ -22,7 +22,7 @@ _LEFT_OUT = ("installation", "workers")
 _NAMED = Blob.key.in_(union(*map(select, blobs.REFERENCES)))
 
 
-class Label(BaseModel):
+class BackupLabel(BaseModel):
     format: int = FORMAT
     installation: str
 

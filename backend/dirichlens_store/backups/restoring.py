@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens_store import recovery, schema, workers
 from dirichlens_store.backups import contents
-from dirichlens_store.backups.contents import DATABASE, STORAGE, Label
+from dirichlens_store.backups.contents import DATABASE, STORAGE, BackupLabel
 from dirichlens_store.errors import Conflict, SetupError
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Dataset, Experiment, Job
@@ -18,7 +18,7 @@ from dirichlens_store.tables import Dataset, Experiment, Job
 
 def restore(store: Store, folder: Path) -> str:
     """Fill an empty store from the backup in `folder`, and say what it held."""
-    Label.of(folder)
+    BackupLabel.of(folder)
     if not (folder / DATABASE).exists():
         raise InputError(f"The backup in {folder} was never finished: it has no {DATABASE}.")
     if not (folder / DATABASE).stat().st_size:

@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens_store import blobs, schema
 from dirichlens_store.backups import contents
-from dirichlens_store.backups.contents import DATABASE, LABEL, STORAGE, Label
+from dirichlens_store.backups.contents import DATABASE, LABEL, STORAGE, BackupLabel
 from dirichlens_store.errors import Conflict, SetupError
 from dirichlens_store.storage import Folder
 from dirichlens_store.store import Store
@@ -63,11 +63,11 @@ def _installation(store: Store) -> str:
 def _claim(store: Store, folder: Path, installation: str) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(folder.iterdir()):
-        label = Label(installation=installation).model_dump_json().encode()
+        label = BackupLabel(installation=installation).model_dump_json().encode()
         Folder(folder, store.settings).write(LABEL, io.BytesIO(label), len(label))
     elif not (folder / LABEL).exists():
         raise InputError(f"{folder} is neither empty nor a backup. Name a new folder.")
-    elif Label.of(folder).installation != installation:
+    elif BackupLabel.of(folder).installation != installation:
         raise InputError(f"{folder} holds a backup of another installation. Name a new folder.")
 
 
