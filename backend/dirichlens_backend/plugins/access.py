@@ -10,7 +10,7 @@ from dirichlens_backend.access.browsers import SameSite
 from dirichlens_backend.access.gate import OPEN, Gate
 from dirichlens_backend.access.keyring import Keyring
 from dirichlens_store.store import Store
-from dirichlens_store.tables import StoreMetrics
+from dirichlens_store.tables import Installation
 
 
 def install(app: FastAPI) -> None:
@@ -27,7 +27,7 @@ def _require_token(app: FastAPI, store: Store) -> None:
     policy.provide_token(store, app.state.host)
     with store.read() as session:
         # Cookies ignore ports, and one machine may run two servers.
-        app.state.cookie = f"dirichlens-{session.scalar(select(StoreMetrics.id))}"
+        app.state.cookie = f"dirichlens-{session.scalar(select(Installation.id))}"
     app.state.keyring = Keyring(store)
     app.include_router(sign_in.router)
     app.add_middleware(Gate, keyring=app.state.keyring, cookie=app.state.cookie)
