@@ -1,3 +1,4 @@
+import copy
 import itertools
 
 import numpy as np
@@ -13,7 +14,10 @@ from dirichlens_torch import training as training_module
 from dirichlens_torch.cnn.augmentation import augment
 from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.catalogue import load_named
+from dirichlens_torch.data.dataset import Images, SplitImages
 from dirichlens_torch.device import explained_memory
+from dirichlens_torch.probing.precision import exact_convolutions
+from dirichlens_torch.vae.network import as_unit_images
 from dirichlens_torch.vae.penalties import kl_penalty, mmd_penalty
 from dirichlens_torch.vae.training import CODES, VaeTraining
 
@@ -25,9 +29,9 @@ def data():
     return load_named("digits").sample(100, 40, seed=0)
 
 
-def cnn(data, condition="true", copy=1, architecture="8x16", **settings):
+def cnn(data, condition="true", number=1, architecture="8x16", **settings):
     study = CnnStudy(**{"epochs": 3, "batch_size": 16} | settings)
-    return CnnTraining(study, CnnNetwork(architecture, condition, copy), data, CPU)
+    return CnnTraining(study, CnnNetwork(architecture, condition, number), data, CPU)
 
 
 def vae(data, penalty="kl", beta=1.0, **settings):
@@ -119,6 +123,111 @@ def test_loss_scaling_for_float16_survives_a_checkpoint(data, monkeypatch):
     assert second._scaler.state_dict()["_growth_tracker"] > 0
 
 
+def test_a_first_step_that_loss_scaling_skips_leaves_no_momentum(data, monkeypatch):
+    monkeypatch.setattr(training_module, "half_precision", lambda device: torch.float16)
+    # This fills uninitialised memory with NaN, which otherwise may happen to be zeros.
+    torch.use_deterministic_algorithms(True)
+    try:
+        training = cnn(data, epochs=1)
+        training._scaler.load_state_dict(training._scaler.state_dict() | {"scale": 2.0**30})
+        before = training.model.network.logits.weight.clone()
+        training.advance(0)
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+    assert training._scaler.get_scale() == 2.0**29
+    assert torch.equal(training.model.network.logits.weight, before)
+    momenta = [state["momentum_buffer"] for state in training.optimiser.state.values()]
+    assert len(momenta) == 26
+    assert not any(momentum.any() for momentum in momenta)
+
+
+@pytest.fixture
+def cudnn():
+    yield torch.backends.cudnn
+    torch.backends.cudnn.allow_tf32 = True
+
+
+@pytest.mark.parametrize(("chosen", "for_rnns"), [("ieee", "tf32"), ("tf32", "ieee")])
+def test_recording_is_exact_whatever_precision_the_program_has_set(data, cudnn, chosen, for_rnns):
+    cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = chosen, for_rnns
+    training, seen = cnn(data, epochs=1), []
+    training.model.register_forward_hook(lambda *_: seen.append(cudnn.conv.fp32_precision))
+
+    finish(training)
+
+    assert (seen[0], seen[-1], cudnn.conv.fp32_precision) == (chosen, "ieee", chosen)
+
+
+def test_exact_convolutions_are_put_back_after_an_error(cudnn):
+    with pytest.raises(KeyError, match="ieee"), exact_convolutions():
+        raise KeyError(cudnn.conv.fp32_precision)
+    assert (cudnn.conv.fp32_precision, cudnn.fp32_precision) == ("tf32", "none")
+
+
+@pytest.fixture(scope="module")
+def easy():
+    """Three classes of noisy colours, sorted by class as files in folders are."""
+
+    def images(count):
+        labels = np.arange(count) * 3 // count
+        noise = np.random.default_rng(count).integers(0, 128, (count, 8, 8, 3))
+        return Images((noise + 127 * np.eye(3)[labels][:, None, None]).astype(np.uint8), labels)
+
+    return SplitImages(images(192), images(48), ("red", "green", "blue"))
+
+
+def test_a_network_that_learns_in_a_few_steps_shows_its_true_test_accuracy(easy):
+    rows, _ = finish(cnn(easy, architecture="8x64", epochs=6, batch_size=128))
+    assert [(row["accuracy"], row["test_accuracy"]) for row in rows[-2:]] == [(1, 1), (1, 1)]
+
+
+def with_true_statistics(model, run):
+    """A copy in evaluation mode, with the statistics of the one batch that `run` gives it."""
+    model = copy.deepcopy(model).train()
+    for module in model.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.no_grad():
+        run(model)
+    return model.eval().requires_grad_(False)
+
+
+def relative_error(found, expected):
+    return np.linalg.norm(found - np.asarray(expected)) / np.linalg.norm(expected)
+
+
+def test_layers_are_recorded_with_the_statistics_of_their_own_weights(easy):
+    training = cnn(easy, snapshots=(0,), layers=(8,), epochs=2, batch_size=64)
+    untrained = copy.deepcopy(training.model)
+    _, recorded = finish(training)
+    for epoch, weights in ((0, untrained), (2, training.model)):
+        model = with_true_statistics(weights, lambda model: model(training.pixels))
+        expected = model.network[:-4](model.standardise(torch.from_numpy(easy.test.pixels))).mean((2, 3))
+        assert relative_error(recorded[epoch, 8], expected) < 0.05
+
+
+def test_a_vaes_encoder_and_decoder_are_kept_with_the_statistics_of_their_own_weights(data):
+    training = vae(data, architecture="convolutional", epochs=2, batch_size=50)
+    finish(training)
+    kept = vae(data, architecture="convolutional").model.eval().requires_grad_(False)
+    training_module.load_weights(kept, training.checkpoint())
+    images = as_unit_images(training.pixels)
+    model = with_true_statistics(kept, lambda model: model(images.repeat(10, 1, 1, 1)))
+
+    codes = torch.randn(50, 3)
+    assert relative_error(kept.encode(images)[0].numpy(), model.encode(images)[0]) < 0.2
+    assert relative_error(kept.decoder(codes).numpy(), model.decoder(codes)) < 0.2
+
+
+def test_recording_and_measuring_change_no_weight(data):
+    plain, watched = (cnn(data, "augmented+dropout", epochs=2, snapshots=when) for when in ((), (0, 1)))
+    plain._evaluate = lambda epoch_ended: {}
+    finish(plain)
+    finish(watched)
+    assert all(map(torch.equal, plain.model.parameters(), watched.model.parameters()))
+
+
 def test_training_leaves_the_callers_random_numbers_alone(data):
     before = torch.get_rng_state()
     finish(cnn(data, "augmented+dropout", epochs=1))
@@ -126,7 +235,7 @@ def test_training_leaves_the_callers_random_numbers_alone(data):
 
 
 def test_copies_memorise_the_same_random_labels_from_different_weights(data):
-    first, second = (cnn(data, "random", copy, "8x32", epochs=30, batch_size=25) for copy in (1, 2))
+    first, second = (cnn(data, "random", number, "8x32", epochs=30, batch_size=25) for number in (1, 2))
     assert torch.equal(first.labels, second.labels)
     assert not torch.equal(first.model.network.conv1.weight, second.model.network.conv1.weight)
     assert (first.labels.numpy() == data.train.labels).mean() < 0.3

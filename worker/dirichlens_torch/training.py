@@ -10,17 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from dirichlens.arrays import Array, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.studies.options import CnnStudy, VaeStudy
 from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.device import explained_memory, half_precision
+from dirichlens_torch.probing.precision import exact_convolutions
 
 TrainingRow = dict[str, float | None]
 
 _FORMAT = 1
 _ROWS = 100
+_NORM_EXAMPLES = 4096
 
 
 def derived_seed(*parts: int) -> int:
@@ -80,6 +83,10 @@ class NetworkTraining(ABC):
     def _optimiser(self) -> torch.optim.Optimizer: ...
 
     @abstractmethod
+    def _inputs(self, rows: Tensor) -> Tensor:
+        """These training examples as the model is given them."""
+
+    @abstractmethod
     def _measure(self, rows: Tensor) -> tuple[Tensor, ...]:
         """The loss and the other metrics on these training examples."""
 
@@ -106,10 +113,26 @@ class NetworkTraining(ABC):
             return Advance(rows, recorded | (self._record(epoch) if self.step == stop else {}))
 
     def _record(self, epoch: int) -> dict[tuple[int, int], Array]:
-        activations = self._activations()
+        with exact_convolutions():
+            self._settle_norms(_NORM_EXAMPLES)
+            activations = self._activations()
         if not all(np.isfinite(values).all() for values in activations.values()):
             raise InputError("Training diverged: the activations are not finite. Lower learning_rate.")
         return {(epoch, layer): values for layer, values in activations.items()}
+
+    def _settle_norms(self, count: int) -> None:
+        """Measure batch norm's statistics for the present weights, on at most `count` training examples.
+
+        Its running averages lag tens of steps behind, and a small data set is learnt in fewer. Training
+        itself never reads them, so this changes no weight.
+        """
+        shuffled = np.random.default_rng([self.seed, 3]).permutation(len(self.pixels))[:count]
+        batches = (
+            torch.from_numpy(shuffled).to(self.device).tensor_split(max(len(shuffled) // self.batch_size, 1))
+        )
+        with self._own_randomness() as generator:
+            generator.manual_seed(derived_seed(self.seed, 3))
+            update_bn(map(self._inputs, batches), self.model)
 
     def _train(self, stop: int, seconds: float) -> list[TrainingRow]:
         deadline = time.monotonic() + seconds

@@ -39,14 +39,15 @@ class CnnTraining(NetworkTraining):
             # Every copy memorises the same labels, so that their units can be pooled.
             labels = np.random.default_rng([study.seed, 2]).permutation(labels)
         self.labels = torch.tensor(labels, device=device)
-        # Enough test examples for a curve, and few enough to cost under a tenth of an epoch.
-        checked = sample_rows(len(data.test), min(max(len(data.train) // 4, 250), 2000), seed=0)
+        # Enough examples for a curve, and few enough to cost under a tenth of an epoch.
+        checked = sample_rows(len(data.test), min(max(len(data.train) // 5, 250), 2000), seed=0)
+        self._norm_examples = min(max(len(data.train) // 16, 128), 1024)
         self._checked = [
             torch.tensor(part[checked], device=device) for part in (data.test.pixels, data.test.labels)
         ]
 
     def _optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.SGD(
+        optimiser = torch.optim.SGD(
             self.model.parameters(),
             lr=self.study.learning_rate,
             momentum=self.study.momentum,
@@ -54,11 +55,17 @@ class CnnTraining(NetworkTraining):
             weight_decay=self.study.weight_decay,
             fused=True,
         )
+        # Otherwise a first step that loss scaling skips leaves uninitialised memory as the momentum.
+        for weight in self.model.parameters() if self.study.momentum else ():
+            optimiser.state[weight]["momentum_buffer"] = torch.zeros_like(weight)
+        return optimiser
+
+    def _inputs(self, rows: Tensor) -> Tensor:
+        pixels = self.pixels[rows]
+        return augment(pixels, mirror=self.data.mirrors) if self.network.augmented else pixels
 
     def _measure(self, rows: Tensor) -> tuple[Tensor, ...]:
-        pixels, labels = self.pixels[rows], self.labels[rows]
-        if self.network.augmented:
-            pixels = augment(pixels, mirror=self.data.mirrors)
+        pixels, labels = self._inputs(rows), self.labels[rows]
         with self.autocast():
             logits = self.model(pixels).float()
         return functional.cross_entropy(logits, labels), (logits.argmax(1) == labels).float().mean()
@@ -67,8 +74,9 @@ class CnnTraining(NetworkTraining):
         if not epoch_ended:
             return {"test_accuracy": None}
         pixels, labels = self._checked
-        self.model.eval()
         with torch.no_grad(), self.autocast():
+            self._settle_norms(self._norm_examples)
+            self.model.eval()
             guesses = torch.cat([self.model(batch).argmax(1) for batch in pixels.split(self.batch_size)])
         self.model.train()
         return {"test_accuracy": float((guesses == labels).float().mean())}
@@ -77,9 +85,7 @@ class CnnTraining(NetworkTraining):
         """Each analysed convolution's output before batch norm, averaged over space, on the test examples."""
         names = {layer: f"network.conv{layer}" for layer in self.network.layers(self.study)}
         batches = torch.from_numpy(self.data.test.pixels).split(self.batch_size)
-        # TF32 keeps 10 bits, and its rounding would pass for further dimensions in the first layer.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            recorded = extract(self.model, batches, list(names.values()))
+        recorded = extract(self.model, batches, list(names.values()))
         return {layer: recorded[name] for layer, name in names.items()}
 
 

@@ -17,6 +17,12 @@ class VaeModel(nn.Module):
         self.encoder, self.decoder = build(study.width, study.latent_dims, side, channels)
         self.side = side
 
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """What `encode` gives, a code drawn from that Gaussian, and the image decoded from it."""
+        mean, log_variance = self.encode(images)
+        codes = mean + (log_variance / 2).exp() * torch.randn_like(mean)
+        return mean, log_variance, codes, self.decode(codes)
+
     def encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log variance of each image's code."""
         mean, log_variance = self.encoder(images).float().chunk(2, dim=1)

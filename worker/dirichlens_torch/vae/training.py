@@ -36,12 +36,13 @@ class VaeTraining(NetworkTraining):
     def _optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.model.parameters(), lr=self.study.learning_rate, fused=True)
 
+    def _inputs(self, rows: Tensor) -> Tensor:
+        return as_unit_images(self.pixels[rows])
+
     def _measure(self, rows: Tensor) -> tuple[Tensor, ...]:
-        images = as_unit_images(self.pixels[rows])
+        images = self._inputs(rows)
         with self.autocast():
-            mean, log_variance = self.model.encode(images)
-            codes = mean + (log_variance / 2).exp() * torch.randn_like(mean)
-            decoded = self.model.decode(codes)
+            mean, log_variance, codes, decoded = self.model(images)
         reconstruction = (decoded - images).square().sum() / len(images)
         if self.network.penalty == "kl":
             penalty = kl_penalty(mean, log_variance)
