@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip, unzip
 from dirichlens.readers.options import ReadOptions
-from dirichlens.readers.source import Budget, Source, byte_size
+from dirichlens.readers.source import Budget, InputFile, byte_size
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.archives import manifest
 from dirichlens_backend.archives.manifest import Heading, JobPart, Manifest, RecordPart, RepresentationPart
@@ -29,7 +29,7 @@ _JSON_GROWTH = 32
 class Archive:
     """An open archive whose manifest has been checked. Its files are unpacked beside it."""
 
-    def __init__(self, source: Source, file: zipfile.ZipFile, settings: Settings) -> None:
+    def __init__(self, source: InputFile, file: zipfile.ZipFile, settings: Settings) -> None:
         self._source, self._file, self._settings = source, file, settings
         if manifest.MANIFEST not in file.NameToInfo:
             raise InputError(
@@ -62,7 +62,7 @@ class Archive:
                 f"{name} is not an exported experiment, or it is truncated: it is not a whole zip."
             )
         with open_zip(path, limits, name=name) as file:
-            yield cls(Source(path, name, name, True, ReadOptions(), Budget(limits)), file, settings)
+            yield cls(InputFile(path, name, name, True, ReadOptions(), Budget(limits)), file, settings)
 
     @contextmanager
     def blaming(self, part: str) -> Iterator[None]:

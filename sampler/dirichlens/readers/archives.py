@@ -10,7 +10,7 @@ from pathlib import Path
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import is_whole_zip
 from dirichlens.readers.options import ReadLimits
-from dirichlens.readers.source import Budget, Source
+from dirichlens.readers.source import Budget, InputFile
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError)
 
@@ -39,7 +39,7 @@ def open_zip(path: Path, limits: ReadLimits, *, name: str | None = None) -> zipf
     return archive
 
 
-def unzip(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
+def unzip(source: InputFile, archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
     """Write one member to `target`, which the caller names: a member's own name is never used as a path."""
     source.budget.unpack(source.name, member.file_size)
     with target.open("wb") as unpacked:
@@ -50,7 +50,7 @@ def unzip(source: Source, archive: zipfile.ZipFile, member: zipfile.ZipInfo, tar
             raise source.damaged(error) from error
 
 
-def gunzip(source: Source, target: Path) -> None:
+def gunzip(source: InputFile, target: Path) -> None:
     """Unpack to `target`. Gzip declares no size that can be trusted, so bytes are counted as they come."""
     try:
         with gzip.open(source.path) as packed, target.open("wb") as unpacked:

@@ -8,7 +8,7 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.options import NO_LABELS, ReadOptions
-from dirichlens.readers.source import Entry, Source, listing, sounds_like_labels
+from dirichlens.readers.source import Entry, InputFile, listing, sounds_like_labels
 
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|idx|id|row", re.IGNORECASE)
 
@@ -31,7 +31,7 @@ def holds_labels(name: str, whole: bool, names: Sequence[str], options: ReadOpti
     return alike < min(3, len(names)) and not (name.lower() == "y" and {"x", "X"} & set(names))
 
 
-def check_ignored(source: Source, names: Sequence[str]) -> None:
+def check_ignored(source: InputFile, names: Sequence[str]) -> None:
     unknown = [name for name in source.options.ignore if name not in names]
     if unknown and source.alone:
         raise InputError(
@@ -43,7 +43,7 @@ def index_notice(names: Sequence[str]) -> str:
     return f"Left out column {listing(names)} as row numbers. Set index to false to keep it."
 
 
-def array_entry(source: Source, key: str | None, values: Array) -> Entry:
+def array_entry(source: InputFile, key: str | None, values: Array) -> Entry:
     """An array as it is or, if it has named fields, as a table."""
     names = values.dtype.names
     if not names or any(values[name].ndim != 1 for name in names):
@@ -53,7 +53,7 @@ def array_entry(source: Source, key: str | None, values: Array) -> Entry:
 
 
 def table_entry(
-    source: Source, key: str | None, columns: Mapping[str, Array], known_index: Sequence[object] = ()
+    source: InputFile, key: str | None, columns: Mapping[str, Array], known_index: Sequence[object] = ()
 ) -> Entry:
     """Gather typed columns into a matrix, with the others beside it."""
     options, names = source.options, list(columns)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dirichlens.errors import InputError
 
 if TYPE_CHECKING:
-    from dirichlens.readers.source import Entry, Source
+    from dirichlens.readers.source import Entry, InputFile
 
 
 class Format(NamedTuple):
@@ -17,7 +17,7 @@ class Format(NamedTuple):
     reader: str = ""
     """As module.function. It is imported on use, because torch, h5py and pyarrow are slow to load."""
 
-    def read(self, source: "Source") -> "list[Entry]":
+    def read(self, source: "InputFile") -> "list[Entry]":
         module, function = self.reader.split(".")
         return list(getattr(importlib.import_module(f"dirichlens.readers.{module}"), function)(source))
 

@@ -8,10 +8,10 @@ from natsort import natsorted
 
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import array_entry
-from dirichlens.readers.source import Entry, Source
+from dirichlens.readers.source import Entry, InputFile
 
 
-def read_hdf5(source: Source) -> list[Entry]:
+def read_hdf5(source: InputFile) -> list[Entry]:
     try:
         with h5py.File(source.path, "r", locking=False) as file:
             wanted = [
@@ -27,7 +27,7 @@ def read_hdf5(source: Source) -> list[Entry]:
 
 
 def _datasets(
-    source: Source, group: h5py.Group, prefix: str, seen: set[object]
+    source: InputFile, group: h5py.Group, prefix: str, seen: set[object]
 ) -> Iterator[tuple[str, h5py.Dataset]]:
     # Unless the file tracks the order of creation, HDF5 lists names alphabetically.
     tracked = group["."].id.get_create_plist().get_link_creation_order()
@@ -47,7 +47,7 @@ def _datasets(
             yield key, item
 
 
-def _load(source: Source, key: str, dataset: h5py.Dataset) -> Entry:
+def _load(source: InputFile, key: str, dataset: h5py.Dataset) -> Entry:
     if h5py.check_string_dtype(dataset.dtype):
         return source.entry(key, np.array(dataset.asstr(errors="replace")[()], np.dtypes.StringDType()))
     if h5py.check_vlen_dtype(dataset.dtype):

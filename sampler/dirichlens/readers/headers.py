@@ -6,11 +6,11 @@ from itertools import pairwise
 from dirichlens.errors import InputError
 from dirichlens.readers.numerals import is_missing, is_number, is_whole
 from dirichlens.readers.records import Record
-from dirichlens.readers.source import Source, listing
+from dirichlens.readers.source import InputFile, listing
 
 
 def split_table(
-    source: Source, records: list[Record], delimiter: str
+    source: InputFile, records: list[Record], delimiter: str
 ) -> tuple[list[Record], Record | None, list[Record]]:
     """Sort the first records into the title's lines, the header and rows."""
     options = source.options
@@ -61,7 +61,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
-def _first_row(source: Source, records: list[Record]) -> int:
+def _first_row(source: InputFile, records: list[Record]) -> int:
     # Judge a line by the columns that hold numbers further down: the others are text in every row.
     later = records[len(records) // 2 :]
     counts = Counter(at for row in later for at, cell in enumerate(row.cells) if is_number(cell))

@@ -14,10 +14,10 @@ from dirichlens.readers.formats import TEXT, Format, suffix_of
 from dirichlens.readers.labels import Candidate, as_candidate
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.records import lines_of
-from dirichlens.readers.source import Entry, Source, sounds_like_labels
+from dirichlens.readers.source import Entry, InputFile, sounds_like_labels
 
 
-def read_labels(source: Source, found: Format) -> list[Candidate]:
+def read_labels(source: InputFile, found: Format) -> list[Candidate]:
     """Every array or column of the file that could be the labels."""
     wanted = source.options.labels
     # The other options describe the data's file, not this one.
@@ -28,7 +28,7 @@ def read_labels(source: Source, found: Format) -> list[Candidate]:
     return candidates
 
 
-def _from_arrays(source: Source, entries: Iterable[Entry]) -> list[Candidate]:
+def _from_arrays(source: InputFile, entries: Iterable[Entry]) -> list[Candidate]:
     parts = []
     for entry in entries:
         if entry.column_names is None:
@@ -39,7 +39,7 @@ def _from_arrays(source: Source, entries: Iterable[Entry]) -> list[Candidate]:
     return [candidate for part in parts if (candidate := as_candidate(part, meant=True))]
 
 
-def _from_text(source: Source, wanted: str | None) -> list[Candidate]:
+def _from_text(source: InputFile, wanted: str | None) -> list[Candidate]:
     rows, projector = _rows(source), suffix_of(source.name) == ".tsv"
     if not rows:
         return []
@@ -61,7 +61,7 @@ def _from_text(source: Source, wanted: str | None) -> list[Candidate]:
     return candidates
 
 
-def _rows(source: Source) -> list[list[str]]:
+def _rows(source: InputFile) -> list[list[str]]:
     lines = list(islice(lines_of(source), source.budget.limits.max_rows + 2))
     source.budget.check_count(source.name, len(lines) - 1, "rows")
     is_csv = suffix_of(source.name) == ".csv"

@@ -11,7 +11,7 @@ from dirichlens.readers.headers import counts_rows, holds_data, split_table, tri
 from dirichlens.readers.numerals import Decimal, decimal_mark, is_missing, is_number, is_whole
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.records import Record, guess_delimiter, records_of
-from dirichlens.readers.source import Source, listing
+from dirichlens.readers.source import InputFile, listing
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
@@ -34,7 +34,7 @@ class Layout:
     notices: list[str] = field(default_factory=list)
 
 
-def find_layout(source: Source) -> Layout:
+def find_layout(source: InputFile) -> Layout:
     options, delimiter = source.options, guess_delimiter(source)
     header, rows, notices = _find_rows(source, delimiter)
     header_fits = header and len(trimmed(header.cells)) == len(trimmed(rows[0].cells))
@@ -62,7 +62,7 @@ def find_layout(source: Source) -> Layout:
     return layout
 
 
-def _find_rows(source: Source, delimiter: str) -> tuple[Record | None, list[Record], list[str]]:
+def _find_rows(source: InputFile, delimiter: str) -> tuple[Record | None, list[Record], list[str]]:
     """The header, the first rows, and notices of what stood above them."""
     records, guessing = list(_sample(records_of(source, delimiter))), source.options.header is None
     table = [record for record in records if not record.comment]

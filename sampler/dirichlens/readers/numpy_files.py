@@ -11,18 +11,18 @@ from numpy.lib import format as npy
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip
 from dirichlens.readers.columns import array_entry
-from dirichlens.readers.source import Entry, Source
+from dirichlens.readers.source import Entry, InputFile
 
 _HEADER_ERRORS = (ValueError, TypeError, SyntaxError, tokenize.TokenError)
 
 
-def read_npy(source: Source) -> list[Entry]:
+def read_npy(source: InputFile) -> list[Entry]:
     with source.path.open("rb") as stream:
         wanted = _admit(source, None, stream, source.path.stat().st_size)
     return [_load(source, None, source.path.open("rb"))] if wanted else []
 
 
-def read_npz(source: Source) -> list[Entry]:
+def read_npz(source: InputFile) -> list[Entry]:
     with open_zip(source.path, source.budget.limits, name=source.name) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         # np.savez(file, X) gives its one array a name that says nothing.
@@ -40,7 +40,7 @@ def read_npz(source: Source) -> list[Entry]:
             raise source.damaged(error) from error
 
 
-def check_zipped_npy(source: Source, archive: ZipFile, member: ZipInfo) -> None:
+def check_zipped_npy(source: InputFile, archive: ZipFile, member: ZipInfo) -> None:
     """Apply the limits to a member's header. If it has none, identifying the file will say what it is."""
     with suppress(*ZIP_ERRORS), archive.open(member) as stream:
         if stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
@@ -48,7 +48,7 @@ def check_zipped_npy(source: Source, archive: ZipFile, member: ZipInfo) -> None:
             _admit(source, None, stream, member.file_size)
 
 
-def _admit(source: Source, key: str | None, stream: IO[bytes], size: int) -> bool:
+def _admit(source: InputFile, key: str | None, stream: IO[bytes], size: int) -> bool:
     try:
         major, _ = npy.read_magic(stream)
         shape, _, dtype = (npy.read_array_header_1_0 if major == 1 else npy.read_array_header_2_0)(stream)
@@ -75,7 +75,7 @@ def _admit(source: Source, key: str | None, stream: IO[bytes], size: int) -> boo
     return True
 
 
-def _load(source: Source, key: str | None, stream: IO[bytes]) -> Entry:
+def _load(source: InputFile, key: str | None, stream: IO[bytes]) -> Entry:
     try:
         with stream:
             values = npy.read_array(stream, allow_pickle=False)

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import check_ignored, table_entry
-from dirichlens.readers.source import Entry, Source, listing
+from dirichlens.readers.source import Entry, InputFile, listing
 
 
-def read_parquet(source: Source) -> list[Entry]:
+def read_parquet(source: InputFile) -> list[Entry]:
     try:
         with pq.ParquetFile(source.path) as file:
             return _read(source, file)
@@ -21,7 +21,7 @@ def read_parquet(source: Source) -> list[Entry]:
         raise source.damaged(error) from error
 
 
-def _read(source: Source, file: pq.ParquetFile) -> list[Entry]:
+def _read(source: InputFile, file: pq.ParquetFile) -> list[Entry]:
     schema, rows, options = file.schema_arrow, file.metadata.num_rows, source.options
     if repeated := [name for name, count in Counter(schema.names).items() if count > 1]:
         raise InputError(f"{source.name} has several columns named {repeated[0]!r}.")
@@ -102,7 +102,7 @@ def _scalars(column: pa.Array | pa.ChunkedArray) -> Array:
     return np.array(numbers.to_numpy(zero_copy_only=False))
 
 
-def _lists(source: Source, name: str, column: pa.Array) -> Array:
+def _lists(source: InputFile, name: str, column: pa.Array) -> Array:
     """One row for each list. A ragged row, where those are dropped, is NaN."""
     if not _is_list(column.type):
         return _scalars(column)

@@ -22,7 +22,7 @@ from dirichlens.readers.labels import Candidate
 from dirichlens.readers.numpy_files import check_zipped_npy
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation
-from dirichlens.readers.source import Budget, Entry, Source, listing
+from dirichlens.readers.source import Budget, Entry, InputFile, listing
 
 StrPath = str | os.PathLike[str]
 
@@ -86,7 +86,9 @@ def read_files(
             if labels_file:
                 contents.labels.clear()
                 name, path = labels_file
-                contents.add(Source(path, name, formats.stem_of(name), True, options, budget), as_labels=True)
+                contents.add(
+                    InputFile(path, name, formats.stem_of(name), True, options, budget), as_labels=True
+                )
         except PermissionError as error:
             raise InputError(f"No permission to read {error.filename}.") from error
     found = [entry.name for entry in contents.entries] + budget.passed_over
@@ -104,7 +106,7 @@ class _Contents:
     labels: list[Candidate] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
-    def add(self, source: Source, *, as_labels: bool = False, zipped: bool = False) -> None:
+    def add(self, source: InputFile, *, as_labels: bool = False, zipped: bool = False) -> None:
         found = formats.identify(source.path, source.name)
         base = PurePosixPath(source.stem).name
         named_as_labels = (
@@ -126,7 +128,7 @@ class _Contents:
         else:
             self.entries += found.read(source)
 
-    def _add_zip(self, source: Source) -> None:
+    def _add_zip(self, source: InputFile) -> None:
         with open_zip(source.path, source.budget.limits, name=source.name) as archive:
             members = self._members(source, archive)
             # An array that is over a limit is refused from its header, before anything is unpacked.
@@ -139,7 +141,7 @@ class _Contents:
                 self.add(inner, zipped=True)
                 inner.path.unlink()
 
-    def _members(self, source: Source, archive: ZipFile) -> list[tuple[Source, ZipInfo]]:
+    def _members(self, source: InputFile, archive: ZipFile) -> list[tuple[InputFile, ZipInfo]]:
         """The members that hold data, in natural order, each with the file that it is to be unpacked to."""
         # Windows' own tools have written backslashes.
         every = {each.filename.replace("\\", "/"): each for each in archive.infolist() if not each.is_dir()}
@@ -162,13 +164,13 @@ class _Contents:
             return Path(file.name)
 
 
-def _sources(files: Mapping[str, Path], options: ReadOptions, budget: Budget) -> Iterator[Source]:
+def _sources(files: Mapping[str, Path], options: ReadOptions, budget: Budget) -> Iterator[InputFile]:
     stems = {name: formats.stem_of(name) for name in files}
     uses = Counter(stems.values())
     # By stem, so that "layer1.npy" comes before "layer1.0.npy".
     for name in natsorted(files, key=lambda name: (stems[name], name), alg=ns.IGNORECASE):
         stem = stems[name] if uses[stems[name]] == 1 else name
-        yield Source(files[name], name, stem, len(files) == 1, options, budget)
+        yield InputFile(files[name], name, stem, len(files) == 1, options, budget)
 
 
 def _shorten(names: Sequence[str]) -> list[str]:

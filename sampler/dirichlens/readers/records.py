@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import suffix_of
 from dirichlens.readers.numerals import is_number
-from dirichlens.readers.source import Source
+from dirichlens.readers.source import InputFile
 
 DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
 
@@ -23,7 +23,7 @@ class Record(NamedTuple):
     comment: bool
 
 
-def lines_of(source: Source) -> Iterator[str]:
+def lines_of(source: InputFile) -> Iterator[str]:
     """The file's lines, less those that the options skip."""
     options = source.options
     try:
@@ -41,7 +41,7 @@ def lines_of(source: Source) -> Iterator[str]:
         ) from error
 
 
-def records_of(source: Source, delimiter: str, empty_rows: list[int] | None = None) -> Iterator[Record]:
+def records_of(source: InputFile, delimiter: str, empty_rows: list[int] | None = None) -> Iterator[Record]:
     """Every record that is not blank. The lines that hold only empty cells are noted in `empty_rows`."""
     comments: set[int] = set()
 
@@ -76,7 +76,7 @@ def records_of(source: Source, delimiter: str, empty_rows: list[int] | None = No
         ) from error
 
 
-def guess_delimiter(source: Source) -> str:
+def guess_delimiter(source: InputFile) -> str:
     """The delimiter that leaves the most text in cells that are numbers."""
     if source.options.delimiter:
         return source.options.delimiter

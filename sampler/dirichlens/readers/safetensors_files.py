@@ -3,14 +3,14 @@
 from natsort import natsorted
 from safetensors import SafetensorError, safe_open
 
-from dirichlens.readers.source import Entry, Source
+from dirichlens.readers.source import Entry, InputFile
 
 _NUMPY_TYPES = {"BOOL", "F16", "F32", "F64", "C64"} | {
     f"{sign}{bits}" for sign in "IU" for bits in (8, 16, 32, 64)
 }
 
 
-def read_safetensors(source: Source) -> list[Entry]:
+def read_safetensors(source: InputFile) -> list[Entry]:
     try:
         with safe_open(source.path, "numpy") as file:
             # The format sorts its tensors, so the order in which they were saved is lost.

@@ -77,7 +77,7 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
     """One file on disk, under the name that its user knows."""
 
     path: Path

@@ -10,10 +10,10 @@ from dirichlens.errors import InputError
 from dirichlens.readers.layout import Layout, find_layout
 from dirichlens.readers.numerals import is_missing, number, with_points
 from dirichlens.readers.records import Record, records_of
-from dirichlens.readers.source import Entry, Source, listing
+from dirichlens.readers.source import Entry, InputFile, listing
 
 
-def read_text(source: Source) -> list[Entry]:
+def read_text(source: InputFile) -> list[Entry]:
     layout = find_layout(source)
     columns = len(layout.data)
     if not source.admit(None, (0, columns), 8):
@@ -60,7 +60,7 @@ def _numbered(layout: Layout) -> bool:
     return layout.header == [str(position) for position in range(len(layout.names))]
 
 
-def _numbers(source: Source, layout: Layout, record: Record, row: int) -> list[float]:
+def _numbers(source: InputFile, layout: Layout, record: Record, row: int) -> list[float]:
     cells, width = record.cells, len(layout.names)
     if len(cells) != width or layout.empty:
         _check_width(source, layout, record, row)
@@ -87,7 +87,7 @@ def _numbers(source: Source, layout: Layout, record: Record, row: int) -> list[f
     return numbers
 
 
-def _check_width(source: Source, layout: Layout, record: Record, row: int) -> None:
+def _check_width(source: InputFile, layout: Layout, record: Record, row: int) -> None:
     """Allow only for delimiters that stand around empty columns."""
     cells, width = record.cells, len(layout.names)
     spare = cells[width:] + [cells[position] for position in layout.empty if position < len(cells)]

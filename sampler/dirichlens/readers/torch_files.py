@@ -13,7 +13,7 @@ import torch
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import open_zip
-from dirichlens.readers.source import Entry, Source
+from dirichlens.readers.source import Entry, InputFile
 
 _DEEPEST = 16
 
@@ -21,7 +21,7 @@ _DEEPEST = 16
 _Found = tuple[str | None, list[torch.Tensor] | Array, list[str]]
 
 
-def read_torch(source: Source) -> list[Entry]:
+def read_torch(source: InputFile) -> list[Entry]:
     wanted = []
     for key, parts, notices in _walk(source, None, _load(source), 0):
         shape = parts.shape if isinstance(parts, np.ndarray) else _joined_shape(parts)
@@ -38,7 +38,7 @@ def read_torch(source: Source) -> list[Entry]:
     return entries
 
 
-def tensor_entry(source: Source, key: str | None, tensor: torch.Tensor, *notices: str) -> Entry:
+def tensor_entry(source: InputFile, key: str | None, tensor: torch.Tensor, *notices: str) -> Entry:
     try:
         entry = source.entry(key, to_array(tensor), *notices)
     except (TypeError, RuntimeError) as error:
@@ -57,7 +57,7 @@ def to_array(tensor: torch.Tensor) -> Array:
     )
 
 
-def _load(source: Source) -> Any:
+def _load(source: InputFile) -> Any:
     if zipfile.is_zipfile(source.path):
         open_zip(source.path, source.budget.limits, name=source.name).close()
     try:
@@ -86,7 +86,7 @@ def _load(source: Source) -> Any:
         ) from error
 
 
-def _walk(source: Source, key: str | None, saved: Any, depth: int) -> Iterator[_Found]:
+def _walk(source: InputFile, key: str | None, saved: Any, depth: int) -> Iterator[_Found]:
     if depth > _DEEPEST:
         raise InputError(f"{source.name} nests lists or dicts more than {_DEEPEST} deep.")
     children: list[tuple[Any, Any]] = []
@@ -117,7 +117,7 @@ def _can_join(items: Sequence[Any]) -> bool:
     return len(items) > 1 and tensors and len({(item.ndim, item.shape[1:]) for item in items}) == 1
 
 
-def _as_batches(source: Source, items: Sequence[Any]) -> list[torch.Tensor] | None:
+def _as_batches(source: InputFile, items: Sequence[Any]) -> list[torch.Tensor] | None:
     """The list as pieces of one array, if that is what it is."""
     how = source.options.lists
     if how == "layers" or not _can_join(items):
