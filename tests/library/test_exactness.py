@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 import dirichlens as dl
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure, draw_alpha
-from dirichlens.mixture.seating import Seating
 from tests.library.twin import SIX, Twin, canonical
 
 # A firm prior on the means spreads the posterior over hundreds of partitions.
@@ -17,11 +17,14 @@ SEVEN, KAPPA = np.vstack([SIX, (1.2, 1.0)]), 0.5
 MOST_ERRORS = 4.5
 
 MOVES = {
-    "gibbs": lambda seating, alpha, rng: seating.gibbs(alpha, rng),
+    "gibbs": lambda clustering, alpha, rng: clustering.gibbs(alpha, rng),
     # With the floor this high, screening rules out components that hold much of the mass.
-    "forced screening": lambda seating, alpha, rng: seating.gibbs(alpha, rng, margin=0.3),
-    "split-merge": lambda seating, alpha, rng: seating.split_merge(alpha, rng, 4),
-    "combined": lambda seating, alpha, rng: (seating.gibbs(alpha, rng), seating.split_merge(alpha, rng, 2)),
+    "forced screening": lambda clustering, alpha, rng: clustering.gibbs(alpha, rng, margin=0.3),
+    "split-merge": lambda clustering, alpha, rng: clustering.split_merge(alpha, rng, 4),
+    "combined": lambda clustering, alpha, rng: (
+        clustering.gibbs(alpha, rng),
+        clustering.split_merge(alpha, rng, 2),
+    ),
 }
 
 
@@ -52,11 +55,11 @@ def largest_error(visited, alphas, exact):
 def error_of(move, diagonal, sweeps=20_000):
     prior, rng = dl.Prior(kappa=KAPPA), np.random.default_rng(0)
     model = Model(SEVEN, BaseMeasure.of(SEVEN, prior, diagonal=diagonal))
-    seating, visited, alphas = Seating(model, np.zeros(7)), [], [1.0]
+    clustering, visited, alphas = Clustering(model, np.zeros(7)), [], [1.0]
     for _ in range(sweeps):
-        move(seating, alphas[-1], rng)
-        alphas.append(draw_alpha(alphas[-1], seating.used, 7, prior, rng))
-        visited.append(canonical(model.to_user_order(seating.labels)))
+        move(clustering, alphas[-1], rng)
+        alphas.append(draw_alpha(alphas[-1], clustering.used, 7, prior, rng))
+        visited.append(canonical(model.to_user_order(clustering.labels)))
     return largest_error(visited, alphas[1:], posterior(diagonal))
 
 
@@ -67,7 +70,9 @@ def test_frequencies_match_enumeration(move, diagonal):
 
 
 def test_the_comparison_catches_a_slightly_wrong_move():
-    assert error_of(lambda seating, alpha, rng: seating.gibbs(alpha, rng, power=0.9), False) > MOST_ERRORS
+    assert (
+        error_of(lambda clustering, alpha, rng: clustering.gibbs(alpha, rng, power=0.9), False) > MOST_ERRORS
+    )
 
 
 def test_enumeration_gives_the_published_values():
@@ -118,9 +123,9 @@ def test_the_joint_distribution_survives_in_twelve_dimensions(diagonal):
     base = BaseMeasure(np.zeros(dims), np.ones(dims), 1.0, 1.5, 10.0, diagonal)
     changes, moved, ruled_out = [], 0, 0
 
-    def statistics(seating, alpha):
-        sizes = seating.sizes
-        return np.array([len(sizes), sizes.max(), (sizes == 1).sum(), alpha, seating.log_joint(alpha)])
+    def statistics(clustering, alpha):
+        sizes = clustering.sizes
+        return np.array([len(sizes), sizes.max(), (sizes == 1).sum(), alpha, clustering.log_joint(alpha)])
 
     for _ in range(500):
         alpha, labels, change = rng.gamma(6, 1 / 2), np.zeros(rows, int), 0
@@ -129,14 +134,16 @@ def test_the_joint_distribution_survives_in_twelve_dimensions(diagonal):
             labels[guest] = labels.max() + 1 if opens else labels[rng.integers(guest)]
         for _ in range(4):
             model = Model(simulate_rows(labels, base, rng), base)
-            seating = Seating(model, labels[model.order])
-            change -= statistics(seating, alpha)
-            moved += seating.gibbs(alpha, rng, margin=3.0)
-            ruled_out += (np.bitwise_count(seating.components.heads["open"][seating.slots]) < 16).any()
-            seating.split_merge(alpha, rng, 5)
-            alpha = draw_alpha(alpha, seating.used, rows, prior, rng)
-            change += statistics(seating, alpha)
-            labels = model.to_user_order(seating.labels)
+            clustering = Clustering(model, labels[model.order])
+            change -= statistics(clustering, alpha)
+            moved += clustering.gibbs(alpha, rng, margin=3.0)
+            ruled_out += (
+                np.bitwise_count(clustering.components.scalars["open"][clustering.occupied]) < 16
+            ).any()
+            clustering.split_merge(alpha, rng, 5)
+            alpha = draw_alpha(alpha, clustering.used, rows, prior, rng)
+            change += statistics(clustering, alpha)
+            labels = model.to_user_order(clustering.labels)
         changes.append(change)
     assert moved > 4000
     assert ruled_out > 1000

@@ -25,12 +25,12 @@ def test_published_values():
 
 @MODELS
 def test_the_restaurant_predictive_obeys_bayes_identity(covariance):
-    """p(y | X, partition) is the joint with y, summed over its seats, over the joint without it."""
+    """p(y | X, partition) is the joint with y, summed over its components, over the joint without it."""
     X, labels = blobs(0, 30, 3)
     y, twin = np.array([[0.5, -1, 2]]), Twin(X, covariance == "diagonal")
     without = twin.log_joint(labels, 2.0)
     twin.X = np.r_[X, y]
-    joints = [twin.log_joint(np.append(labels, seat), 2.0) for seat in range(5)]
+    joints = [twin.log_joint(np.append(labels, label), 2.0) for label in range(5)]
     found = dl.predictive(X, labels, 2.0, weights="restaurant", covariance=covariance).logpdf(y)
     assert found == pytest.approx(special.logsumexp(joints) - without)
 

@@ -56,22 +56,22 @@ class Twin:
 
     def log_joint(self, labels, alpha=1.0):
         groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-        seating = sum(np.log(alpha) + special.gammaln(len(group)) for group in groups)
+        prior = sum(np.log(alpha) + special.gammaln(len(group)) for group in groups)
         normaliser = special.gammaln(alpha) - special.gammaln(alpha + len(labels))
-        return seating + normaliser + sum(self.log_marginal(group) for group in groups)
+        return prior + normaliser + sum(self.log_marginal(group) for group in groups)
 
     def sweep(self, labels, alpha, order, uniforms):
         """Lay each row's uniform along its own component, the others from the oldest, and a new one."""
         labels, unused = labels.copy(), labels.max() + 1
         for row, uniform in zip(order, uniforms, strict=True):
             own, labels[row] = labels[row], -1
-            seats = [own, *(label for label in np.unique(labels) if label not in (-1, own))]
+            choices = [own, *(label for label in np.unique(labels) if label not in (-1, own))]
             if own in labels:
-                seats.append(unused)
-            groups = [np.flatnonzero(labels == seat) for seat in seats]
+                choices.append(unused)
+            groups = [np.flatnonzero(labels == choice) for choice in choices]
             gains = [self.log_marginal([*group, row]) - self.log_marginal(group) for group in groups]
             weights = special.softmax(np.log([len(group) or alpha for group in groups]) + gains)
-            labels[row] = seats[np.searchsorted(np.cumsum(weights), uniform)]
+            labels[row] = choices[np.searchsorted(np.cumsum(weights), uniform)]
             unused += labels[row] == unused
         return np.unique(labels, return_inverse=True)[1]
 

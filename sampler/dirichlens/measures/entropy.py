@@ -11,9 +11,10 @@ from scipy import special
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.measures.predictive import Measure, mixture_weights
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.kernels.factors import build
 from dirichlens.mixture.kernels.measuring import marginal_entropy, overlap
-from dirichlens.mixture.seating import Seating
+from dirichlens.mixture.kernels.state import TRIAL
 from dirichlens.options import Weights
 
 _POINTS_AT_ONCE = 4096
@@ -21,18 +22,18 @@ _POINTS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Entropies:
-    """One partition's predictive, with E_p[log p] estimated. Use it before the seating changes."""
+    """One partition's predictive, with E_p[log p] estimated. Use it before the clustering changes."""
 
-    seating: Seating
-    slots: Array
+    clustering: Clustering
+    indices: Array
     weights: Floats
     log_density: Measure
 
     def relative_entropy(self) -> Measure:
         """KL(p || the diagonal Gaussian with the data's column means and variances)."""
-        model, heads = self.seating.model, self.seating.components.heads[self.slots]
-        squares = heads["norm"] ** 2 + heads["trace"] / (
-            heads["shrink"] * (model.base.df(heads["count"]) - 2)
+        model, scalars = self.clustering.model, self.clustering.components.scalars[self.indices]
+        squares = scalars["norm"] ** 2 + scalars["trace"] / (
+            scalars["shrink"] * (model.base.df(scalars["count"]) - 2)
         )
         variance = model.base.variance
         cross_entropy = (model.dims * np.log(2 * np.pi * variance) + self.weights @ squares / variance) / 2
@@ -40,15 +41,15 @@ class Entropies:
 
     def total_correlation(self) -> Measure:
         """KL(p || the product of its marginals)."""
-        seating, model = self.seating, self.seating.model
-        heads = seating.components.heads[self.slots]
-        means = seating.components.bodies[self.slots, : model.dims]
+        clustering, model = self.clustering, self.clustering.model
+        scalars = clustering.components.scalars[self.indices]
+        means = clustering.components.parameters[self.indices, : model.dims]
         diagonals = 1 + model.base.kappa * means**2
-        for k, slot in enumerate(self.slots):
-            deviations = seating.data.values[seating.members(slot), : model.dims] - means[k]
+        for k, component in enumerate(self.indices):
+            deviations = clustering.data.values[clustering.members(component), : model.dims] - means[k]
             diagonals[k] += np.einsum("ij,ij->j", deviations, deviations)
-        df = model.base.df(heads["count"])
-        scales = np.sqrt(diagonals.T / (heads["shrink"] * df))
+        df = model.base.df(scalars["count"])
+        scales = np.sqrt(diagonals.T / (scalars["shrink"] * df))
         log_peaks = special.gammaln((df + 1) / 2) - special.gammaln(df / 2) - np.log(np.pi * df) / 2
         log_heights = np.log(self.weights) + log_peaks - np.log(scales)
         columns = zip(*(np.ascontiguousarray(array) for array in (log_heights, means.T, scales)), strict=True)
@@ -57,22 +58,22 @@ class Entropies:
 
 
 def entropies(
-    seating: Seating, alpha: float, kind: Weights, points: int, rng: np.random.Generator
+    clustering: Clustering, alpha: float, kind: Weights, points: int, rng: np.random.Generator
 ) -> Entropies:
     """Estimate E_p[log p] from `points` draws, spread over the components in proportion to their weights."""
-    model, heads = seating.model, seating.components.heads
-    slots, weights = seating.slots, mixture_weights(seating.sizes, alpha, kind)
+    model, scalars = clustering.model, clustering.components.scalars
+    indices, weights = clustering.occupied, mixture_weights(clustering.sizes, alpha, kind)
     if kind == "restaurant":
-        build(seating.data, seating.components, seating.scratch, 0, slots[:0])
-        slots = np.append(slots, 0)
-    chosen = heads[slots]
+        build(*clustering.arrays, TRIAL, indices[:0])
+        indices = np.append(indices, TRIAL)
+    chosen = scalars[indices]
     df, log_weights = model.base.df(chosen["count"]), np.log(weights)
     growth = special.digamma(chosen["slope"]) - special.digamma(df / 2)
     own = log_weights + chosen["base"] - chosen["slope"] * growth * (model.dims if model.base.diagonal else 1)
 
     owners = np.searchsorted(np.cumsum(weights[:-1]), (np.arange(points) + rng.random()) / points)
     overlaps = np.empty(points)
-    heads["log_weight"][slots] = log_weights
+    scalars["log_weight"][indices] = log_weights
     for start in range(0, points, _POINTS_AT_ONCE):
         part = slice(start, start + _POINTS_AT_ONCE)
         count = len(owners[part])
@@ -80,20 +81,13 @@ def entropies(
         noise /= np.sqrt(
             rng.chisquare(df[owners[part], None], (count, model.dims if model.base.diagonal else 1))
         )
-        drawn = np.zeros((count, seating.data.values.shape[1]))
-        overlap(
-            seating.data,
-            seating.components,
-            seating.scratch,
-            slots,
-            slots[owners[part]],
-            noise,
-            drawn,
-            overlaps[part],
-        )
-    heads["log_weight"][slots] = chosen["log_weight"]
+        drawn = np.zeros((count, clustering.data.values.shape[1]))
+        overlap(*clustering.arrays, indices, indices[owners[part]], noise, drawn, overlaps[part])
+    scalars["log_weight"][indices] = chosen["log_weight"]
 
     # Neighbouring points share a stratum, so their differences show the variance within strata.
     steps = overlaps[1:] - overlaps[:-1]
     mcse = float(np.sqrt(steps @ steps / (2 * len(steps) * points)))
-    return Entropies(seating, slots, weights, Measure(float(weights @ own + overlaps.sum() / points), mcse))
+    return Entropies(
+        clustering, indices, weights, Measure(float(weights @ own + overlaps.sum() / points), mcse)
+    )

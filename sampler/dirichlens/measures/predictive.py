@@ -136,15 +136,15 @@ class Predictive:
     def _entropies(self, points: int, seed: int) -> "Entropies":
         # Imported here so that scoring and sampling, which the API process does, load no numba.
         from dirichlens.measures.entropy import entropies
+        from dirichlens.mixture.clustering import Clustering
         from dirichlens.mixture.model import Model
-        from dirichlens.mixture.seating import Seating
 
         model = Model(self._values, self._base)
-        seating, rng = (
-            Seating(model, self._labels[model.order]),
+        clustering, rng = (
+            Clustering(model, self._labels[model.order]),
             np.random.default_rng(whole_number("seed", seed)),
         )
-        return entropies(seating, self._alpha, self._kind, whole_number("points", points, least=2), rng)
+        return entropies(clustering, self._alpha, self._kind, whole_number("points", points, least=2), rng)
 
 
 def predictive(

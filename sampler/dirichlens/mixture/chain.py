@@ -66,7 +66,7 @@ class Chain:
     @property
     def components(self) -> int:
         """The number of components."""
-        return self._sampler.seating.used
+        return self._sampler.clustering.used
 
     @property
     def alpha(self) -> float:
@@ -76,7 +76,7 @@ class Chain:
     @property
     def log_joint(self) -> float:
         """log p(X, partition | alpha)."""
-        return self._sampler.seating.log_joint(self.alpha)
+        return self._sampler.clustering.log_joint(self.alpha)
 
     @property
     def sweeps(self) -> int:

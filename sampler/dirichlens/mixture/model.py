@@ -27,10 +27,10 @@ class Model:
         arrange(points, self.metric, self.order, np.empty_like(self.order), np.empty((3, points.shape[1])), 8)
         points[:] = points[self.order]
         self.data = Data(
-            points, *self._tables(points), self.dims, float(base.kappa), float(base.nu), base.diagonal
+            points, *self._constants(points), self.dims, float(base.kappa), float(base.nu), base.diagonal
         )
 
-    def _tables(self, points: Floats) -> tuple[np.ndarray, np.ndarray]:
+    def _constants(self, points: Floats) -> tuple[np.ndarray, np.ndarray]:
         base, counts = self.base, np.arange(self.rows + 1)
         sizes = np.zeros(len(counts), SIZE)
         sizes["constant"] = base.log_constants(counts)

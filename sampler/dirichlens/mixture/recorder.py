@@ -35,13 +35,18 @@ class Recorder:
 
     def run(self, sweeps: int, record: Record) -> None:
         """Sweep that many times, adding to `record`."""
-        sampler, seating, options = self.sampler, self.sampler.seating, self.sampler.options
-        labels = seating.labels
+        sampler, clustering, options = self.sampler, self.sampler.clustering, self.sampler.options
+        labels = clustering.labels
         for sweep in range(sampler.sweeps, sampler.sweeps + sweeps):
             moved, *proposed = sampler.sweep()
-            before, labels = labels, seating.labels
+            before, labels = labels, clustering.labels
             self.tables, parents = self.tables.follow(before, labels)
-            state = seating.used, sampler.alpha, seating.log_joint(sampler.alpha), self.live_estimate(sweep)
+            state = (
+                clustering.used,
+                sampler.alpha,
+                clustering.log_joint(sampler.alpha),
+                self.live_estimate(sweep),
+            )
             record.rows.append((*state, moved / len(labels), *proposed))
 
             if (sweep + 1) % thinning(sweep, _SEATINGS_IN_FULL) == 0 or sweep + 1 == options.sweeps:
@@ -50,14 +55,14 @@ class Recorder:
             # A run that may stop early cannot know its length, so it thins only as far as it has come.
             length = kept if options.stop_when_stable else options.sweeps - sampler.warmup
             if kept > 0 and kept % thinning(length, options.draws) == 0:
-                record.draws[sweep] = narrow(seating.model.to_user_order(self.tables.ids[labels]))
+                record.draws[sweep] = narrow(clustering.model.to_user_order(self.tables.ids[labels]))
 
     def live_estimate(self, sweep: int) -> float:
         """A cheap, unbiased estimate of the present partition's relative entropy."""
         sampler, options = self.sampler, self.sampler.options
         rng = generator(options.seed, sampler.index, sweep, Purpose.LIVE_MEASURE)
         return (
-            entropies(sampler.seating, sampler.alpha, options.weights, _LIVE_POINTS, rng)
+            entropies(sampler.clustering, sampler.alpha, options.weights, _LIVE_POINTS, rng)
             .relative_entropy()
             .mean
         )

@@ -68,9 +68,9 @@ class Run:
         for index in range(options.chains):
             given = None if init is None else run._of_modelled_rows(init[index], f"init[{index}]")
             sampler = Sampler.start(run._model, options, index, given)
-            count = sampler.seating.used
+            count = sampler.clustering.used
             run._recorders.append(Recorder(sampler, Tables(np.arange(count), count), run._guests))
-        first, *others = (recorder.sampler.seating for recorder in run._recorders)
+        first, *others = (recorder.sampler.clustering for recorder in run._recorders)
         run._same_start = bool(others) and all(
             first.used == other.used == len(contingency(first.labels, other.labels)[2]) for other in others
         )

@@ -7,11 +7,11 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.mixture.checkpoint import ChainState
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import draw_alpha
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.search.schedule import search
-from dirichlens.mixture.seating import Seating
 from dirichlens.mixture.starts import starting_labels
 from dirichlens.options import FitOptions
 
@@ -35,7 +35,7 @@ class Moves(NamedTuple):
 class Sampler:
     """A chain in memory."""
 
-    seating: Seating
+    clustering: Clustering
     options: FitOptions
     index: int
     warmup: int
@@ -45,39 +45,43 @@ class Sampler:
 
     @classmethod
     def start(cls, model: Model, options: FitOptions, index: int, init: Array | None) -> Self:
-        """Seat chain number `index`, at the labels `init` if given."""
+        """Start chain number `index`, at the labels `init` if given."""
         rng = generator(options.seed, index, 0, Purpose.START)
-        seating = Seating(model, starting_labels(model, index, rng) if init is None else init[model.order])
+        clustering = Clustering(
+            model, starting_labels(model, index, rng) if init is None else init[model.order]
+        )
         alpha = options.alpha or options.prior.alpha_shape / options.prior.alpha_rate
-        return cls(seating, options, index, options.warmup_sweeps, alpha, proposals=options.split_merge)
+        return cls(clustering, options, index, options.warmup_sweeps, alpha, proposals=options.split_merge)
 
     @classmethod
     def restore(cls, model: Model, options: FitOptions, index: int, state: ChainState) -> Self:
         """Continue from what `state` gave."""
-        seating = Seating(model, state.labels[model.order])
-        return cls(seating, options, index, state.warmup, state.alpha, state.sweeps, state.proposals)
+        clustering = Clustering(model, state.labels[model.order])
+        return cls(clustering, options, index, state.warmup, state.alpha, state.sweeps, state.proposals)
 
     def state(self) -> ChainState:
         """All that the coming draws depend on, apart from the data and the options."""
-        labels = self.seating.model.to_user_order(self.seating.labels)
+        labels = self.clustering.model.to_user_order(self.clustering.labels)
         return ChainState(labels, self.alpha, self.sweeps, self.warmup, self.proposals)
 
     def sweep(self) -> Moves:
         """Advance by one sweep. Past warm-up, every part of it leaves the posterior invariant."""
-        seating, options = self.seating, self.options
+        clustering, options = self.clustering, self.options
         rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
         searching = options.search * _SEARCH_SHARE * self.warmup
         if self.sweeps < searching:
-            moves = Moves(search(seating, self.alpha, rng, self.sweeps / searching))
+            moves = Moves(search(clustering, self.alpha, rng, self.sweeps / searching))
         else:
             if self.proposals is None and self.sweeps >= self.warmup:
                 self.proposals = self._affordable_proposals()
             proposals = self._affordable_proposals() if self.proposals is None else self.proposals
             moves = Moves(
-                seating.gibbs(self.alpha, rng), proposals, *seating.split_merge(self.alpha, rng, proposals)
+                clustering.gibbs(self.alpha, rng),
+                proposals,
+                *clustering.split_merge(self.alpha, rng, proposals),
             )
         if options.alpha is None:
-            self.alpha = draw_alpha(self.alpha, seating.used, seating.model.rows, options.prior, rng)
+            self.alpha = draw_alpha(self.alpha, clustering.used, clustering.model.rows, options.prior, rng)
         self.sweeps += 1
         return moves
 
@@ -86,7 +90,7 @@ class Sampler:
 
         It is fixed when warm-up ends: a number that followed the state would bias the chain.
         """
-        shares = self.seating.sizes / self.seating.model.rows
-        model = self.seating.model
+        shares = self.clustering.sizes / self.clustering.model.rows
+        model = self.clustering.model
         rows = model.rows / 4 + _SPARE_ROWS / (1 + (model.dims / 16) ** 2)
         return int(np.clip(rows / (model.rows * np.sum(shares**3)), 1, _MOST_PROPOSALS))

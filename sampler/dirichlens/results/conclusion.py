@@ -10,9 +10,9 @@ from scipy import special
 from dirichlens.arrays import Array, Floats
 from dirichlens.measures.entropy import entropies
 from dirichlens.mixture.checkpoint import Checkpoint, Draws
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.randomness import Purpose, generator
-from dirichlens.mixture.seating import Seating
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.results.diagnostics import estimate
@@ -37,12 +37,12 @@ def conclude(
     chosen = evenly(len(draws.sweeps), _MEASURED_PER_CHAIN)
 
     def measure(chain: int) -> Floats:
-        seating, values = Seating(model, np.zeros(model.rows, np.int64)), []
+        clustering, values = Clustering(model, np.zeros(model.rows, np.int64)), []
         for sweep, tables in zip(draws.sweeps[chosen].tolist(), draws.tables[chain, chosen], strict=True):
-            seating.assign(tables[model.order])
+            clustering.assign(tables[model.order])
             rng = generator(options.seed, chain, sweep, Purpose.FINAL_MEASURE)
             found = entropies(
-                seating, state.trace["alpha"][chain, sweep], options.weights, options.points, rng
+                clustering, state.trace["alpha"][chain, sweep], options.weights, options.points, rng
             )
             values.append(
                 (found.relative_entropy().mean, found.total_correlation().mean, found.log_density.mcse)

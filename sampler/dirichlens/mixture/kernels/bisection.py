@@ -4,6 +4,9 @@ from dirichlens.arrays import Floats, Indices
 from dirichlens.mixture.kernels.compiling import kernel
 from dirichlens.mixture.kernels.simd import WIDTH, doubles, fma, load, store, total
 
+# The rows of `vectors`: each group's centre, and the normal of the plane between them.
+_FIRST, _SECOND, _NORMAL = range(3)
+
 
 @kernel
 def bisect(values: Floats, metric: Floats, rows: Indices, vectors: Floats, rounds: int) -> int:
@@ -13,31 +16,31 @@ def bisect(values: Floats, metric: Floats, rows: Indices, vectors: Floats, round
     """
     width, count = values.shape[1], len(rows)
     for j in range(width):
-        vectors[0, j], vectors[1, j] = values[rows[0], j], values[rows[count - 1], j]
+        vectors[_FIRST, j], vectors[_SECOND, j] = values[rows[0], j], values[rows[count - 1], j]
     size = 0
     for _ in range(rounds):
         threshold = 0.0
         for j in range(width):
-            vectors[2, j] = metric[j] * (vectors[0, j] - vectors[1, j])
-            threshold += vectors[2, j] * (vectors[0, j] + vectors[1, j]) / 2
-            vectors[0, j] = vectors[1, j] = 0.0
+            vectors[_NORMAL, j] = metric[j] * (vectors[_FIRST, j] - vectors[_SECOND, j])
+            threshold += vectors[_NORMAL, j] * (vectors[_FIRST, j] + vectors[_SECOND, j]) / 2
+            vectors[_FIRST, j] = vectors[_SECOND, j] = 0.0
         size = 0
         for position in range(count):
             row = rows[position]
             score = doubles(0.0)
             for j in range(0, width, WIDTH):
-                score = fma(load(values, row * width + j), load(vectors, 2 * width + j), score)
-            side = width
+                score = fma(load(values, row * width + j), load(vectors, _NORMAL * width + j), score)
+            side = _SECOND * width
             if total(score) > threshold:
                 rows[position], rows[size] = rows[size], row
-                size, side = size + 1, 0
+                size, side = size + 1, _FIRST * width
             for j in range(0, width, WIDTH):
                 store(vectors, side + j, load(vectors, side + j) + load(values, row * width + j))
         if size == 0 or size == count:
             return count // 2
         for j in range(width):
-            vectors[0, j] /= size
-            vectors[1, j] /= count - size
+            vectors[_FIRST, j] /= size
+            vectors[_SECOND, j] /= count - size
     return size
 
 

@@ -7,24 +7,23 @@ first few rows of a new one, even where a handful together would gain. This cros
 import math
 
 from dirichlens.arrays import Floats, Indices
-from dirichlens.mixture.kernels.compiling import constant, kernel, routine
+from dirichlens.mixture.kernels.compiling import kernel, routine
 from dirichlens.mixture.kernels.density import leaving_weight, log_weight, own_log_weight, stretch
 from dirichlens.mixture.kernels.factors import JOIN, LEAVE, build, change
 from dirichlens.mixture.kernels.simd import WIDTH, doubles, fma, load, total
-from dirichlens.mixture.kernels.state import Components, Data, Scratch
+from dirichlens.mixture.kernels.state import TRIAL, Components, Data, Scratch
 
-_TRIAL = constant(0)
 _PATIENCE = 6
 
 
 @routine
-def _staying(data: Data, components: Components, scratch: Scratch, slot: int, row: int) -> float:
+def _staying(data: Data, components: Components, scratch: Scratch, component: int, row: int) -> float:
     """The log weight of a row's own component; infinity if the row cannot be taken out of it."""
-    count = components.heads[slot].count
+    count = components.scalars[component].count
     if count == 1:
         return math.inf
-    shrinkage = stretch(data, components, scratch, slot, data.values, row, leaving_weight(data, count))
-    return own_log_weight(data, components, slot, shrinkage) if shrinkage > -math.inf else math.inf
+    shrinkage = stretch(data, components, scratch, component, data.values, row, leaving_weight(data, count))
+    return own_log_weight(data, components, component, shrinkage) if shrinkage > -math.inf else math.inf
 
 
 @kernel
@@ -41,7 +40,7 @@ def distances_from(values: Floats, row: int, first: int, result: Floats) -> None
 
 @kernel
 def loosest(data: Data, components: Components, scratch: Scratch, labels: Indices, rows: Indices) -> int:
-    """The one of the rows that would lose least by sitting alone."""
+    """The one of the rows that would lose least by being alone."""
     best, least = rows[0], math.inf
     for row in rows:
         loss = _staying(data, components, scratch, labels[row], row) - data.rows[row].alone
@@ -60,14 +59,14 @@ def carve(
     """
     for position in range(len(pool)):
         costs[position] = _staying(data, components, scratch, labels[pool[position]], pool[position])
-    build(data, components, scratch, _TRIAL, pool[:0])
+    build(data, components, scratch, TRIAL, pool[:0])
     taken = best_size = 0
     gain, best_gain = 0.0, -math.inf
     while taken < len(pool) and taken - best_size < _PATIENCE:
         pick, most = taken, -math.inf
         for position in range(taken, len(pool) if taken else 1):
             advantage = (
-                log_weight(data, components, scratch, _TRIAL, data.values, pool[position]) - costs[position]
+                log_weight(data, components, scratch, TRIAL, data.values, pool[position]) - costs[position]
             )
             if advantage > most:
                 pick, most = position, advantage
@@ -78,7 +77,7 @@ def carve(
         gain += most + costs[pick] - cost
         pool[pick], costs[pick], pool[taken] = pool[taken], costs[taken], row
         change(data, components, scratch, labels[row], row, LEAVE)
-        change(data, components, scratch, _TRIAL, row, JOIN)
+        change(data, components, scratch, TRIAL, row, JOIN)
         taken += 1
         if gain > best_gain:
             best_size, best_gain = taken, gain

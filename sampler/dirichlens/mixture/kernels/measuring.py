@@ -18,24 +18,26 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 @inline
 def _colour(
-    data: Data, components: Components, slot: int, noise: Floats, points: Floats, point: int
+    data: Data, components: Components, component: int, noise: Floats, points: Floats, point: int
 ) -> float:
     """Write m + inv(V) noise / sqrt(shrink) into a row of zeros, and return its length."""
-    bodies, width = components.bodies, points.shape[1]
-    scale = 1 / math.sqrt(components.heads[slot].shrink)
+    parameters, width = components.parameters, points.shape[1]
+    scale = 1 / math.sqrt(components.scalars[component].shrink)
     for i in range(data.dims):
         if data.diagonal:
-            points[point, i] = scale * noise[point, i] / bodies[slot, width + i]
+            points[point, i] = scale * noise[point, i] / parameters[component, width + i]
             continue
         at, earlier = width + row_start(i), doubles(0.0)
         for j in range(0, i, WIDTH):
             earlier = fma(
-                load(bodies, slot * bodies.shape[1] + at + j), load(points, point * width + j), earlier
+                load(parameters, component * parameters.shape[1] + at + j),
+                load(points, point * width + j),
+                earlier,
             )
-        points[point, i] = (scale * noise[point, i] - total(earlier)) / bodies[slot, at + i]
+        points[point, i] = (scale * noise[point, i] - total(earlier)) / parameters[component, at + i]
     squares = 0.0
     for i in range(data.dims):
-        points[point, i] += bodies[slot, i]
+        points[point, i] += parameters[component, i]
         squares += points[point, i] ** 2
     return math.sqrt(squares)
 
@@ -45,7 +47,7 @@ def overlap(
     data: Data,
     components: Components,
     scratch: Scratch,
-    slots: Indices,
+    among: Indices,
     owners: Indices,
     noise: Floats,
     points: Floats,
@@ -62,16 +64,18 @@ def overlap(
             place(
                 scratch, lane, points, point, _colour(data, components, owners[point], noise, points, point)
             )
-            own = scratch.lanes[1, lane] = log_weight(data, components, scratch, owners[point], points, point)
+            own = scratch.lanes[lane].own = log_weight(
+                data, components, scratch, owners[point], points, point
+            )
             set_floor(scratch, lane, own - _NEGLIGIBLE)
             result[point] = 1.0
         close_lanes(scratch, size)
-        for slot in slots:
-            screen(data, components, scratch, slot, EARLY_EXIT)
-            for lane in range(size if components.heads[slot].open else 0):
-                if components.heads[slot].open >> lane & 1 and slot != owners[first + lane]:
-                    rival = log_weight(data, components, scratch, slot, points, first + lane)
-                    result[first + lane] += math.exp(min(rival - scratch.lanes[1, lane], 700.0))
+        for component in among:
+            screen(data, components, scratch, component, EARLY_EXIT)
+            for lane in range(size if components.scalars[component].open else 0):
+                if components.scalars[component].open >> lane & 1 and component != owners[first + lane]:
+                    rival = log_weight(data, components, scratch, component, points, first + lane)
+                    result[first + lane] += math.exp(min(rival - scratch.lanes[lane].own, 700.0))
         for point in range(first, first + size):
             result[point] = math.log(result[point])
 

@@ -20,25 +20,27 @@ def second_choices(
     data: Data,
     components: Components,
     scratch: Scratch,
-    slots: Indices,
+    among: Indices,
     own: int,
     rows: Indices,
     result: Indices,
 ) -> None:
-    """Find for each row about the likeliest of the `slots` but `own`. Fastest with large slots first."""
+    """Find for each row about the likeliest component `among` these, but `own`. Put large ones first."""
     for first in range(0, len(rows), BLOCK):
         size = min(BLOCK, len(rows) - first)
         for lane in range(size):
             place(scratch, lane, data.values, rows[first + lane], data.rows[rows[first + lane]].norm)
             set_floor(scratch, lane, -math.inf)
         close_lanes(scratch, size)
-        for slot in slots:
-            if slot == own:
+        for component in among:
+            if component == own:
                 continue
-            screen(data, components, scratch, slot, EARLY_EXIT)
-            for lane in range(size if components.heads[slot].open else 0):
-                if components.heads[slot].open >> lane & 1:
-                    weight = upper_bound(data, components, slot, lane, data.rows[rows[first + lane]].norm)
-                    if weight > scratch.lanes[0, lane]:
+            screen(data, components, scratch, component, EARLY_EXIT)
+            for lane in range(size if components.scalars[component].open else 0):
+                if components.scalars[component].open >> lane & 1:
+                    weight = upper_bound(
+                        data, components, component, lane, data.rows[rows[first + lane]].norm
+                    )
+                    if weight > scratch.lanes[lane].floor:
                         set_floor(scratch, lane, weight)
-                        result[first + lane] = slot
+                        result[first + lane] = component

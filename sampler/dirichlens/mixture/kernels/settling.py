@@ -9,34 +9,34 @@ from dirichlens.mixture.kernels.state import Components, Data, Partition, Scratc
 
 @kernel
 def settle(data: Data, components: Components, scratch: Scratch, partition: Partition, used: int) -> int:
-    """Group the rows, free the empty slots and rebuild the changed ones. Return the number in use."""
-    labels, slots, members, starts = partition
-    for slot in range(len(starts)):
-        starts[slot] = 0
-    for slot in labels:
-        starts[slot] += 1
-    for slot in range(1, len(starts)):
-        starts[slot] += starts[slot - 1]
+    """Group the rows, free the empty components and rebuild the changed ones. Return the number in use."""
+    labels, order, members, starts = partition
+    for component in range(len(starts)):
+        starts[component] = 0
+    for component in labels:
+        starts[component] += 1
+    for component in range(1, len(starts)):
+        starts[component] += starts[component - 1]
     for row in range(len(labels) - 1, -1, -1):
         starts[labels[row]] -= 1
         members[starts[labels[row]]] = row
     kept = 0
     for position in range(used):
-        slot = slots[position]
-        if starts[slot] == starts[slot + 1]:
+        component = order[position]
+        if starts[component] == starts[component + 1]:
             continue
-        slots[position], slots[kept] = slots[kept], slot
+        order[position], order[kept] = order[kept], component
         kept += 1
-        if components.heads[slot].changed:
-            build(data, components, scratch, slot, members[starts[slot] : starts[slot + 1]])
+        if components.scalars[component].changed:
+            build(data, components, scratch, component, members[starts[component] : starts[component + 1]])
     return kept
 
 
 @kernel
-def total_evidence(data: Data, components: Components, slots: Indices, log_alpha: float) -> float:
-    """The part of the log joint that the occupied ones among `slots` contribute."""
+def total_evidence(data: Data, components: Components, among: Indices, log_alpha: float) -> float:
+    """The part of the log joint that the occupied components `among` these contribute."""
     result = 0.0
-    for slot in slots:
-        if components.heads[slot].count:
-            result += log_alpha + log_evidence(data, components, slot)
+    for component in among:
+        if components.scalars[component].count:
+            result += log_alpha + log_evidence(data, components, component)
     return result

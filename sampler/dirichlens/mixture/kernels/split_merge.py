@@ -26,8 +26,8 @@ def _allocate(
 ) -> float:
     """Deal the rows, in random order, to two components opened by the first two. Return the log probability.
 
-    If those two sit together, sides are drawn, and a row dealt to the right is marked by its complement.
-    Otherwise each row goes to the side where it sits now, until the log probability falls below `least`.
+    If those two share a component, sides are drawn, and a row dealt to the right is marked by its complement.
+    Otherwise each row goes to the side where it is now, until the log probability falls below `least`.
     """
     splitting = labels[rows[0]] == labels[rows[1]]
     for side in range(2):
@@ -65,12 +65,12 @@ def split_merge(
     proposals: int,
     rng: np.random.Generator,
 ) -> tuple[int, int, int]:
-    """Propose to split or merge the components of random pairs of rows. One free slot per proposal is needed.
+    """Propose to split or merge the components of random pairs of rows. Each proposal needs a free one.
 
-    Return the number of slots in use, and the splits and merges accepted.
+    Return the number of components in use, and the splits and merges accepted.
     """
-    labels, slots, members, starts = partition
-    heads, rows = components.heads, scratch.rows
+    labels, order, members, starts = partition
+    rows = scratch.rows
     splits = merges = 0
     for _ in range(proposals):
         first = int(rng.random() * len(labels))
@@ -78,8 +78,8 @@ def split_merge(
         left, right = labels[first], labels[second]
         rows[0], rows[1], count = first, second, 2
         for side in range(1 if left == right else 2):
-            slot = right if side else left
-            for position in range(starts[slot], starts[slot + 1]):
+            component = right if side else left
+            for position in range(starts[component], starts[component + 1]):
                 if members[position] != first and members[position] != second:
                     rows[count] = members[position]
                     count += 1
@@ -90,7 +90,7 @@ def split_merge(
             gain = log_alpha + log_evidence(data, components, _LEFT) + log_evidence(data, components, _RIGHT)
             if gain - log_evidence(data, components, left) - log_proposal <= threshold:
                 continue
-            right = slots[used]
+            right = order[used]
             used += 1
             labels[second] = right
             for position in range(2, count):
@@ -107,6 +107,6 @@ def split_merge(
             for position in range(starts[right], starts[right + 1]):
                 labels[members[position]] = left
             merges += 1
-        heads[left].changed = heads[right].changed = 1
+        components.scalars[left].changed = components.scalars[right].changed = 1
         used = settle(data, components, scratch, partition, used)
     return used, splits, merges

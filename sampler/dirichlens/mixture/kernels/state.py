@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, Indices
-from dirichlens.mixture.kernels.compiling import LANES, inline
+from dirichlens.mixture.kernels.compiling import LANES, constant, inline
 from dirichlens.mixture.kernels.simd import WIDTH
 
 BLOCK = 2 * LANES
@@ -13,13 +13,15 @@ BLOCK = 2 * LANES
 CHUNK = 32
 """Rows that are added to a scatter matrix together."""
 SPARES = 3
-"""The first slots hold trial components, and are never part of a partition."""
+"""The first components are for trials, and are never part of a partition."""
+TRIAL = constant(0)
+"""The spare that is used where one is enough."""
 
 ROW = np.dtype([("norm", "f8"), ("alone", "f8")])
 """A row's length, and its log density under a new component."""
 SIZE = np.dtype([("constant", "f8"), ("log", "f8"), ("evidence", "f8")])
 """By count n: c(n); log n; and log (n - 1)! plus the sum of c below n."""
-HEAD = np.dtype(
+SCALARS = np.dtype(
     [
         ("count", "i8"),
         ("changed", "i8"),  # whether rank-one changes were made since it was built from its rows
@@ -35,6 +37,28 @@ HEAD = np.dtype(
         ("seen", "i8"),  # 1 + the block for which it was last measured in full
     ]
 )
+LANE = np.dtype(
+    [
+        ("floor", "f8"),  # screening may rule out components whose log weight is below it
+        ("own", "f8"),  # the log weight of the row's own component, or a lower bound on it
+        ("stale", "i8"),  # whether that component has changed since
+    ]
+)
+"""What is known of a row in the current block."""
+
+# The rows of `Scratch.vectors`, after the CHUNK that wait to be added to a scatter matrix.
+DIFFERENCE = CHUNK  # x - m, as `stretch` leaves it
+WHITENED = CHUNK + 1  # V (x - m), likewise
+SUM = CHUNK + 2  # of a component's rows
+BEFORE, AFTER = CHUNK + 3, CHUNK + 4  # t_i and t_{i+1}, in a rank-one change of V
+OWN_SCALE, EARLIER_SCALE = CHUNK + 5, CHUNK + 6  # what that change multiplies V_i and the earlier rows by
+
+# The rows of `Scratch.block`: the points' lengths, their floors, and from COLUMNS on the points, transposed.
+NORMS, FLOORS, COLUMNS = range(3)
+
+# The rows of `Scratch.rivals`. LOWER and UPPER bound PEAK - SLOPE log(1 + SHRINK d^2), the log weight, where
+# d is within ERROR of the root of DISTANCE.
+LOWER, UPPER, PEAK, SLOPE, SHRINK, DISTANCE, ERROR = range(7)
 
 
 class Data(NamedTuple):
@@ -50,57 +74,58 @@ class Data(NamedTuple):
 
 
 class Components(NamedTuple):
-    """One slot per component. A slot's body is m, then V, the inverse of the Cholesky factor of S.
+    """Storage for components. Kernels name a component by its index here, which it keeps while it lives."""
+
+    scalars: Array
+    parameters: Floats
+    """m, then V, the inverse of the Cholesky factor of S.
 
     V is stored by rows, each padded with zeros to whole vectors; with diagonal covariance, its diagonal only.
     """
-
-    heads: Array
-    bodies: Floats
     coarse: Array
-    """The bodies in float32. With full covariance, -V m stands in place of m."""
+    """The parameters in float32. With full covariance, -V m stands in place of m."""
     distances: Array
-    """Slots x BLOCK: what screening found for the current block."""
+    """Components x BLOCK: what screening found for the current block."""
 
 
 class Scratch(NamedTuple):
-    """A chain's working memory."""
+    """A chain's working memory. The rows of `vectors`, `block` and `rivals` are named above."""
 
     vectors: Floats
-    """CHUNK + 4 padded rows."""
     square: Floats
+    """S, while a component is built."""
     block: Array
-    """(Padded dimensions + 2) x BLOCK in float32: the rows, transposed; their norms; their floors."""
-    lanes: Floats
-    """2 x BLOCK: each row's floor, and a lower bound on its own component's log weight."""
+    """The points being screened, in float32, one to a lane."""
+    lanes: Array
     rows: Indices
-    slots: Indices
+    shortlist: Indices
+    """The components that screening left open for some row of the block."""
     line: Indices
-    """The slots that vie for the row being seated."""
+    """The components that vie for the row being drawn."""
     rivals: Floats
-    """Seven numbers for each of them, in padded rows."""
+    """A column for each of them."""
 
 
 class Partition(NamedTuple):
-    """Who sits where."""
+    """Which rows make up which component."""
 
     labels: Indices
-    """Each row's slot."""
-    slots: Indices
-    """The slots in use, oldest first, then the free ones."""
+    """Each row's component."""
+    order: Indices
+    """The components in use, oldest first, then the free ones."""
     members: Indices
     starts: Indices
-    """Slot k's rows are members[starts[k] : starts[k + 1]], in ascending order, once settled."""
+    """Component k's rows are members[starts[k] : starts[k + 1]], in ascending order, once settled."""
 
 
 class Visit(NamedTuple):
-    """One pass over some rows. They must include every member of the slots in use."""
+    """One pass over some rows. They must include every member of the components in use."""
 
     rows: Indices
     uniforms: Floats
     labels: Indices
-    slots: Indices
-    """The slots to choose among, then free ones for new components."""
+    choices: Indices
+    """The components to choose among, then free ones for rows that open a new one."""
     log_alpha: float
     """Minus infinity forbids new components."""
     power: float
@@ -127,11 +152,11 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> Array:
 
 
 def new_components(data: Data, capacity: int) -> Components:
-    """Empty slots."""
+    """Empty components."""
     width = data.values.shape[1]
     shape = capacity, width + (width if data.diagonal else width * (width + WIDTH) // 2)
     return Components(
-        np.zeros(capacity, HEAD),
+        np.zeros(capacity, SCALARS),
         aligned(shape, np.float64),
         aligned(shape, np.float32),
         aligned((capacity, BLOCK), np.float32),
@@ -139,17 +164,17 @@ def new_components(data: Data, capacity: int) -> Components:
 
 
 def new_scratch(data: Data, capacity: int) -> Scratch:
-    """Working memory for up to `capacity` slots."""
+    """Working memory for up to `capacity` components."""
     rows, width = data.values.shape
     return Scratch(
-        aligned((CHUNK + 4, width), np.float64),
+        aligned((EARLIER_SCALE + 1, width), np.float64),
         aligned((1 if data.diagonal else width, width), np.float64),
-        aligned((width + 2, BLOCK), np.float32),
-        np.zeros((2, BLOCK)),
+        aligned((COLUMNS + width, BLOCK), np.float32),
+        np.zeros(BLOCK, LANE),
         np.zeros(rows, np.int64),
         np.zeros(capacity, np.int64),
         np.zeros(capacity, np.int64),
-        aligned((7, padded(capacity)), np.float64),
+        aligned((ERROR + 1, padded(capacity)), np.float64),
     )
 
 

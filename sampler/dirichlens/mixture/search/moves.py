@@ -15,7 +15,7 @@ _NEIGHBOURHOOD, _POOL, _MOST_CONTESTANTS = 2048, 32, 16
 
 def _halves(trials: Trials, rows: Indices) -> Array:
     """Cut rows in two: across a rough principal axis, or by two-means in the user's or in standard units."""
-    rng, model = trials.rng, trials.seating.model
+    rng, model = trials.rng, trials.clustering.model
     values, effort, choice = model.data.values, int(rng.integers(1, 6)), rng.random()
     if choice < 0.5:
         centred = values[rows] - values[rows].mean(axis=0)
@@ -31,49 +31,49 @@ def _halves(trials: Trials, rows: Indices) -> Array:
     return sides
 
 
-def split(trials: Trials, slot: int) -> None:
+def split(trials: Trials, component: int) -> None:
     """Split a component."""
-    rows = trials.rows_of([slot])
-    trials.regroup([slot], rows, _halves(trials, rows))
+    rows = trials.rows_of([component])
+    trials.regroup([component], rows, _halves(trials, rows))
 
 
-def split_among_neighbours(trials: Trials, slot: int) -> None:
+def split_among_neighbours(trials: Trials, component: int) -> None:
     """Split a component, and let the halves trade rows with a few neighbours before they are judged."""
-    old = np.unique([slot, *trials.rng.choice(trials.second_choices(slot), 3)])
-    rows, own = trials.rows_of(old), trials.rows_of([slot])
-    groups = np.searchsorted(old, trials.seating.partition.labels[rows])
+    old = np.unique([component, *trials.rng.choice(trials.second_choices(component), 3)])
+    rows, own = trials.rows_of(old), trials.rows_of([component])
+    groups = np.searchsorted(old, trials.clustering.partition.labels[rows])
     groups[np.searchsorted(rows, own[_halves(trials, own) == 1])] = len(old)
     trials.regroup(old, rows, groups)
 
 
-def merge_or_resplit(trials: Trials, slot: int) -> None:
+def merge_or_resplit(trials: Trials, component: int) -> None:
     """Merge a component with a neighbour or, failing that, divide their rows afresh."""
-    old, before = [slot, trials.rng.choice(trials.second_choices(slot))], trials.seating.used
+    old, before = [component, trials.rng.choice(trials.second_choices(component))], trials.clustering.used
     rows = trials.rows_of(old)
     trials.regroup(old, rows, np.zeros(len(rows), np.int64))
-    if trials.seating.used == before:
+    if trials.clustering.used == before:
         trials.regroup(old, rows, _halves(trials, rows))
 
 
-def dissolve(trials: Trials, slot: int) -> None:
+def dissolve(trials: Trials, component: int) -> None:
     """Send each of a component's rows to its second choice."""
-    choices = trials.second_choices(slot)
+    choices = trials.second_choices(component)
     neighbours = np.unique(choices)
-    rows = trials.rows_of([slot, *neighbours])
-    labels = trials.seating.partition.labels[rows]
-    labels[labels == slot] = choices
-    trials.regroup([slot, *neighbours], rows, np.searchsorted(neighbours, labels), powers=(1.0,))
+    rows = trials.rows_of([component, *neighbours])
+    labels = trials.clustering.partition.labels[rows]
+    labels[labels == component] = choices
+    trials.regroup([component, *neighbours], rows, np.searchsorted(neighbours, labels), powers=(1.0,))
 
 
-def gather(trials: Trials, slot: int) -> None:
+def gather(trials: Trials, component: int) -> None:
     """Merge many small neighbours at once. A shattered cluster gains whole where no two shards do."""
-    seating, old = trials.seating, [slot]
-    sizes = seating.components.heads["count"]
+    clustering, old = trials.clustering, [component]
+    sizes = clustering.components.scalars["count"]
     votes, best_gain, best_count = np.zeros(len(sizes)), -math.inf, 0
-    while len(old) <= _MOST_GATHERED and sizes[old].sum() <= 8 * seating.model.dims:
+    while len(old) <= _MOST_GATHERED and sizes[old].sum() <= 8 * clustering.model.dims:
         votes += (
             np.bincount(trials.second_choices(old[-1]), minlength=len(votes))
-            if len(old) < seating.used
+            if len(old) < clustering.used
             else 0
         )
         votes[old] = 0
@@ -92,22 +92,21 @@ def gather(trials: Trials, slot: int) -> None:
 
 def open_small(trials: Trials) -> None:
     """Open a small component around a row that fits its own badly."""
-    seating, rng = trials.seating, trials.rng
-    labels, rows = seating.partition.labels, seating.model.rows
-    state = seating.data, seating.components, seating.scratch
-    seed = loosest(*state, labels, rng.integers(rows, size=rng.integers(1, _MOST_CONTESTANTS)))
+    clustering, rng = trials.clustering, trials.rng
+    labels, rows = clustering.partition.labels, clustering.model.rows
+    seed = loosest(*clustering.arrays, labels, rng.integers(rows, size=rng.integers(1, _MOST_CONTESTANTS)))
     # Rows are stored beside their neighbours, so a window around the seed holds most of its nearest.
     distances = np.empty(min(rows, _NEIGHBOURHOOD))
     first = min(max(seed - len(distances) // 2, 0), rows - len(distances))
-    distances_from(seating.data.values, seed, first, distances)
+    distances_from(clustering.data.values, seed, first, distances)
     distances[seed - first] = -1
     near = np.flatnonzero(distances <= np.partition(distances, min(_POOL, rows) - 1)[min(_POOL, rows) - 1])
     pool = first + near[np.argsort(distances[near], kind="stable")[:_POOL]]
-    size, gain = carve(*state, labels, pool, np.empty(len(pool)))
+    size, gain = carve(*clustering.arrays, labels, pool, np.empty(len(pool)))
     if trials.accepts(gain + trials.log_alpha):
-        seating.reserve(1)
-        slot = seating.partition.slots[seating.used]
-        labels[pool[:size]] = slot
-        seating.components.heads["changed"][slot] = 1
-        seating.used += 1
-        seating.settle()
+        clustering.reserve(1)
+        component = clustering.partition.order[clustering.used]
+        labels[pool[:size]] = component
+        clustering.components.scalars["changed"][component] = 1
+        clustering.used += 1
+        clustering.settle()

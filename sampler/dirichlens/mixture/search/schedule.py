@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.search import moves
 from dirichlens.mixture.search.trials import Trials
-from dirichlens.mixture.seating import Seating
 
 _MOVES = (
     moves.split,
@@ -21,22 +21,22 @@ _COOLED_AT = 0.85
 _LEAST_WORK = 8000
 
 
-def search(seating: Seating, alpha: float, rng: np.random.Generator, progress: float) -> int:
+def search(clustering: Clustering, alpha: float, rng: np.random.Generator, progress: float) -> int:
     """Make one sweep, `progress` of the way through the search, and return how many rows Gibbs moved."""
-    model, heat = seating.model, max(0.0, 1 - progress / _COOLED_AT)
-    moved = seating.gibbs(alpha, rng, power=1 - heat * (1 - _FIRST_POWER))
-    # The moves break ties by slot number, which must not depend on whether the chain was resumed.
-    seating.assign(seating.labels)
-    trials = Trials(seating, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
-    for _ in range(1 + min(seating.used // 3, 20)):
+    model, heat = clustering.model, max(0.0, 1 - progress / _COOLED_AT)
+    moved = clustering.gibbs(alpha, rng, power=1 - heat * (1 - _FIRST_POWER))
+    # The moves break ties by storage index, which must not depend on whether the chain was resumed.
+    clustering.assign(clustering.labels)
+    trials = Trials(clustering, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
+    for _ in range(1 + min(clustering.used // 3, 20)):
         moves.open_small(trials)
-    seating.settle()
-    for _ in range(1 + min(seating.used * 3 // 4, 200)):
+    clustering.settle()
+    for _ in range(1 + min(clustering.used * 3 // 4, 200)):
         # Small components are many, but large ones hold more of the log joint.
-        urgency = np.cumsum(seating.sizes**0.3)
-        slot = int(seating.slots[np.searchsorted(urgency, rng.random() * urgency[-1])])
-        move = moves.split if seating.used == 1 else _MOVES[rng.integers(len(_MOVES))]
-        move(trials, slot)
+        urgency = np.cumsum(clustering.sizes**0.3)
+        component = int(clustering.occupied[np.searchsorted(urgency, rng.random() * urgency[-1])])
+        move = moves.split if clustering.used == 1 else _MOVES[rng.integers(len(_MOVES))]
+        move(trials, component)
         if trials.work > max(model.rows // 2, _LEAST_WORK):
             break
     return moved

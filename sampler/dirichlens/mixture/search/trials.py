@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dirichlens.arrays import Array, Indices
+from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.kernels.factors import build
 from dirichlens.mixture.kernels.gibbs import sweep
 from dirichlens.mixture.kernels.rivals import second_choices
 from dirichlens.mixture.kernels.settling import total_evidence
-from dirichlens.mixture.kernels.state import Visit
-from dirichlens.mixture.seating import Seating
+from dirichlens.mixture.kernels.state import TRIAL, Visit
 
 COOLING = (0.5, 0.7, 1.0, 1.0, 1.5)
 """Powers for the sweeps that refine a trial. The hot ones undo the arbitrary part of its first guess."""
@@ -21,9 +21,9 @@ _MARGIN = 9.0
 
 @dataclass
 class Trials:
-    """A seating under search."""
+    """A clustering under search."""
 
-    seating: Seating
+    clustering: Clustering
     log_alpha: float
     slack: float
     """The mean loss in log joint that is still accepted."""
@@ -35,45 +35,46 @@ class Trials:
         """The Metropolis rule at temperature `slack`."""
         return gain > -self.slack * self.rng.exponential()
 
-    def rows_of(self, slots: Sequence[int] | Array) -> Indices:
-        """The rows of some slots, in ascending order."""
-        return np.sort(np.concatenate([self.seating.members(slot) for slot in slots]))
+    def rows_of(self, components: Sequence[int] | Array) -> Indices:
+        """The rows of some components, in ascending order."""
+        return np.sort(np.concatenate([self.clustering.members(component) for component in components]))
 
-    def second_choices(self, slot: int) -> Indices:
-        """Where each row of the slot would go if it closed. There must be another slot."""
-        seating, rows = self.seating, self.seating.members(slot)
-        largest_first = seating.slots[np.argsort(-seating.sizes, kind="stable")]
+    def second_choices(self, component: int) -> Indices:
+        """Where each row of the component would go if it closed. There must be another component."""
+        clustering, rows = self.clustering, self.clustering.members(component)
+        largest_first = clustering.occupied[np.argsort(-clustering.sizes, kind="stable")]
         choices = np.empty(len(rows), np.int64)
-        second_choices(seating.data, seating.components, seating.scratch, largest_first, slot, rows, choices)
+        second_choices(*clustering.arrays, largest_first, component, rows, choices)
         return choices
 
-    def evidence(self, slots: Sequence[int] | Array) -> float:
-        """What some slots contribute to the log joint."""
-        return total_evidence(self.seating.data, self.seating.components, np.asarray(slots), self.log_alpha)
+    def evidence(self, components: Sequence[int] | Array) -> float:
+        """What some components contribute to the log joint."""
+        return total_evidence(
+            self.clustering.data, self.clustering.components, np.asarray(components), self.log_alpha
+        )
 
     def merged_evidence(self, rows: Indices) -> float:
         """What these rows would contribute as one component."""
-        build(self.seating.data, self.seating.components, self.seating.scratch, 0, rows)
-        return self.evidence([0])
+        build(*self.clustering.arrays, TRIAL, rows)
+        return self.evidence([TRIAL])
 
     def regroup(
         self, old: Sequence[int] | Array, rows: Indices, groups: Array, powers: Sequence[float] = COOLING
     ) -> None:
-        """Try `groups`, numbered from 0 and then refined, for all the `rows` of the slots `old`."""
-        seating, count = self.seating, int(groups.max()) + 1
-        seating.reserve(count)
-        state = seating.data, seating.components, seating.scratch
-        new = seating.partition.slots[seating.used : seating.used + count]
-        labels = np.empty(seating.model.rows, np.int64)
+        """Try `groups`, numbered from 0 and then refined, for all the `rows` of the `old` components."""
+        clustering, count = self.clustering, int(groups.max()) + 1
+        clustering.reserve(count)
+        new = clustering.partition.order[clustering.used : clustering.used + count]
+        labels = np.empty(clustering.model.rows, np.int64)
         labels[rows] = new[groups]
-        for group, slot in enumerate(new):
-            build(*state, slot, rows[groups == group])
+        for group, component in enumerate(new):
+            build(*clustering.arrays, component, rows[groups == group])
         for power in powers if count > 1 else ():
             visit = Visit(rows, self.rng.random(len(rows)), labels, new, -math.inf, power, _MARGIN / power)
-            if not sweep(*state, visit, count, 0)[2] and power >= 1:
+            if not sweep(*clustering.arrays, visit, count, 0)[2] and power >= 1:
                 break
         self.work += len(rows)
         if self.accepts(self.evidence(new) - self.evidence(old)):
-            seating.partition.labels[rows] = labels[rows]
-            seating.used += count
-            seating.settle()
+            clustering.partition.labels[rows] = labels[rows]
+            clustering.used += count
+            clustering.settle()

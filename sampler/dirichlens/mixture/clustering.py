@@ -8,14 +8,23 @@ from dirichlens.arrays import Array, Indices
 from dirichlens.mixture.kernels.gibbs import sweep
 from dirichlens.mixture.kernels.settling import settle, total_evidence
 from dirichlens.mixture.kernels.split_merge import split_merge
-from dirichlens.mixture.kernels.state import SPARES, Partition, Visit, new_components, new_scratch
+from dirichlens.mixture.kernels.state import (
+    SPARES,
+    Components,
+    Data,
+    Partition,
+    Scratch,
+    Visit,
+    new_components,
+    new_scratch,
+)
 from dirichlens.mixture.model import Model
 
 # With the floor this far down, the ruled-out components leave about one draw in a thousand in doubt.
 _MARGIN = 7.0
 
 
-class Seating:
+class Clustering:
     """A partition of a model's rows, in the sampler's row order.
 
     Between moves it is settled: every factor is as built from its rows, so the labels are the whole state.
@@ -35,55 +44,60 @@ class Seating:
         self.used = 0
         self.reserve(len(names))
         self.used = len(names)
-        self.partition.slots.sort()
-        self.partition.labels[:] = self.slots[compact]
-        self.components.heads["changed"] = 1
+        self.partition.order.sort()
+        self.partition.labels[:] = self.occupied[compact]
+        self.components.scalars["changed"] = 1
         self.settle()
 
     @property
-    def slots(self) -> Indices:
-        """The slots in use, oldest first."""
-        return self.partition.slots[: self.used]
+    def arrays(self) -> tuple[Data, Components, Scratch]:
+        """The first arguments of most kernels. `reserve` may replace them."""
+        return self.data, self.components, self.scratch
+
+    @property
+    def occupied(self) -> Indices:
+        """The storage indices of the components in use, oldest first."""
+        return self.partition.order[: self.used]
 
     @property
     def sizes(self) -> Array:
         """The components' row counts, oldest first."""
-        return self.components.heads["count"][self.slots]
+        return self.components.scalars["count"][self.occupied]
 
     @property
     def labels(self) -> Indices:
         """Each row's component, numbered from the oldest."""
-        numbers = np.empty(len(self.components.heads), np.int64)
-        numbers[self.slots] = np.arange(self.used)
+        numbers = np.empty(len(self.components.scalars), np.int64)
+        numbers[self.occupied] = np.arange(self.used)
         return numbers[self.partition.labels]
 
-    def members(self, slot: int) -> Indices:
-        """The rows of a slot, as of the last `settle`."""
-        return self.partition.members[self.partition.starts[slot] : self.partition.starts[slot + 1]]
+    def members(self, component: int) -> Indices:
+        """The rows of a component, as of the last `settle`."""
+        return self.partition.members[self.partition.starts[component] : self.partition.starts[component + 1]]
 
     def reserve(self, free: int) -> None:
-        """Make sure of that many free slots."""
+        """Make room for that many more components."""
         old, partition = self.components, self.partition
-        if self.used + free <= len(partition.slots):
+        if self.used + free <= len(partition.order):
             return
         capacity = SPARES + (self.used + free) * 5 // 4 + 8
         self.components = new_components(self.data, capacity)
         for grown, array in zip(self.components, old, strict=True):
             grown[: len(array)] = array
         self.scratch = new_scratch(self.data, capacity)
-        added = np.arange(SPARES + len(partition.slots), capacity, dtype=np.int64)
+        added = np.arange(SPARES + len(partition.order), capacity, dtype=np.int64)
         starts = np.full(capacity + 1, self.model.rows, np.int64)
         starts[: len(partition.starts)] = partition.starts
-        self.partition = partition._replace(slots=np.append(partition.slots, added), starts=starts)
+        self.partition = partition._replace(order=np.append(partition.order, added), starts=starts)
 
     def settle(self) -> None:
         """Rebuild what changed from its rows, which also keeps rounding errors from building up."""
-        self.used = settle(self.data, self.components, self.scratch, self.partition, self.used)
+        self.used = settle(*self.arrays, self.partition, self.used)
 
     def log_joint(self, alpha: float) -> float:
         """log p(X, partition | alpha), in the units of the modelled matrix."""
         rows = self.model.rows
-        evidence: float = total_evidence(self.data, self.components, self.slots, math.log(alpha))
+        evidence: float = total_evidence(self.data, self.components, self.occupied, math.log(alpha))
         volume = float(rows * self.model.base.log_volume)
         return evidence + math.lgamma(alpha) - math.lgamma(alpha + rows) - volume
 
@@ -99,9 +113,7 @@ class Seating:
         while position < len(rows):
             self.reserve(1)
             visit = Visit(rows, uniforms, *self.partition[:2], math.log(alpha), power, margin)
-            position, self.used, moves = sweep(
-                self.data, self.components, self.scratch, visit, self.used, position
-            )
+            position, self.used, moves = sweep(*self.arrays, visit, self.used, position)
             moved += moves
         self.settle()
         return moved
@@ -112,13 +124,6 @@ class Seating:
             return 0, 0
         self.reserve(proposals)
         self.used, splits, merges = split_merge(
-            self.data,
-            self.components,
-            self.scratch,
-            self.partition,
-            self.used,
-            math.log(alpha),
-            proposals,
-            rng,
+            *self.arrays, self.partition, self.used, math.log(alpha), proposals, rng
         )
         return splits, merges
