@@ -7,7 +7,7 @@ the row removes the file.
 
 import hashlib
 import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -17,7 +17,7 @@ from sqlalchemy.orm import Session
 
 from dirichlens_store.columns import now
 from dirichlens_store.database import Database, upsert
-from dirichlens_store.errors import NotFound, Unavailable
+from dirichlens_store.errors import FileRemoved, NotFound
 from dirichlens_store.storage import Bucket, Folder
 from dirichlens_store.tables import Base, Blob
 
@@ -36,8 +36,8 @@ def file_name(key: str) -> str:
 
 
 class Blobs:
-    def __init__(self, database: Database, storage: Folder | Bucket) -> None:
-        self._database, self._storage = database, storage
+    def __init__(self, database: Database, storage: Folder | Bucket, owned: Callable[[], bool]) -> None:
+        self._database, self._storage, self._owned = database, storage, owned
 
     def put(self, data: bytes) -> str:
         return self.put_file(io.BytesIO(data))
@@ -92,6 +92,9 @@ class Blobs:
         unnamed = (among, *(~exists().where(column == Blob.key) for column in REFERENCES))
         with self._database.read() as session:
             keys = session.scalars(select(Blob.key).where(*unnamed)).all()
+        # Equal content has one name, so in another installation's storage it may be the other's file too.
+        if keys and not self._owned():
+            return
         for start in range(0, len(keys), 20):
             with self._database.write() as session:
                 batch = select(Blob.key).where(Blob.key.in_(keys[start : start + 20]), *unnamed)
@@ -105,5 +108,5 @@ def unpin(session: Session, key: str) -> int:
     """Note that this transaction names the file, and return its size."""
     size = session.scalar(update(Blob).where(Blob.key == key).values(pinned_at=None).returning(Blob.size))
     if size is None:
-        raise Unavailable("A file was deleted while it was being stored. Try again.")
+        raise FileRemoved("A file was deleted while it was being stored. Try again.")
     return int(size)

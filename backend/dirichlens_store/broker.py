@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dirichlens_store.disks import require_local
 from dirichlens_store.errors import SetupError
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import QUEUES
@@ -34,6 +35,8 @@ class Broker:
         if self.url and not self.url.startswith(("redis://", "rediss://")):
             raise SetupError("DIRICHLENS_REDIS_URL must look like redis://host:6379/0.")
         self._file = settings.data_dir / "broker.db"
+        if not (self.url or settings.allow_network_disk):
+            require_local(self._file, "DIRICHLENS_REDIS_URL to use Redis")
         self._resting_until = 0.0
 
     @property

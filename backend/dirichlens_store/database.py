@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
@@ -14,6 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, Operationa
 from sqlalchemy.orm import Session
 
 from dirichlens_store.columns import dump_json
+from dirichlens_store.disks import require_local
 from dirichlens_store.errors import SetupError, StorageFull, Unavailable
 from dirichlens_store.settings import MIB, Settings
 from dirichlens_store.tables import Base
@@ -23,7 +25,8 @@ _POSTGRESQL_DISK_FULL = "53100"
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, shared: bool = True) -> None:
+        """A SQLite file that no other process shares needs no write-ahead log, and suits any disk."""
         try:
             url = make_url(
                 settings.database_url
@@ -32,7 +35,9 @@ class Database:
         except ArgumentError:
             raise SetupError("DIRICHLENS_DATABASE_URL must look like postgresql://user@host/name.") from None
         self.embedded = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite(url) if self.embedded else _postgresql(url, settings.lease_seconds)
+        if self.embedded and shared and url.database and not settings.allow_network_disk:
+            require_local(Path(url.database), "DIRICHLENS_DATABASE_URL to use PostgreSQL")
+        self.engine = _sqlite(url, shared) if self.embedded else _postgresql(url, settings.lease_seconds)
         self.writer = self.engine.execution_options(writing=True)
         # SQLite makes a second writer sleep and retry. Threads hand over faster, and in order, at a lock.
         self._lock: AbstractContextManager[Any] = threading.RLock() if self.embedded else nullcontext()
@@ -89,7 +94,7 @@ def _explained() -> Iterator[None]:
         raise
 
 
-def _sqlite(url: URL) -> Engine:
+def _sqlite(url: URL, shared: bool) -> Engine:
     engine = create_engine(url, connect_args={"timeout": 30}, pool_size=10, max_overflow=-1, **_COMMON)
 
     @event.listens_for(engine, "connect")
@@ -98,8 +103,9 @@ def _sqlite(url: URL) -> Engine:
         # This one takes the write lock, which a reader must never wait for, and only counts in a new file.
         if connection.execute("PRAGMA page_count").fetchone() == (0,):
             connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
+        journal = "WAL" if shared else "DELETE"
         # FULL, because the previous checkpoint is deleted as soon as a commit returns.
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in (f"journal_mode={journal}", "synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
         connection.execute(f"PRAGMA journal_size_limit={16 * MIB}")
         # The built-in one knows only ASCII, and searches ignore case.

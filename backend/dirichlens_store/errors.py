@@ -23,6 +23,14 @@ class Unavailable(Exception):
     """The database, the storage or the workers cannot be reached just now."""
 
 
+class StorageRefused(Unavailable):
+    """The storage answered with a refusal, such as of its key. Waiting will not help."""
+
+
+class FileRemoved(Unavailable):
+    """A deletion removed a stored file just before a row could name it. Storing it again will help."""
+
+
 class StorageFull(Exception):
     """There is no room to write. Nothing that was stored is harmed."""
 

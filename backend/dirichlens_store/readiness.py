@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
+from dirichlens_store.ownership import OWNER_FILE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Installation
 
@@ -18,7 +19,7 @@ def faults(store: Store) -> dict[str, str | None]:
     # Every storage in use has this file, so a shared folder that is not mounted shows too.
     probes: dict[str, Callable[[], object]] = {
         "database": database,
-        "storage": lambda: store.storage.read("installation"),
+        "storage": lambda: store.storage.read(OWNER_FILE),
         "broker": store.broker.check,
     }
     return {part: _fault(probe) for part, probe in probes.items()}

@@ -6,11 +6,11 @@ import time
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from dirichlens_store import blobs, deletion, leases, turns
+from dirichlens_store import deletion, leases, ownership, turns
 from dirichlens_store.columns import now
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
-from dirichlens_store.tables import ENDED, Blob, IdempotencyKey, Installation, Job, Worker
+from dirichlens_store.tables import ENDED, IdempotencyKey, Installation, Job, Worker
 
 _KEY_SECONDS = 24 * 3600
 
@@ -78,15 +78,9 @@ def collect(store: Store) -> None:
 
 def _remove_strays(store: Store, before: float) -> None:
     """Remove what a killed process was writing, and checkpoints that never got their commit."""
-    old = [
-        name
-        for prefix in (blobs.PREFIX, "checkpoints")
-        for name, written in store.storage.listing(prefix)
-        if written < before
-    ]
+    old = [name for name, written in ownership.stored_files(store.storage).items() if written < before]
     with store.read() as session:
-        named = set(map(blobs.file_name, session.scalars(select(Blob.key))))
-        named.update(filter(None, session.scalars(select(Job.checkpoint))))
+        named = ownership.known_files(session)
     for name in old:
         if name not in named:
             store.storage.remove(name)

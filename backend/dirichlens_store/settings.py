@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     """The folder for the embedded database, broker and storage, and for caches."""
     database_url: str | None = Field(None, repr=False)
     """A PostgreSQL URL. By default SQLite, in the data folder."""
+    allow_network_disk: bool = False
+    """Whether SQLite may be kept on a network disk, such as NFS, where it can be corrupted."""
     redis_url: str | None = Field(None, repr=False)
     """A Redis URL, for waking workers and live pages. By default a SQLite file in the data folder."""
     storage_url: str | None = None

@@ -1,4 +1,7 @@
-"""Named files in a folder or a bucket. A file is complete or absent, never half written."""
+"""Named files in a folder or a bucket. A file is complete or absent, never half written.
+
+Only `FileNotFoundError` means that a file is absent. No other error is ever taken for that.
+"""
 
 import errno
 import math
@@ -6,13 +9,14 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
 import fsspec
 
-from dirichlens_store.errors import SetupError, StorageFull, Unavailable
+from dirichlens_store.bucket_errors import explained
+from dirichlens_store.errors import SetupError, StorageFull
 from dirichlens_store.settings import MIB, Settings
 
 _S3_DEFAULTS = {"connect_timeout": 3, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
@@ -56,17 +60,26 @@ class Folder:
         return self.root / name
 
     def exists(self, name: str) -> bool:
-        return (self.root / name).exists()
+        # `Path.exists` answers no to other errors too.
+        with suppress(FileNotFoundError):
+            (self.root / name).stat()
+            return True
+        return False
 
     def remove(self, name: str) -> None:
         (self.root / name).unlink(missing_ok=True)
 
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
         """The name and time of writing of each file under `prefix`."""
-        for path in (self.root / prefix).rglob("*"):
-            with suppress(FileNotFoundError):
-                if path.is_file():
-                    yield path.relative_to(self.root).as_posix(), path.stat().st_mtime
+        # `rglob` would pass over a folder that it cannot read.
+        with suppress(FileNotFoundError), os.scandir(self.root / prefix) as entries:
+            for entry in entries:
+                name = Path(prefix, entry.name).as_posix()
+                with suppress(FileNotFoundError):
+                    if entry.is_dir(follow_symlinks=False):
+                        yield from self.listing(name)
+                    elif entry.is_file():
+                        yield name, entry.stat().st_mtime
 
 
 class Bucket:
@@ -78,7 +91,7 @@ class Bucket:
         self._cached, self._counted_at = 0, -math.inf
 
     def write(self, name: str, source: IO[bytes], size: int) -> None:
-        with _reaching():
+        with explained():
             if size <= 16 * MIB:
                 self._fs.pipe_file(f"{self._root}/{name}", source.read())
                 return
@@ -88,7 +101,7 @@ class Bucket:
             file.commit()
 
     def read(self, name: str) -> bytes:
-        with _reaching():
+        with explained():
             return bytes(self._fs.cat_file(f"{self._root}/{name}"))
 
     def path(self, name: str) -> Path:
@@ -96,22 +109,24 @@ class Bucket:
         try:
             os.utime(path)
         except FileNotFoundError:
-            with _reaching(), self._fs.open(f"{self._root}/{name}", "rb", block_size=16 * MIB) as file:
+            with explained(), self._fs.open(f"{self._root}/{name}", "rb", block_size=16 * MIB) as file:
                 self._make_room(file.size)
                 self._cache.write(name, file, file.size)
         return path
 
     def exists(self, name: str) -> bool:
-        with _reaching():
-            return bool(self._fs.isfile(f"{self._root}/{name}"))
+        # `isfile` answers no to any error.
+        with suppress(FileNotFoundError), explained():
+            return bool(self._fs.info(f"{self._root}/{name}")["type"] == "file")
+        return False
 
     def remove(self, name: str) -> None:
         self._cache.remove(name)
-        with suppress(FileNotFoundError), _reaching():
+        with suppress(FileNotFoundError), explained():
             self._fs.rm_file(f"{self._root}/{name}")
 
     def listing(self, prefix: str) -> Iterator[tuple[str, float]]:
-        with _reaching():
+        with explained():
             found = self._fs.find(f"{self._root}/{prefix}", detail=True)
         for path, details in found.items():
             if details["type"] == "file":
@@ -134,17 +149,6 @@ class Bucket:
         self._cached, self._counted_at = kept, time.monotonic()
 
 
-@contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, StorageFull):
-        raise
-    except Exception as error:
-        # s3fs lets through the errors of botocore and aiohttp, which share no base class.
-        raise Unavailable(f"The storage is not answering: {error}") from error
-
-
 def open_storage(settings: Settings) -> Folder | Bucket:
     url = settings.storage_url or str(settings.data_dir / "storage")
     protocol, _ = fsspec.core.split_protocol(url)
@@ -152,7 +156,9 @@ def open_storage(settings: Settings) -> Folder | Bucket:
         return Folder(Path(fsspec.core.strip_protocol(url)), settings)
     if protocol != "s3":
         raise SetupError(f"DIRICHLENS_STORAGE_URL must be a folder or s3://bucket/prefix, not {url}.")
-    options = {"use_listings_cache": False, "config_kwargs": _S3_DEFAULTS} | settings.storage_options
+    config = _S3_DEFAULTS | settings.storage_options.get("config_kwargs", {})
+    # A cached listing would call a file absent that another process has written since.
+    options = settings.storage_options | {"use_listings_cache": False, "config_kwargs": config}
     try:
         fs, root = fsspec.url_to_fs(url, **options)
     except ImportError as error:

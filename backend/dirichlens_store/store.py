@@ -1,6 +1,5 @@
 """The database, the storage and the broker of one installation."""
 
-import io
 import logging
 import time
 from collections import Counter
@@ -8,32 +7,32 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Self
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens_store import schema
+from dirichlens_store import ownership, schema
 from dirichlens_store.blobs import Blobs
 from dirichlens_store.broker import Broker
 from dirichlens_store.database import Database
-from dirichlens_store.errors import SetupError, StorageFull, Unavailable
+from dirichlens_store.errors import SetupError, StorageFull, StorageRefused, Unavailable
 from dirichlens_store.settings import Settings
 from dirichlens_store.storage import open_storage
-from dirichlens_store.tables import Installation
 
-_OWNER_FILE = "installation"
+logger = logging.getLogger(__name__)
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        # These touch no file yet, so that a folder that they refuse is left as it was.
+        self.database = Database(settings)
+        self.broker = Broker(settings)
         try:
             settings.data_dir.mkdir(parents=True, exist_ok=True)
             self.storage = open_storage(settings)
         except OSError as error:
             raise SetupError(f"Cannot keep data in {error.filename}: {error.strerror}.") from error
-        self.database = Database(settings)
-        self.blobs = Blobs(self.database, self.storage)
-        self.broker = Broker(settings)
+        self._owned = False
+        self.blobs = Blobs(self.database, self.storage, lambda: self._owned or self.owns_storage())
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -45,11 +44,13 @@ class Store:
             session.connection()
             store.broker.declare()
         try:
-            store.owns_storage()
-        except FileNotFoundError as error:
-            raise SetupError(
-                f"The bucket of {settings.storage_url} does not exist. Create it first."
-            ) from error
+            if not store.owns_storage():
+                logger.warning(
+                    "The storage holds another installation's files. This one will delete none there, but "
+                    "the other may delete this one's. Give each its own DIRICHLENS_STORAGE_URL."
+                )
+        except StorageRefused as error:
+            raise SetupError(str(error)) from error
         except StorageFull:
             pass  # It must still open, so that users can delete things.
         return store
@@ -61,7 +62,7 @@ class Store:
             try:
                 return cls.open(settings)
             except Unavailable as error:
-                logging.getLogger(__name__).warning("%s Trying again.", error)
+                logger.warning("%s Trying again.", error)
                 time.sleep(1)
 
     def read(self) -> AbstractContextManager[Session]:
@@ -78,11 +79,8 @@ class Store:
 
     def owns_storage(self) -> bool:
         """Whether the storage was first used with this database. If not, its files may be another's."""
-        with self.read() as session:
-            id = session.scalars(select(Installation.id)).one().encode()
-        if not self.storage.exists(_OWNER_FILE):
-            self.storage.write(_OWNER_FILE, io.BytesIO(id), len(id))
-        return self.storage.read(_OWNER_FILE) == id
+        self._owned = ownership.owns(self.database, self.storage)
+        return self._owned
 
     def close(self) -> None:
         self.database.engine.dispose()

@@ -9,6 +9,8 @@ PAGE = (Path(__file__).parents[2] / "docs/operations.md").read_text()
 
 
 def shown(name, value):
+    if isinstance(value, bool):
+        return f"`{value}`".lower()
     if name.endswith("_bytes"):
         return f"{value // GIB} GiB" if value % GIB == 0 else f"{value // MIB} MiB"
     return f"`{value}`" if isinstance(value, str) else f"{value:,}".removesuffix(".0")

@@ -88,14 +88,6 @@ def test_orphans_are_collected_once_they_are_old(any_storage, counting):
     assert stored_files(store) == needed
 
 
-def test_an_empty_database_does_not_collect_the_files_of_another(store, tmp_path):
-    add_representation(store, X)
-    stranger = Store.open(Settings(data_dir=tmp_path / "other", storage_url=str(store.storage.root)))
-    stranger.settings.orphan_seconds = -5
-    recovery.collect(stranger)
-    assert len(stored_files(store)) == 1
-
-
 def test_the_cache_of_a_bucket_is_bounded_and_keeps_what_was_used_last(bucket_store):
     store = Store.open(bucket_store.settings.model_copy(update={"cache_bytes": 2500}))
     contents = [bytes([n]) * 1000 for n in range(4)]

@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 from dirichlens.errors import InputError
 from dirichlens_store import jobs, leases, turns
-from dirichlens_store.errors import StorageFull, Unavailable
+from dirichlens_store.errors import StorageFull, StorageRefused, Unavailable
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
@@ -83,12 +83,12 @@ class Runner:
             self._take_turn(job, lease)
         except LeaseLost:
             self._let_go(lease)
+        except (InputError, StorageFull, StorageRefused) as error:
+            logger.info("Failed: %s", error)
+            self._let_go(lease, error=str(error))
         except Unavailable as error:
             logger.warning("%s The job goes back to its last checkpoint.", error)
             self._let_go(lease, delay=_OUTAGE_PAUSE)
-        except (InputError, StorageFull) as error:
-            logger.info("Failed: %s", error)
-            self._let_go(lease, error=str(error))
         except Exception as error:
             logger.exception("Failed.")
             cause = "Out of memory" if isinstance(error, MemoryError) else type(error).__name__

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, Form, UploadFile
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
 from dirichlens.studies.image_files import ImageFiles, holds_images
@@ -56,16 +57,15 @@ def upload_dataset(
         asked = [name, keep(file.file, path, store.settings), labelled]
         kind, details = _images(path, store.settings) if holds_images(path) else _text(path, labelled)
         key = pending.put(path)
-        with store.write() as session:
 
-            def add() -> DatasetView:
-                blobs.unpin(session, key)
-                session.add(dataset := Dataset(name=name, kind=kind, key=key, details=details))
-                session.flush()
-                session.refresh(dataset)
-                return DatasetView.of(dataset)
+        def add(session: Session) -> DatasetView:
+            blobs.unpin(session, key)
+            session.add(dataset := Dataset(name=name, kind=kind, key=key, details=details))
+            session.flush()
+            session.refresh(dataset)
+            return DatasetView.of(dataset)
 
-            return once(session, asked, add)
+        return pending.commit(lambda session: once(session, asked, lambda: add(session)))
 
 
 def _images(path: Path, settings: Settings) -> tuple[str, dict[str, Any]]:

@@ -110,8 +110,9 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
             for each in parsed
         ]
         details = {"files": sent[:20], "read": options.model_dump(mode="json", exclude_defaults=True)}
-        with store.write() as session:
-            return once(session, asked, lambda: _add(session, form, parsed, stored, details))
+        return blobs.commit(
+            lambda session: once(session, asked, lambda: _add(session, form, parsed, stored, details))
+        )
 
 
 def _add(

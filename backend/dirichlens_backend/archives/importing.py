@@ -32,8 +32,9 @@ def import_archive(store: Store, archive: Archive, once: Idempotency, sha256: st
             if job.checkpoint:
                 checkpoints[job.id] = jobs.save_checkpoint(store, archive.file(job.checkpoint).read_bytes())
                 undo.callback(store.storage.remove, checkpoints[job.id])
-        with store.write() as session:
-            view = once(session, sha256, lambda: _add(store, session, archive, checkpoints, sha256))
+        view = blobs.commit(
+            lambda session: once(session, sha256, lambda: _add(store, session, archive, checkpoints, sha256))
+        )
         undo.pop_all()
     return view
 

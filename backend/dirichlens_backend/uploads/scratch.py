@@ -5,19 +5,23 @@ import hashlib
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, TypeVar
 
 from fastapi import UploadFile
+from sqlalchemy.orm import Session
 
 from dirichlens.readers.source import byte_size
-from dirichlens_store.errors import StorageFull, TooLarge, Unavailable
+from dirichlens_store.errors import FileRemoved, StorageFull, TooLarge, Unavailable
 from dirichlens_store.settings import MIB, Settings
 from dirichlens_store.store import Store
 
 DISK_FULL = "The disk is too full for this request. Free some space, then try again."
+_RETRIES = 4
+
+Added = TypeVar("Added")
 
 
 @contextmanager
@@ -39,7 +43,7 @@ class PendingBlobs:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._keys: list[str] = []
+        self._paths: dict[str, Path] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -47,13 +51,27 @@ class PendingBlobs:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         # If the database or the storage is what failed, they are collected later as orphans.
         with suppress(Unavailable):
-            for key in self._keys if failure else ():
+            for key in self._paths if failure else ():
                 self._store.blobs.discard(key)
 
     def put(self, path: Path) -> str:
         with path.open("rb") as file:
-            self._keys.append(self._store.blobs.put_file(file))
-        return self._keys[-1]
+            key = self._store.blobs.put_file(file)
+        self._paths[key] = path
+        return key
+
+    def commit(self, add: Callable[[Session], Added]) -> Added:
+        """Run the transaction that names the files.
+
+        Equal content is stored once, so deleting another copy may remove a file before this names it.
+        """
+        for _ in range(_RETRIES):
+            with suppress(FileRemoved), self._store.write() as session:
+                return add(session)
+            for path in list(self._paths.values()):
+                self.put(path)
+        with self._store.write() as session:
+            return add(session)
 
 
 def check_size(uploads: Iterable[UploadFile], settings: Settings) -> None:

@@ -39,7 +39,7 @@ class BackupLabel(BaseModel):
 
 def sqlite_file(path: Path, settings: Settings) -> Database:
     url = URL.create("sqlite", database=str(path)).render_as_string()
-    return Database(settings.model_copy(update={"database_url": url}))
+    return Database(settings.model_copy(update={"database_url": url}), shared=False)
 
 
 def named_files(session: Session) -> set[str]:

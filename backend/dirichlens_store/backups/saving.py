@@ -130,6 +130,5 @@ def _save_rows(store: Store, snapshot: Session, folder: Path) -> None:
             with copy.write() as session:
                 contents.copy_rows(snapshot, session)
         finally:
-            # Closing the last connection folds the write-ahead log into the one file.
             copy.engine.dispose()
         Path(scratch, DATABASE).replace(folder / DATABASE)
