@@ -3,45 +3,120 @@
 That adds today's lines to `releases/surface.txt`. Run it for each release, and never take a line out.
 """
 
+import ast
 import inspect
+import re
+import sys
+import textwrap
+from functools import cache, cached_property
 from pathlib import Path
+from typing import ForwardRef, TypeVar, get_args, get_origin
 
 import click
-from pydantic import BaseModel
 
 import dirichlens
 import dirichlens_torch
 from dirichlens_backend.cli import main
 
 RELEASED = Path(__file__).with_name("releases") / "surface.txt"
+PACKAGES = dirichlens, dirichlens_torch
+_MOST_STEPS = 4
+_SPECIAL = "__call__", "__enter__", "__iter__", "__len__", "__getitem__"
+# Users can reach these, but no page describes them: they pass between the library's parts.
+_PLUMBING = "prepared", "of"
+# Other classes are models, whose fields are their keywords, or come from a function.
+_MADE_BY_USERS = "Chain", "Client", "DirichletProcessMixture", "Representation"
 
 
-def call(name, function):
-    """Its name, and its parameters with the place of those that can be passed by position."""
-    yield name
+def _ours(thing):
+    return inspect.isclass(thing) and thing.__module__.startswith("dirichlens")
+
+
+def call(name, function, *, lenient):
+    """Its parameters, with the place of those that can be passed by position."""
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.kind == parameter.POSITIONAL_OR_KEYWORD and parameter.name != "self":
+        positional = parameter.kind == parameter.POSITIONAL_OR_KEYWORD and parameter.name not in (
+            "self",
+            "cls",
+        )
+        if positional:
             yield f"{name}({place}: {parameter.name})"
-        elif parameter.kind == parameter.KEYWORD_ONLY:
+        if parameter.kind == parameter.KEYWORD_ONLY or (positional and lenient):
             yield f"{name}({parameter.name})"
 
 
-def python(name, thing):
-    if inspect.ismodule(thing):
-        for member in thing.__all__:
-            yield from python(f"{name}.{member}", getattr(thing, member))
-    elif inspect.isclass(thing):
+@cache
+def members(kind):
+    """A class's public members: the function of each method, and the annotation of anything else."""
+    found = {}
+    for owner in filter(_ours, reversed(kind.__mro__)):
+        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(owner)))):
+            if isinstance(getattr(node, "ctx", None), ast.Store) and ast.unparse(node).startswith("self."):
+                found.setdefault(getattr(node, "attr", "_"), None)
+        found |= inspect.get_annotations(owner)
+        for name, value in vars(owner).items():
+            if getter := getattr(value, "fget", None) or (isinstance(value, cached_property) and value.func):
+                found[name] = inspect.get_annotations(getter).get("return")
+            elif inspect.isfunction(function := getattr(value, "__func__", value)):
+                found[name] = function
+    return {name: value for name, value in found.items() if name[0].islower() or name in _SPECIAL}
+
+
+def classes_in(annotation, owner=None):
+    """Our classes that an annotation of `owner`, or of a function, mentions."""
+    if isinstance(annotation, str | ForwardRef):
+        # It may be imported for type checkers alone, so look for it in every module.
+        modules = [module for name, module in list(sys.modules.items()) if name.startswith("dirichlens")]
+        words = re.findall(r"\w+", getattr(annotation, "__forward_arg__", annotation))
+        return [kind for word in words for module in modules if _ours(kind := vars(module).get(word))]
+    if isinstance(annotation, TypeVar):
+        bases = [
+            base for each in getattr(owner, "__mro__", ()) for base in vars(each).get("__orig_bases__", ())
+        ]
+        return [kind for base in bases for argument in get_args(base) for kind in classes_in(argument)]
+    parts = [kind for argument in get_args(annotation) for kind in classes_in(argument, owner)]
+    return parts + list(filter(_ours, [get_origin(annotation) or annotation]))
+
+
+def exported(module):
+    for name in module.__all__:
+        thing = getattr(module, name)
+        yield from exported(thing) if inspect.ismodule(thing) else [(f"{module.__name__}.{name}", thing)]
+
+
+def python(*, lenient):
+    """A private class is named by the way to it, as in ``Client.submit().wait``, so that it may move.
+
+    One shortest way to each is enough to record. With `lenient`, give every way that a release may have
+    recorded, and count a positional parameter as a keyword too.
+    """
+    public = dict(pair for package in PACKAGES for pair in exported(package))
+    seen, reached = list(public.values()), []
+    for name, thing in public.items():
         yield name
-        if issubclass(thing, BaseModel):
-            yield from (f"{name}.{field}" for field in thing.model_fields)
-        for owner in (each for each in thing.__mro__ if each.__module__.startswith("dirichlens")):
-            for member, value in vars(owner).items():
-                if inspect.isfunction(value) and not member.startswith("_"):
-                    yield from call(f"{name}.{member}", value)
-                elif isinstance(value, property) and not member.startswith("_"):
-                    yield f"{name}.{member}"
-    else:
-        yield from call(name, thing)
+        if inspect.isfunction(thing):
+            yield from call(name, thing, lenient=lenient)
+            reached += [(f"{name}()", kind) for kind in classes_in(thing.__annotations__.get("return"))]
+        elif name.rpartition(".")[2] in _MADE_BY_USERS:
+            yield from call(name, thing, lenient=lenient)
+    classes = [(name, thing) for name, thing in public.items() if _ours(thing)]
+    for _ in range(_MOST_STEPS):
+        for name, kind in classes:
+            for member, value in members(kind).items():
+                if member in _PLUMBING and not lenient:
+                    continue
+                yield (path := f"{name}.{member}")
+                if inspect.isfunction(value):
+                    yield from call(path, value, lenient=lenient)
+                    path, value = f"{path}()", value.__annotations__.get("return")
+                    yield path
+                reached += [(path, each) for each in classes_in(value, kind)]
+        classes = []
+        for path, kind in dict.fromkeys(reached):
+            if lenient or kind not in seen:
+                seen.append(kind)
+                classes.append((path, kind))
+        reached = []
 
 
 def commands(name, command):
@@ -61,9 +136,8 @@ def routes(description):
             yield from (f"{route}?{name}" for name in queries)
 
 
-def surface(description):
-    packages = [line for each in (dirichlens, dirichlens_torch) for line in python(each.__name__, each)]
-    return {*packages, *commands("dirichlens", main), *routes(description)}
+def surface(description, *, lenient=True):
+    return {*python(lenient=lenient), *commands("dirichlens", main), *routes(description)}
 
 
 if __name__ == "__main__":
@@ -74,5 +148,5 @@ if __name__ == "__main__":
     from dirichlens_store.store import Store
 
     with tempfile.TemporaryDirectory() as folder:
-        lines = surface(create_app(Store.open(Settings(data_dir=folder))).openapi())
+        lines = surface(create_app(Store.open(Settings(data_dir=folder))).openapi(), lenient=False)
     RELEASED.write_text("\n".join(sorted(lines | set(RELEASED.read_text().splitlines()))) + "\n")
