@@ -17,7 +17,7 @@ from sklearn.preprocessing import scale
 import dirichlens as dl
 from benchmarks.sampler_data import digits30, gaussians, peak_megabytes, principal, processor_seconds
 from benchmarks.textbook import Textbook
-from dirichlens.mixture.recorder import Recorder
+from dirichlens.fitting.recorder import Recorder
 
 
 @click.group()

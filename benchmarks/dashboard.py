@@ -27,7 +27,7 @@ from tests.support.waiting import until
 # An ordinary worker that also writes down when it samples.
 TIMED_WORKER = """
 import runpy, sys, time
-from dirichlens.mixture.run import Run
+from dirichlens.fitting.run import Run
 
 log, advance = open(sys.argv.pop(1), "w", buffering=1), Run.advance
 

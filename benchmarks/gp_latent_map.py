@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gp_problems import three_latents
-from dirichlens.gp.inputs import Source, prepare_views
+from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.options import LatentOptions
+from dirichlens.steps import GivenInput
 from dirichlens_torch import fit_latent_gp
 from dirichlens_torch.gp.latent import LatentRun
 
@@ -26,7 +27,7 @@ THREADS, MOST_SECONDS = 2, 60
 def our_history(values):
     """(seconds, error) along a fit. As for GPy, the clock runs for the start but not for measuring."""
     began, history = time.perf_counter(), []
-    run = LatentRun(prepare_views([Source("data", values)], "auto"), LatentOptions(restarts=1))
+    run = LatentRun(prepare_views([GivenInput("data", values)], "auto"), LatentOptions(restarts=1))
     while not run.done:
         run.advance(max(0.1, 0.15 * (time.perf_counter() - began)), THREADS)
         paused = time.perf_counter()
@@ -39,7 +40,7 @@ def gpy_history(values, python, limit):
     """GPy gets the same scaled matrix, latent dimensions and inducing points, and otherwise its defaults."""
     options = LatentOptions()
     with tempfile.TemporaryDirectory() as folder:
-        np.save(Path(folder, "values.npy"), prepare_views([Source("data", values)], "auto").values)
+        np.save(Path(folder, "values.npy"), prepare_views([GivenInput("data", values)], "auto").values)
         settings = map(str, (options.latent_dims, options.inducing, limit))
         command = [python, Path(__file__).with_name("gp_gpy_peer.py"), Path(folder, "values.npy"), *settings]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])

@@ -11,8 +11,9 @@ import time
 import numpy as np
 
 from benchmarks.gp_problems import three_latents
-from dirichlens.gp.inputs import Source, prepare_views
+from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.options import LatentOptions
+from dirichlens.steps import GivenInput
 from dirichlens_torch.gp.latent import LatentRun
 
 # Multiples of the batch, so that every step has the same number of rows.
@@ -26,7 +27,7 @@ def main():
     arguments = parser.parse_args()
     values = np.load(arguments.data) if arguments.data else three_latents(0, rows=SIZES[-1], columns=64)
     options = LatentOptions(restarts=1)
-    runs = [LatentRun(prepare_views([Source("data", values[:rows])], "auto"), options) for rows in SIZES]
+    runs = [LatentRun(prepare_views([GivenInput("data", values[:rows])], "auto"), options) for rows in SIZES]
 
     # The sizes take turns, so that a change in the machine's load falls on all alike.
     seconds = np.zeros(len(runs))

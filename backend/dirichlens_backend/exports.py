@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from dirichlens.options import FitOptions
-from dirichlens_store import artifacts, gp, mixture, representations
+from dirichlens_store import gp, mixture
 from dirichlens_store.errors import Conflict, NotFound
-from dirichlens_store.kinds.classes import LOG_DENSITY
+from dirichlens_store.kinds.classes import class_fit
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
 
@@ -36,42 +34,11 @@ def _trace(store: Store, job: Job) -> "pd.DataFrame":
 
 
 def _assignments(store: Store, job: Job) -> "pd.DataFrame":
-    from dirichlens.exports.frames import assignments_frame
-
-    return assignments_frame(mixture.fit(store, job.id))
+    return mixture.fit(store, job.id).tables()["assignments"]
 
 
-def _classes(store: Store, job: Job) -> "pd.DataFrame":
-    import pandas as pd
-
-    from dirichlens.exports.frames import measure_columns
-
-    classes = job.summary["classes"]
-    return pd.DataFrame(
-        [
-            {name: each[name] for name in ("label", "rows", "verdict")} | measure_columns(each)
-            for each in classes
-        ]
-    )
-
-
-def _divergence(store: Store, job: Job) -> "pd.DataFrame":
-    import pandas as pd
-
-    labels = [each["label"] for each in job.summary["classes"]]
-    pairs = {"label": np.repeat(labels, len(labels)), "other": np.tile(labels, len(labels))}
-    return pd.DataFrame(
-        pairs | {name: np.ravel(job.summary[name]) for name in ("divergence", "divergence_mcse")}
-    )
-
-
-def _log_density(store: Store, job: Job) -> "pd.DataFrame":
-    import pandas as pd
-
-    with store.read() as session:
-        scores = representations.load_array(store, artifacts.get(session, job.id, LOG_DENSITY).key)
-    labels = representations.labels(store, job.inputs[0])
-    return pd.DataFrame({"row": np.arange(len(scores)), "label": labels, "log_density": scores})
+def _class_table(name: str, store: Store, job: Job) -> "pd.DataFrame":
+    return class_fit(store, job).tables()[name]
 
 
 def _gp_table(name: str, store: Store, job: Job) -> "pd.DataFrame":
@@ -85,7 +52,8 @@ def _gp(*names: str) -> _Exports:
 _BY_KIND = {
     "mixture": _Exports({"trace": _trace, "assignments": _assignments}, live=("trace",)),
     "classes": _Exports(
-        {"classes": _classes, "divergence": _divergence, "log_density": _log_density}, has_fit=False
+        {name: partial(_class_table, name) for name in ("classes", "divergence", "log_density")},
+        has_fit=False,
     ),
     "latent": _gp("relevance"),
     "shared": _gp("relevance"),

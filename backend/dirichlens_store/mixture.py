@@ -18,7 +18,7 @@ from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Progress
 
 if TYPE_CHECKING:
-    from dirichlens.results.fit import Fit
+    from dirichlens.fitting.fit import Fit
 
 TRACE, SEATINGS = "trace", "seatings"
 PREPARED, DRAWS, FIT = "prepared", "draws/", "fit"
@@ -130,6 +130,6 @@ def fit(store: Store, job_id: str) -> "Fit":
 
 @lru_cache(maxsize=2)
 def _load(store: Store, key: str) -> "Fit":
-    from dirichlens.results.fit import Fit
+    from dirichlens.fitting.fit import Fit
 
     return Fit.from_bytes(store.blobs.get(key))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from dirichlens.figures.quantities import quantity
+from dirichlens.quantities import quantity
 from dirichlens_frontend import form_layout, wording
 from dirichlens_frontend.sparkline import sparkline
 

@@ -1,9 +1,11 @@
 from . import figures as figures
-from .classes.fit import ClassFit as ClassFit
 from .classes.fit import fit_classes as fit_classes
+from .classes.result import ClassFit as ClassFit
 from .client.client import Client as Client
 from .errors import InputError as InputError
 from .estimator import DirichletProcessMixture as DirichletProcessMixture
+from .fitting.fit import Fit as Fit
+from .fitting.fit import fit as fit
 from .gp.options import GroupOptions as GroupOptions
 from .gp.options import LatentOptions as LatentOptions
 from .gp.results import LatentFit as LatentFit
@@ -12,10 +14,11 @@ from .loading import load as load
 from .measures.predictive import Predictive as Predictive
 from .measures.predictive import predictive as predictive
 from .mixture.chain import Chain as Chain
-from .mixture.fitting import fit as fit
 from .options import FitOptions as FitOptions
 from .options import Prior as Prior
 from .readers.options import ReadLimits as ReadLimits
 from .readers.reading import read as read
 from .readers.representation import Representation as Representation
-from .results.fit import Fit as Fit
+from .results.report import Estimate as Estimate
+from .results.report import Report as Report
+from .version import __version__ as __version__

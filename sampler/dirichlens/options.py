@@ -1,7 +1,7 @@
 """The settings of a mixture analysis, shared by the library, the command line and the API."""
 
 from numbers import Integral
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -116,3 +116,26 @@ class FitOptions(Options):
     def warmup_sweeps(self) -> int:
         """The number of sweeps that are discarded."""
         return min(self.sweeps // 2, 300) if self.warmup is None else self.warmup
+
+
+class FitKeywords(TypedDict, total=False):
+    """`FitOptions`, as editors can show them."""
+
+    chains: int
+    sweeps: int
+    warmup: int | None
+    seed: int
+    dims: Dims
+    centre: bool
+    covariance: Covariance
+    alpha: float | None
+    prior: Prior
+    search: bool
+    split_merge: int | None
+    draws: int
+    points: int
+    weights: Weights
+    tolerance: float
+    stop_when_stable: bool
+    holdout: float
+    preset: Literal["paper"] | None

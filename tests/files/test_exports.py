@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dirichlens.exports.tables import to_csv
+from dirichlens.exports.files import to_csv
 
 
 def rows_of(content):

@@ -9,7 +9,7 @@ from scipy import integrate, special, stats
 
 from dirichlens import InputError
 from dirichlens.gp.options import LatentOptions
-from dirichlens.gp.sticks import close_one, seat, seating_terms
+from dirichlens.gp.sticks import allocate, allocation_terms, close_one
 from dirichlens_torch.gp import expectations
 from dirichlens_torch.gp.latent import ViewsRestart
 from dirichlens_torch.gp.mapping import JITTER, Statistics
@@ -135,28 +135,30 @@ def test_a_certain_seating_has_its_stick_breaking_probability():
         return integrate.quad(lambda v: v**taken * (1 - v) ** later * stats.beta(1, 1.7).pdf(v), 0, 1)[0]
 
     shares = np.eye(3)[[0, 1, 1, 1, 2, 2]].T
-    assert seating_terms(shares, 1.7) == pytest.approx(np.log(stick(3, 3) * stick(2, 1) * stick(1, 0)))
+    assert allocation_terms(shares, 1.7) == pytest.approx(np.log(stick(3, 3) * stick(2, 1) * stick(1, 0)))
 
 
-def test_reseating_climbs_and_stays_below_the_enumerated_evidence():
+def test_reallocateing_climbs_and_stays_below_the_enumerated_evidence():
     evidence = np.random.default_rng(0).normal(0, 2, (3, 6))
     sizes, bounds = np.array([3.0, 2, 1]), []
     for _ in range(10):
-        seating = seat(evidence, sizes, 1.0)
-        sizes = seating.shares.sum(axis=1)
-        bounds.append(seating.bound)
+        allocation = allocate(evidence, sizes, 1.0)
+        sizes = allocation.shares.sum(axis=1)
+        bounds.append(allocation.bound)
     assert (np.diff(bounds) > -1e-9).all()
 
     ordered, joint = evidence[np.argsort(-sizes)], []
-    for tables in itertools.product(range(3), repeat=6):
-        counts = np.bincount(tables, minlength=3)
-        joint.append(ordered[tables, range(6)].sum() + special.betaln(1 + counts, 7 - counts.cumsum()).sum())
+    for components in itertools.product(range(3), repeat=6):
+        counts = np.bincount(components, minlength=3)
+        joint.append(
+            ordered[components, range(6)].sum() + special.betaln(1 + counts, 7 - counts.cumsum()).sum()
+        )
     assert special.logsumexp(joint) - 2 < bounds[-1] <= special.logsumexp(joint)
 
 
 def test_a_table_closes_only_if_another_serves_its_units():
     evidence = np.repeat([[0.0, -0.2, -30], [-0.2, 0, -30], [-30, -30, 0]], 5, axis=1)
-    kept, seating = close_one(evidence, seat(evidence, np.full(3, 5.0), 1), 1, np.ones(3))
+    kept, allocation = close_one(evidence, allocate(evidence, np.full(3, 5.0), 1), 1, np.ones(3))
     assert len(kept) == 2
     assert 2 in kept
-    assert close_one(evidence[kept], seating, 1, np.ones(2))[0].tolist() == [0, 1]
+    assert close_one(evidence[kept], allocation, 1, np.ones(2))[0].tolist() == [0, 1]

@@ -9,8 +9,9 @@ from sklearn.decomposition import PCA
 
 import dirichlens as dl
 from benchmarks.gp_problems import three_latents, two_views
-from dirichlens.gp.inputs import Source, prepare_views
+from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.results import LatentFit, UnitGroups
+from dirichlens.steps import GivenInput
 from dirichlens_torch import fit_latent_gp, fit_unit_groups
 
 QUICK = {"latent_dims": 3, "inducing": 8, "restarts": 2, "steps": 4}
@@ -89,7 +90,9 @@ def test_wide_data_is_reduced_and_left_unchanged():
 def test_the_linear_references_match_their_definitions():
     first, second = two_views(0, rows=12)
     for columns in (4, 15):
-        inputs = prepare_views([Source("a", first[:, :columns]), Source("b", second[:, :columns])], "auto")
+        inputs = prepare_views(
+            [GivenInput("a", first[:, :columns]), GivenInput("b", second[:, :columns])], "auto"
+        )
         variances = PCA().fit(first[:, :columns]).explained_variance_
         assert inputs.participation_ratios[0] == pytest.approx(variances.sum() ** 2 / (variances**2).sum())
         centring = np.eye(12) - 1 / 12

@@ -1,6 +1,7 @@
 """Slices, threads, interruptions and verdicts."""
 
 import math
+import signal
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ import torch
 
 from benchmarks.gp_problems import three_latents, two_views
 from dirichlens import InputError
-from dirichlens.gp.inputs import Inputs, Source, prepare_units, prepare_views
+from dirichlens.gp.inputs import Views, prepare_units, prepare_views
 from dirichlens.gp.latent_report import latent_report
 from dirichlens.gp.options import GroupOptions, LatentOptions
-from dirichlens.gp.verdict import Outcome, still_climbing
+from dirichlens.gp.verdict import RestartState, still_climbing
+from dirichlens.steps import GivenInput
 from dirichlens_torch import fit_latent_gp
 from dirichlens_torch.gp import run as runs
 from dirichlens_torch.gp.groups import GroupsRun
@@ -21,7 +23,7 @@ SMALL = {"latent_dims": 3, "inducing": 8, "restarts": 1}
 
 
 def views(*matrices):
-    return prepare_views([Source("view", matrix) for matrix in matrices], "auto")
+    return prepare_views([GivenInput("view", matrix) for matrix in matrices], "auto")
 
 
 CASES = {
@@ -38,10 +40,10 @@ CASES = {
         LatentOptions(**SMALL, steps=275, batch=200),
         [5, 250, 253, 268],
     ),
-    # Cuts just before the tables are broken up, while they are held, while they close, and after the search.
+    # Cuts just before the components are broken up, while they are held or close, and after the search.
     "groups": lambda: (
         GroupsRun,
-        prepare_units(Source("layer", np.hstack(two_views(0, rows=70)))),
+        prepare_units(GivenInput("layer", np.hstack(two_views(0, rows=70)))),
         GroupOptions(**SMALL, steps=262, batch=40, truncation=6),
         [40, 45, 50, 77, 157, 257],
     ),
@@ -57,7 +59,7 @@ def test_a_run_that_is_resumed_and_extended_equals_an_uninterrupted_one(case):
     checkpoint = None
     for cut in [*cuts, options.steps]:
         part = kind(
-            Inputs.from_bytes(inputs.to_bytes()), options.model_copy(update={"steps": cut}), checkpoint
+            Views.from_bytes(inputs.to_bytes()), options.model_copy(update={"steps": cut}), checkpoint
         )
         part.advance(math.inf)
         result = part.result() if cut else None
@@ -87,14 +89,14 @@ def test_it_fits_where_the_caller_has_turned_gradients_off(mode):
 def test_ctrl_c_returns_the_fit_so_far(monkeypatch):
     def step(restart, turn, real=runs._step):
         if turn.step == 6:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
         return real(restart, turn)
 
     monkeypatch.setattr(runs, "_step", step)
-    fit = fit_latent_gp(three_latents(0, rows=40), **SMALL)
-    assert fit.trace["bound"].shape == (1, 6)
+    fit = fit_latent_gp(three_latents(0, rows=40), **SMALL, steps=10_000)
+    assert 6 < fit.report.steps == fit.trace["bound"].shape[1] < 10_000
     assert fit.verdict == "too_short"
-    assert "Interrupted after 6 of 500 steps." in fit.notices
+    assert f"Interrupted after {fit.report.steps} of 10000 steps." in fit.notices
 
 
 def test_a_failed_factorisation_says_where_and_why():
@@ -121,7 +123,7 @@ THREE, FIVE = [1, 0.8, 0.6, 0, 0, 0], [1, 0.8, 0.6, 0.4, 0.3, 0]
 )
 def test_the_verdict_compares_each_restart_with_the_best(weights, verdict, advice):
     outcomes = [
-        Outcome(bound, np.array([each]), np.zeros(1), np.zeros(6)) for bound, each in enumerate(weights)
+        RestartState(bound, np.array([each]), np.zeros(1), np.zeros(6)) for bound, each in enumerate(weights)
     ]
     report = latent_report(views(three_latents(0, rows=40)), outcomes, steps=500, climbing=False)
     assert (report.verdict, report.best, report.views[0].in_use) == (verdict, len(weights) - 1, [0, 1, 2])
@@ -130,7 +132,7 @@ def test_the_verdict_compares_each_restart_with_the_best(weights, verdict, advic
 
 def test_restarts_that_share_different_dimensions_disagree():
     sharing, apart = [[1, 1, 0, 0], [1, 0, 1, 0]], [[1, 1, 0, 0], [0, 0, 1, 1]]
-    outcomes = [Outcome(0, np.array(each, float), np.zeros(2), np.zeros(4)) for each in (apart, sharing)]
+    outcomes = [RestartState(0, np.array(each, float), np.zeros(2), np.zeros(4)) for each in (apart, sharing)]
     report = latent_report(views(*two_views(0, rows=40)), outcomes, steps=500, climbing=False)
     assert report.verdict == "disagree"
     assert report.pairs[0].overlap.per_restart == pytest.approx([0, 0.5])

@@ -13,8 +13,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dirichlens as dl
 from dirichlens.arrays import pack
+from dirichlens.fitting.run import Run
 from dirichlens.mixture.checkpoint import Checkpoint
-from dirichlens.mixture.run import Run
 from dirichlens.preparation.prepared import Prepared
 from tests.library.twin import blobs
 

@@ -5,9 +5,9 @@ import pytest
 from scipy import signal
 
 import dirichlens as dl
-from dirichlens.results.diagnostics import diagnose, estimate
-from dirichlens.results.summary import summarise
-from dirichlens.results.verdict import judge
+from dirichlens.fitting.diagnostics import diagnose, estimate
+from dirichlens.fitting.summary import summarise
+from dirichlens.fitting.verdict import judge
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 CHAIN = np.arange(4)[:, None]

@@ -5,8 +5,9 @@ from scipy import stats
 from sklearn.datasets import load_iris
 
 import dirichlens as dl
+from dirichlens.classes.work import ClassesWork
 from dirichlens_store import jobs
-from dirichlens_worker.jobs.classes import PerClass
+from dirichlens_worker.adapter import Adapter
 from tests.support.inline import drain
 from tests.support.seed import add_representation
 
@@ -61,13 +62,13 @@ def test_unusable_labels_are_named(labels, message):
 
 
 def test_the_job_gives_the_librarys_result_though_it_is_rebuilt_before_every_step(store, api, monkeypatch):
-    advance = PerClass.advance
+    advance = Adapter.advance
 
     def rebuilt(self, seconds):
         self._job.checkpoint = jobs.read_checkpoint(store, self._job.id)
-        return advance(PerClass(self._job), 0)
+        return advance(Adapter(ClassesWork, self._job), 0)
 
-    monkeypatch.setattr(PerClass, "advance", rebuilt)
+    monkeypatch.setattr(Adapter, "advance", rebuilt)
     iris, settings = load_iris(), QUICK | {"sweeps": 8}
     labels = np.r_[iris.target_names[iris.target][:-1], ["stray"]]
     body = {

@@ -1,7 +1,7 @@
 """A kind of job that only counts, for watching the machinery around jobs."""
 
 from dirichlens_store import experiments, jobs, progress
-from dirichlens_worker.work import Output, Step
+from dirichlens_worker.work import Commit, Output
 
 
 class Counting:
@@ -14,7 +14,7 @@ class Counting:
         self.count += 1
         self.kind.steps.append(self.job.options["tag"])
         then = self.kind.before_step(self.job, self.count)
-        return Step(
+        return Commit(
             done=self.count >= self.job.options["to"],
             checkpoint=b"%d" % self.count,
             completed=self.count,

@@ -5,7 +5,7 @@ import pytest
 
 import dirichlens as dl
 from dirichlens_store import mixture
-from dirichlens_worker.jobs.mixture import Mixture
+from dirichlens_worker.adapter import Adapter
 from tests.support.inline import drain, runner
 from tests.support.seed import add_representation, blobs
 
@@ -63,12 +63,12 @@ def test_the_result_is_the_librarys(api, store, start, options):
 
 def test_a_new_worker_for_every_sweep_changes_nothing(api, store, start, monkeypatch):
     store.settings.step_seconds = 1e-9
-    path, advance, seen = start(chains=2, sweeps=16), Mixture.advance, []
+    path, advance, seen = start(chains=2, sweeps=16), Adapter.advance, []
     while (analysis := api.get(path).json())["state"] in ("queued", "running"):
         seen.append(analysis)
         worker = runner(store)
         monkeypatch.setattr(
-            Mixture, "advance", lambda *given, to=worker: to.stopping.set() or advance(*given)
+            Adapter, "advance", lambda *given, to=worker: to.stopping.set() or advance(*given)
         )
         worker.work()
         if len(seen) == 5:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from dirichlens.errors import InputError
-from dirichlens.results.fit import Fit
+from dirichlens.fitting.fit import Fit
 from dirichlens.studies.options import View
 from dirichlens.studies.plan import Point
 from dirichlens_torch.training import TrainingRow

@@ -16,7 +16,7 @@ from dirichlens_store.errors import StorageFull
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Artifact, Job
-from dirichlens_worker.work import Step
+from dirichlens_worker.work import Commit
 
 _RATE_MEMORY_SECONDS = 20
 
@@ -36,7 +36,7 @@ class Committer:
         with self._thread:
             self._wait()
 
-    def record(self, step: Step, seconds: float) -> float:
+    def record(self, step: Commit, seconds: float) -> float:
         """Commit a step that took `seconds`. Returns the time that committing has cost the work."""
         began = time.monotonic()
         computing = self._wait()
@@ -50,13 +50,13 @@ class Committer:
         pending, self._pending = self._pending, None
         return pending.result() if pending else 0.0
 
-    def _timed(self, step: Step, seconds: float) -> float:
+    def _timed(self, step: Commit, seconds: float) -> float:
         began = time.thread_time()
         _commit(self._store, self._lease, step, seconds)
         return time.thread_time() - began
 
 
-def _commit(store: Store, lease: Lease, step: Step, seconds: float) -> None:
+def _commit(store: Store, lease: Lease, step: Commit, seconds: float) -> None:
     keys: dict[str, str] = {}
     checkpoint = None
     try:
@@ -83,7 +83,7 @@ def _commit(store: Store, lease: Lease, step: Step, seconds: float) -> None:
     store.blobs.release(replaced)
 
 
-def _swap_artifacts(session: Session, job: Job, step: Step, keys: Mapping[str, str]) -> list[str]:
+def _swap_artifacts(session: Session, job: Job, step: Commit, keys: Mapping[str, str]) -> list[str]:
     if not step.artifacts:
         return []
     old = delete(Artifact).where(Artifact.job_id == job.id, Artifact.name.in_(step.artifacts))
@@ -95,7 +95,7 @@ def _swap_artifacts(session: Session, job: Job, step: Step, keys: Mapping[str, s
     return replaced
 
 
-def _record(session: Session, job: Job, step: Step, seconds: float) -> None:
+def _record(session: Session, job: Job, step: Commit, seconds: float) -> None:
     with session.no_autoflush:
         clock = session.execute(select(now())).scalar_one()
     if step.total is not None:

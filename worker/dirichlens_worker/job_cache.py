@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dirichlens_store.tables import Job
-from dirichlens_worker.work import Context, Work
+from dirichlens_worker.work import Context, JobWork
 
 _MOST_JOBS = 128
 
@@ -11,7 +11,7 @@ _MOST_JOBS = 128
 @dataclass
 class LoadedJob:
     context: Context
-    work: Work
+    work: JobWork
     steps: int
     """The count of committed steps that this state reflects."""
     memory: int

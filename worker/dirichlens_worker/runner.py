@@ -67,7 +67,7 @@ class Runner:
         try:
             with self.busy:
                 if "cpu" in self._queues and not self._look_around().waiting:
-                    importlib.import_module("dirichlens_worker.jobs.mixture").warm_up()
+                    importlib.import_module("dirichlens.fitting.work").load_kernels()
         except Exception as error:
             # If the cause lasts, a job will fail with it, where its user can see it.
             logger.warning("Warming up failed: %s", error)

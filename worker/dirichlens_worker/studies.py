@@ -19,7 +19,7 @@ from dirichlens_torch.data.pictures import thumbnails
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
 from dirichlens_torch.training import NetworkTraining
-from dirichlens_worker.work import Context, Output, Step
+from dirichlens_worker.work import Commit, Context, Output
 
 Recorded = dict[tuple[int, int], Array]
 Outcome = tuple[dict[str, Output | None], Callable[[Session], None] | None]
@@ -61,13 +61,13 @@ class TrainingJob(ABC):
     def _use(self, recorded: Recorded, checkpoint: bytes) -> Outcome:
         """The artifacts to keep of new activations, and the rows to add for them."""
 
-    def advance(self, seconds: float) -> Step:
+    def advance(self, seconds: float) -> Commit:
         torch.set_num_threads(self.job.threads)
         training = self.training
         advance = training.advance(seconds)
         checkpoint = training.checkpoint()
         artifacts, then = self._use(advance.recorded, checkpoint) if advance.recorded else ({}, None)
-        return Step(
+        return Commit(
             done=training.done,
             checkpoint=checkpoint,
             completed=training.step / training.steps_per_epoch,

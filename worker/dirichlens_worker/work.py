@@ -7,8 +7,7 @@ from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
-from dirichlens.arrays import Array
-from dirichlens_store import artifacts, representations
+from dirichlens_store import artifacts
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Representation
 
@@ -28,12 +27,6 @@ class Context:
     threads: int = 1
     """The cores that are this job's. The number can change between steps."""
 
-    def values(self, i: int = 0) -> Array:
-        return representations.values(self.store, self.inputs[i])
-
-    def labels(self, i: int = 0) -> Array | None:
-        return representations.labels(self.store, self.inputs[i])
-
     def artifact(self, name: str, job_id: str | None = None) -> bytes:
         return self.artifact_path(name, job_id).read_bytes()
 
@@ -51,7 +44,7 @@ class Output:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class Commit:
     """The outcome of some work. It is committed whole or not at all; a None leaves things as they were."""
 
     done: bool = False
@@ -71,6 +64,6 @@ class Step:
     """Lets the next step run while this one is committed. It must not read or change what this one holds."""
 
 
-class Work(Protocol):
-    def advance(self, seconds: float) -> Step:
-        """Work for about `seconds`."""
+class JobWork(Protocol):
+    def advance(self, seconds: float) -> Commit:
+        """JobWork for about `seconds`."""

@@ -2,13 +2,12 @@
 
 from typing import Annotated, Any
 
-import numpy as np
 from fastapi import APIRouter, Query
 
 from dirichlens_backend.dependencies import Count, StoreDep
-from dirichlens_store import analyses, artifacts, representations
+from dirichlens_store import analyses
 from dirichlens_store.errors import Conflict
-from dirichlens_store.kinds.classes import LOG_DENSITY
+from dirichlens_store.kinds.classes import class_fit
 from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["classes"])
@@ -32,9 +31,8 @@ def get_log_density(
             raise Conflict(
                 f"This {job.kind} analysis is {job.state}; only a finished per-class one has this."
             )
-        key, representation = artifacts.get(session, id, LOG_DENSITY).key, job.inputs[0]
-    scores, wanted = representations.load_array(store, key), slice(offset, offset + limit)
-    labels = np.asarray(representations.labels(store, representation))
+    result, wanted = class_fit(store, job), slice(offset, offset + limit)
+    scores, labels = result.log_density, result.user_labels
     return LogDensities(
         total=len(scores), log_density=scores[wanted].tolist(), labels=labels[wanted].tolist()
     )

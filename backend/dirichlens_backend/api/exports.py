@@ -103,7 +103,7 @@ def import_experiment(store: StoreDep, once: Once, file: UploadFile) -> Experime
 
 
 def _table(frame: "pd.DataFrame", name: str, file: str) -> Response:
-    from dirichlens.exports.tables import to_csv, to_parquet
+    from dirichlens.exports.files import to_csv, to_parquet
 
     suffix = file.partition(".")[2]
     content = (to_csv if suffix == "csv" else to_parquet)(frame)

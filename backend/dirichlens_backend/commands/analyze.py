@@ -11,9 +11,9 @@ from dirichlens.errors import InputError
 from dirichlens_backend.commands import _flags, _printing
 
 if TYPE_CHECKING:
+    from dirichlens.fitting.fit import Fit
     from dirichlens.options import FitOptions
     from dirichlens.readers.representation import Representation
-    from dirichlens.results.fit import Fit
 
 
 @click.command("analyze", cls=_flags.WithSettings)
@@ -108,12 +108,11 @@ def _row(result: dict[str, Any]) -> dict[str, Any]:
 
 
 def _save(fit: "Fit", stem: Path) -> None:
-    from dirichlens.exports.frames import assignments_frame, trace_frame
-    from dirichlens.exports.tables import to_csv
+    from dirichlens.exports.files import to_csv
 
     fit.save(f"{stem}-fit.npz")
-    Path(f"{stem}-trace.csv").write_bytes(to_csv(trace_frame(fit.trace, fit.warmup)))
-    Path(f"{stem}-assignments.csv").write_bytes(to_csv(assignments_frame(fit)))
+    for name, table in fit.tables().items():
+        Path(f"{stem}-{name}.csv").write_bytes(to_csv(table))
 
 
 def _file_stem(number: int, name: str) -> str:

@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.curve_data import VERDICTS, Reading, in_order
+from dirichlens.figures.curve_data import Reading, in_order
 from dirichlens.figures.curves import draw_curves
+from dirichlens.results.report import VERDICTS
 from dirichlens_frontend.form_layout import about
 from dirichlens_store import curves
 from dirichlens_store.curves import CurvePoint

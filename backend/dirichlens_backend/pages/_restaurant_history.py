@@ -12,7 +12,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
-from dirichlens.mixture.checkpoint import Draws, seated
+from dirichlens.mixture.checkpoint import Checkpoint, Draws
 from dirichlens_store import artifacts, jobs
 from dirichlens_store.mixture import DRAWS, SEATINGS
 from dirichlens_store.store import Store
@@ -65,8 +65,8 @@ def nearest_partition(store: Store, job_id: str, chain: int, sweep: int) -> Swee
     partitions: list[SweepPartition] = []
     for found in kept[max(following - 2, 0) : following + 1]:
         draws = Draws.from_bytes(store.blobs.get(found.key))
-        partitions += map(SweepPartition, draws.sweeps.tolist(), draws.tables[chain])
+        partitions += map(SweepPartition, draws.sweeps.tolist(), draws.ids[chain])
     if following == len(kept) and (checkpoint := jobs.read_checkpoint(store, job_id)):
-        last, tables = seated(checkpoint)
-        partitions.append(SweepPartition(last, tables[chain]))
+        present = Checkpoint.from_bytes(checkpoint).current()
+        partitions.append(SweepPartition(int(present.sweeps[0]), present.ids[chain, 0]))
     return min(partitions, key=lambda partition: abs(partition.sweep - sweep), default=None)

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
-from dirichlens.figures.quantities import TRACED
+from dirichlens.quantities import DIAGNOSED
 from dirichlens_backend import exports
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import render, server_address
@@ -43,7 +43,7 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         inputs=job.inputs,
         unit="sweep" if "sweeps" in job.options else "step",
         extendable=kind.extend is not None,
-        traced=TRACED,
+        traced=DIAGNOSED,
         exports=[(file, _download(file)) for file in exports.offered(job) if not file.endswith(".parquet")],
         snippets=snippets.for_analysis(
             server_address(request), id, job.kind, analysis.representation_ids, options

@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.quantities import quantity
+from dirichlens.quantities import quantity
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
@@ -94,7 +94,7 @@ def experiment_page(
             state=experiment.state,
             experiment=experiment,
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
-            measures=[(name, quantity(name).title) for name in curves.measures],
+            measures=[(name, quantity(name).label) for name in curves.measures],
             both_views=curves.both_views,
             analyses=[AnalysisView.of(job) for job in jobs],
             pages=pages,

@@ -12,10 +12,10 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from plotly.offline import get_plotlyjs
 
-from dirichlens.figures.quantities import TRACED, quantity
 from dirichlens.figures.restaurant import restaurant_figure
 from dirichlens.figures.style import as_json
 from dirichlens.figures.traces import trace_figure
+from dirichlens.quantities import DIAGNOSED, quantity
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages import _training, classes, latents
 from dirichlens_backend.pages._curves import CurvePlots
@@ -49,8 +49,8 @@ def _curve_panels(curves: CurvePlots) -> Iterator[Panel]:
         for measure in curves.measures:
             if (figure := curves.figure(measure, view)) is not None:
                 about = quantity(measure)
-                title = f"{about.title}, {view[:-1]} view" if curves.both_views else about.title
-                yield _panel(title, about.meaning, figure)
+                title = f"{about.label}, {view[:-1]} view" if curves.both_views else about.label
+                yield _panel(title, about.explanation, figure)
 
 
 def _analysis_panels(store: Store, job: Job) -> list[Panel]:
@@ -67,7 +67,10 @@ def _analysis_panels(store: Store, job: Job) -> list[Panel]:
             "Each table is a component, and the rows are its guests.",
             restaurant_figure(fit),
         ),
-        *(_panel(quantity(name).title, quantity(name).meaning, trace_figure(fit, name)) for name in TRACED),
+        *(
+            _panel(quantity(name).label, quantity(name).explanation, trace_figure(fit, name))
+            for name in DIAGNOSED
+        ),
     ]
 
 
@@ -100,7 +103,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         details=[
             (AnalysisView.of(job), job.inputs, _analysis_panels(store, job)) for job in jobs[:_IN_DETAIL]
         ],
-        traced=TRACED,
+        traced=DIAGNOSED,
         made=datetime.now(UTC),
         version=version("dirichlens"),
         css="".join((STATIC / f"css/{sheet}.css").read_text("utf-8") for sheet in _SHEETS),

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 
 from dirichlens.figures import component_map, table_sizes
 from dirichlens.figures.coassignment import coassignment_figure
-from dirichlens.mixture.tables import Guests
+from dirichlens.mixture.identities import LabelCodes
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens_backend.dependencies import StoreDep
@@ -112,7 +112,7 @@ def map_plot(
         return figure_response(None)
     plane = _plane(chain.store, chain.prepared_key())
     labels = representations.labels(chain.store, chain.representation) if by_label else None
-    guests = None if labels is None else Guests.of(labels[plane.rows])
+    guests = None if labels is None else LabelCodes.of(labels[plane.rows])
     note = f"Chain {chain.index + 1}, sweep {partition.sweep + 1:,}"
     tables = partition.tables.astype(int)
     return figure_response(component_map.draw_map(plane, tables, guests, selected=table, note=note))

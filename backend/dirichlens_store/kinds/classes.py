@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from dirichlens.classes.result import ClassFit, from_parts
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
+from dirichlens.steps import FIT
+from dirichlens_store import artifacts, representations
 from dirichlens_store.kinds import AnalysisKind, mixture
 from dirichlens_store.settings import Settings
-from dirichlens_store.tables import Representation
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job, Representation
 
-LOG_DENSITY = "log-density.npy"
-"""The artifact with each row's log density under its own class."""
+
+def class_fit(store: Store, job: Job) -> ClassFit:
+    with store.read() as session:
+        files = {each.name: store.blobs.get(each.key) for each in artifacts.of(session, job.id)}
+    if FIT in files:
+        return ClassFit.from_bytes(files[FIT])
+    return from_parts(job.summary, files, np.asarray(representations.labels(store, job.inputs[0])))
 
 
 def check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:

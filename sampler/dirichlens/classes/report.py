@@ -1,17 +1,11 @@
 """What is known about each class, in a form that JSON can hold."""
 
-from pydantic import BaseModel, ConfigDict
-
-from dirichlens.results.report import Estimate, Verdict
+from dirichlens.results.report import Estimate, Measured, Report, ReportPart, Verdict
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-class LogDensity(_Part):
+class LogDensity(ReportPart):
     """The log density of a class's examples under its own mixture."""
 
     mean: float
@@ -19,8 +13,8 @@ class LogDensity(_Part):
     """At 5, 25, 50, 75 and 95%."""
 
 
-class ClassSummary(_Part):
-    """One class's mixture."""
+class ClassSummary(Measured):
+    """One class's mixture, with the measures that summarise one."""
 
     label: str
     rows: int
@@ -31,16 +25,13 @@ class ClassSummary(_Part):
     log_density: LogDensity
 
 
-class ClassReport(_Part):
-    """The classes and how far apart they are, in nats."""
+class ClassReport(Report):
+    """The classes and how far apart they are, in nats. The verdict is the weakest among the classes."""
 
-    verdict: Verdict
-    """The worst among the classes."""
-    advice: str
+    within_class_entropy: Estimate | None = None
     classes: list[ClassSummary]
     divergence: list[list[float]]
     """KL(row's class || column's class), between the predictives of their summary partitions."""
     divergence_mcse: list[list[float]]
     rows: int
     dims: int
-    notices: list[str]

@@ -1,17 +1,14 @@
 """The tables of a mixture analysis and of an experiment. Chains, sweeps and rows count from 0."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dirichlens.arrays import Array
+from dirichlens.quantities import quantity
 
-if TYPE_CHECKING:
-    from dirichlens.results.fit import Fit
-
-_COUNTS = ("components", "proposals", "splits", "merges")
 _PLACE = ["condition", "position", "layer", "copy", "name", "view", "dims", "kind", "state", "verdict"]
 _IDS = ["analysis_id", "representation_id"]
 _BOUNDS = {"mean": "", "low": "_low", "high": "_high", "mcse": "_mcse", "minimum": "_min", "maximum": "_max"}
@@ -21,17 +18,9 @@ def trace_frame(trace: Mapping[str, Array], warmup: int) -> pd.DataFrame:
     """One row for each sweep of each chain."""
     chain, sweep = np.indices(trace["components"].shape).reshape(2, -1)
     columns = {
-        name: values.ravel().astype(int if name in _COUNTS else float) for name, values in trace.items()
+        name: values.ravel().astype(int if quantity(name).whole else float) for name, values in trace.items()
     }
     return pd.DataFrame({"chain": chain, "sweep": sweep, "warmup": sweep < warmup, **columns})
-
-
-def assignments_frame(fit: "Fit") -> pd.DataFrame:
-    """Each modelled row's component in the summary partition."""
-    labels = {} if fit.user_labels is None else {"label": fit.user_labels}
-    return pd.DataFrame(
-        {"row": fit.prepared.rows, "component": fit.labels, "certainty": fit.certainty, **labels}
-    )
 
 
 def curves_frame(points: Iterable[Mapping[str, Any]]) -> pd.DataFrame:

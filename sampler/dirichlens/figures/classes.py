@@ -7,11 +7,11 @@ import plotly.graph_objects as go
 
 from dirichlens.classes.report import ClassReport, ClassSummary
 from dirichlens.figures.curves import verdict_markers
-from dirichlens.figures.quantities import quantity
 from dirichlens.figures.style import SEQUENTIAL, categories, figure, series_color, text, translucent
+from dirichlens.quantities import quantity
 
 if TYPE_CHECKING:
-    from dirichlens.classes.fit import ClassFit
+    from dirichlens.classes.result import ClassFit
 
 
 def class_entropy_figure(fit: "ClassFit") -> go.Figure:
@@ -36,7 +36,7 @@ def draw_class_measure(classes: Sequence[ClassSummary], measure: str) -> go.Figu
     points = go.Scatter(
         x=[text(each.label) for each in classes],
         y=[value.mean for value in values],
-        name=quantity(measure).title,
+        name=quantity(measure).label,
         mode="markers",
         marker=verdict_markers(verdicts, series_color(0)),
         error_y={

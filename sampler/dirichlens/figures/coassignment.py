@@ -10,8 +10,8 @@ from scipy.spatial.distance import squareform
 from dirichlens.arrays import Array, Floats
 from dirichlens.figures.component_map import sample
 from dirichlens.figures.style import SEQUENTIAL, figure
+from dirichlens.fitting.fit import Fit
 from dirichlens.options import whole_number
-from dirichlens.results.fit import Fit
 
 
 class Coassignment(NamedTuple):

@@ -7,9 +7,9 @@ import plotly.graph_objects as go
 
 from dirichlens.arrays import Array, Floats, Indices
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
-from dirichlens.mixture.tables import Guests
+from dirichlens.fitting.fit import Fit
+from dirichlens.mixture.identities import LabelCodes
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.results.fit import Fit
 
 _MOST_POINTS = 1500
 _MOST_ELLIPSES = 40
@@ -57,12 +57,12 @@ def ellipse(points: Floats) -> Floats:
 
 def map_figure(fit: Fit, *, by_label: bool = True) -> go.Figure:
     """A sample of rows on their first two principal axes, with ellipses for the summary partition."""
-    guests = Guests.of(fit.user_labels) if by_label and fit.user_labels is not None else None
+    guests = LabelCodes.of(fit.user_labels) if by_label and fit.user_labels is not None else None
     return draw_map(plane(fit.prepared), fit.labels, guests)
 
 
 def draw_map(
-    place: Plane, tables: Array, guests: Guests | None, *, selected: int | None = None, note: str = ""
+    place: Plane, tables: Array, guests: LabelCodes | None, *, selected: int | None = None, note: str = ""
 ) -> go.Figure:
     """Colour by `guests` if given, else by table. A `selected` table stands out, with more of its rows."""
     chosen = tables == selected

@@ -7,8 +7,7 @@ from statistics import fmean
 
 from natsort import natsorted
 
-# From the most trustworthy to the least.
-VERDICTS = ("converged", "stable", "too_short", "disagree")
+from dirichlens.results.report import VERDICTS
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import plotly.graph_objects as go
 
 from dirichlens.errors import InputError
 from dirichlens.figures.curve_data import Knot, Reading, cautions, gather
-from dirichlens.figures.quantities import quantity
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
+from dirichlens.quantities import quantity
 
 if TYPE_CHECKING:
-    from dirichlens.results.fit import Fit
+    from dirichlens.fitting.fit import Fit
 
 SYMBOLS = {"converged": "circle", "stable": "diamond", "too_short": "circle-open", "disagree": "x"}
 _DASHES = ("solid", "dashdot", "dot")
@@ -37,8 +37,7 @@ def curve_figure(
         for position, fit in zip(
             range(1, len(row) + 1) if positions is None else positions, row, strict=True
         ):
-            value: Any = getattr(fit.report, measure, None)
-            if not hasattr(value, "low"):
+            if (value := fit.report.measures.get(measure)) is None:
                 raise InputError(f"A fit of {condition!r} has no measure named {measure!r}.")
             readings.append(
                 Reading(
@@ -73,7 +72,7 @@ def draw_curves(
             continue
         knots, color = curves[name], series_color(index)
         shared = {
-            "name": text(name or quantity(measure).title),
+            "name": text(name or quantity(measure).label),
             "legendgroup": text(name) or "curve",
             "showlegend": False,
         }
@@ -105,10 +104,10 @@ def draw_curves(
         x=_AXES.get(axis, text(axis.capitalize())),
         y=quantity(measure).axis,
         xaxis=xaxis,
-        yaxis={"rangemode": "normal" if measure == "held_out_log_density" else "tozero"},
+        yaxis={"rangemode": "normal" if quantity(measure).least is None else "tozero"},
         showlegend=any(curves),
         legend={"traceorder": "normal"},
-        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": quantity(measure).meaning},
+        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": quantity(measure).explanation},
     )
 
 

@@ -11,7 +11,7 @@ from dirichlens.figures.component_map import sample
 from dirichlens.figures.style import figure, series_color, text, translucent
 from dirichlens.gp.results import LatentFit
 from dirichlens.gp.sketch import SKETCHED_ROWS, Sketch
-from dirichlens.mixture.tables import Guests
+from dirichlens.mixture.identities import LabelCodes
 from dirichlens.preparation.checks import as_labels
 
 
@@ -31,7 +31,7 @@ def draw_latent_map(sketch: Sketch, labels: Array | None, dims: tuple[int, int])
     shown = [0, 0] if count == 1 else list(dims)
     if not all(0 <= dimension < count for dimension in shown):
         raise InputError(f"The latent dimensions are numbered from 0 to {count - 1}.")
-    guests = None if labels is None else Guests.of(labels)
+    guests = None if labels is None else LabelCodes.of(labels)
     codes = np.zeros(len(sketch.rows), int) if guests is None else guests.codes[sketch.rows]
     whiskers, points = [], []
     for code in np.unique(codes):

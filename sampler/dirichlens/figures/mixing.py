@@ -7,12 +7,12 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from dirichlens.figures.quantities import quantity
 from dirichlens.figures.style import NEUTRAL, figure, series_color, translucent
 from dirichlens.figures.traces import traced
+from dirichlens.quantities import quantity
 
 if TYPE_CHECKING:
-    from dirichlens.results.fit import Fit
+    from dirichlens.fitting.fit import Fit
 
 _RANK_BINS = 20
 _LAGS = 50
@@ -66,7 +66,7 @@ def draw_ranks(draws: NDArray[np.float64], name: str) -> go.Figure:
     level = {"type": "line", "x0": 0, "x1": 100, "line": {"color": NEUTRAL, "width": 1, "dash": "dot"}}
     return figure(
         bars,
-        x=f"Rank of {quantity(name).title.lower()} (%)",
+        x=f"Rank of {quantity(name).label.lower()} (%)",
         yaxis={
             "tickvals": [base + 0.3 for base in bases],
             "ticktext": [bar.name for bar in bars],

@@ -8,8 +8,8 @@ import plotly.graph_objects as go
 from dirichlens.arrays import Array, Floats
 from dirichlens.figures import floor_plan
 from dirichlens.figures.style import NEUTRAL, figure, series_color, text, translucent
-from dirichlens.mixture.tables import Guests
-from dirichlens.results.fit import Fit
+from dirichlens.fitting.fit import Fit
+from dirichlens.mixture.identities import LabelCodes
 
 _MOST_TABLES = 800
 _DOT = 0.39
@@ -29,7 +29,7 @@ class Room(NamedTuple):
     undrawn: int
 
 
-def room(tables: Array, guests: Guests | None) -> Room:
+def room(tables: Array, guests: LabelCodes | None) -> Room:
     """Lay out a partition, given as one table for each guest."""
     ids, seats, sizes = np.unique(tables, return_inverse=True, return_counts=True)
     drawn = np.argsort(-sizes, kind="stable")[:_MOST_TABLES]
@@ -51,7 +51,7 @@ def restaurant_figure(fit: Fit, *, by_label: bool = True) -> go.Figure:
 
 def seating_figure(tables: Array, *, labels: Array | None = None, guests: str = "rows") -> go.Figure:
     """Any partition as round tables. `tables` numbers each guest's table, and `guests` says what they are."""
-    coded = None if labels is None else Guests.of(labels)
+    coded = None if labels is None else LabelCodes.of(labels)
     plan = room(tables, coded)
     reaches = np.array([shape.reach for shape in plan.shapes])[:, None]
     low, high = (plan.centres - reaches).min(axis=0) - 0.5, (plan.centres + reaches).max(axis=0) + 0.5

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from dirichlens.arrays import Array
 from dirichlens.figures.style import figure, series_color
-from dirichlens.results.fit import Fit
+from dirichlens.fitting.fit import Fit
 
 _MOST_MARKERS = 60
 

@@ -8,12 +8,12 @@ import plotly.graph_objects as go
 from numpy.typing import NDArray
 
 from dirichlens.errors import InputError
-from dirichlens.figures.quantities import quantity
 from dirichlens.figures.style import NEUTRAL, figure, series_color, translucent
 from dirichlens.figures.thinning import extremes
+from dirichlens.quantities import quantity
 
 if TYPE_CHECKING:
-    from dirichlens.results.fit import Fit
+    from dirichlens.fitting.fit import Fit
 
 Traces = Mapping[str, NDArray[Any]]
 

@@ -6,32 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from dirichlens.arrays import Array, Floats
-from dirichlens.gp.inputs import Inputs
-from dirichlens.gp.verdict import IN_USE, BoundReport, Outcome, Record, Spread, judge
+from dirichlens.gp.inputs import Views
+from dirichlens.gp.verdict import IN_USE, BoundReport, RestartState, judge
+from dirichlens.results.report import Estimate, ReportPart
 
 # Restarts agree from this adjusted Rand index upwards.
 _ALIKE = 0.8
 
 
 class Grouping(NamedTuple):
-    """One restart's tables, and the probability of each modelled unit at each of them."""
+    """One restart's components, and the probability of each modelled unit at each of them."""
 
-    outcome: Outcome
+    outcome: RestartState
     shares: Floats
 
     @property
-    def tables(self) -> Array:
-        """The tables that are some unit's likeliest, largest first."""
+    def components(self) -> Array:
+        """The components that are some unit's likeliest, largest first."""
         sizes = np.bincount(self.shares.argmax(axis=0))
         return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
     @property
     def groups(self) -> Array:
-        """Each modelled unit's place in `tables`."""
-        return np.asarray(self.shares[self.tables].argmax(axis=0))
+        """Each modelled unit's place in `components`."""
+        return np.asarray(self.shares[self.components].argmax(axis=0))
 
 
-class Group(Record):
+class Group(ReportPart):
     """Units that share relevance weights and a signal-to-noise ratio. All counting is from 0."""
 
     units: list[int]
@@ -46,14 +47,14 @@ class GroupReport(BoundReport):
 
     groups: list[Group]
     """Largest first."""
-    group_count: Spread
+    group_count: Estimate
     agreement: list[float]
     """The adjusted Rand index between each restart's groups and the best one's."""
     constant_units: list[int]
 
 
 def group_report(
-    inputs: Inputs, groupings: Sequence[Grouping], *, truncation: int, steps: int, climbing: bool, final: bool
+    inputs: Views, groupings: Sequence[Grouping], *, truncation: int, steps: int, climbing: bool, final: bool
 ) -> GroupReport:
     # Only workers get here, and the API process is spared the import.
     from sklearn.metrics import adjusted_rand_score
@@ -65,18 +66,18 @@ def group_report(
     groups = [
         Group(
             units=units[labels == group].tolist(),
-            relevance=outcome.relevance[table, outcome.order].tolist(),
-            in_use=np.flatnonzero(outcome.supported[table, outcome.order] >= IN_USE).tolist(),
-            noise=min(1.0, outcome.noise[table]),
+            relevance=outcome.relevance[component, outcome.order].tolist(),
+            in_use=np.flatnonzero(outcome.supported[component, outcome.order] >= IN_USE).tolist(),
+            noise=min(1.0, outcome.noise[component]),
         )
-        for group, table in enumerate(groupings[best].tables)
+        for group, component in enumerate(groupings[best].components)
     ]
     agreement = [float(adjusted_rand_score(labels, grouping.groups)) for grouping in groupings]
     agreeing = [index >= _ALIKE for index in agreement]
     verdict, advice = judge(climbing, agreeing, "the groups")
     notices = list(inputs.notices)
     if not climbing and len(groups) == truncation:
-        notices.append(f"All {truncation} tables are taken, so there may be more groups. Raise truncation.")
+        notices.append(f"All {truncation} groups are in use, so there may be more. Raise truncation.")
     return GroupReport(
         verdict=verdict,
         advice=advice,
@@ -89,7 +90,7 @@ def group_report(
         steps=steps,
         final=final,
         groups=groups,
-        group_count=Spread.of([len(grouping.tables) for grouping in groupings], best),
+        group_count=Estimate.of_restarts([len(grouping.components) for grouping in groupings], best),
         agreement=agreement,
         constant_units=np.flatnonzero(~inputs.varying).tolist(),
     )

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from dirichlens.gp.references import linear_cka, pca_participation_ratio
 from dirichlens.options import Dims
 from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.prepared import Prepared, modelled_dims, prepare
+from dirichlens.steps import Input
 
 LEAST_ROWS = 10
 MOST_UNITS = 4096
@@ -21,17 +22,8 @@ _MOST_REFERENCE_COLUMNS = 2048
 _KIND, _VERSION = "Gaussian-process input", 1
 
 
-class Source(NamedTuple):
-    """One matrix as the user gave it."""
-
-    name: str
-    values: Any
-    labels: Any = None
-    view: str = "examples"
-
-
 @dataclass(frozen=True)
-class Inputs:
+class Views:
     """The views side by side, centred and scaled, with what was learned about them on the way."""
 
     values: Floats
@@ -98,7 +90,7 @@ def check_units(name: str, columns: int, view: str) -> None:
         raise InputError(f"From 2 to {MOST_UNITS:,} units can be grouped, but {name} has {columns:,}.")
 
 
-def prepare_views(sources: Sequence[Source], dims: Dims) -> Inputs:
+def prepare_views(sources: Sequence[Input], dims: Dims) -> Views:
     """Reduce each view as for the mixture. One factor scales all its columns, which keeps its geometry."""
     if not sources:
         raise InputError("Give at least one matrix.")
@@ -118,7 +110,7 @@ def prepare_views(sources: Sequence[Source], dims: Dims) -> Inputs:
         notices += [prefix + notice for notice in _changes(prepared)]
         modelled.append(_normalised(np.pad(prepared.values, [(0, 0), (0, width - prepared.projection.dims)])))
         whole.append(_normalised(matrix) if matrix.shape[1] <= _MOST_REFERENCE_COLUMNS else modelled[-1])
-    return Inputs(
+    return Views(
         np.hstack(modelled),
         names,
         [view.shape[1] for view in modelled],
@@ -129,14 +121,14 @@ def prepare_views(sources: Sequence[Source], dims: Dims) -> Inputs:
     )
 
 
-def prepare_units(source: Source) -> Inputs:
+def prepare_units(source: Input) -> Views:
     """Standardise each unit that varies. Nothing is reduced, since principal axes would mix the units."""
     matrix = as_matrix(source.values, name=source.name, min_rows=LEAST_ROWS)
     check_units(source.name, matrix.shape[1], source.view)
     prepared = prepare(matrix, dims=None, covariance="diagonal")
     values = (prepared.values - prepared.values.mean(axis=0)) / prepared.values.std(axis=0)
     varying = np.isin(np.arange(matrix.shape[1]), prepared.projection.kept)
-    return Inputs(values, [source.name], [values.shape[1]], _changes(prepared), [], [], varying=varying)
+    return Views(values, [source.name], [values.shape[1]], _changes(prepared), [], [], varying=varying)
 
 
 def _reduce(matrix: Array, dims: Dims) -> tuple[Prepared, int]:

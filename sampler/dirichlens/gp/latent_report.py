@@ -6,15 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from dirichlens.arrays import Floats
-from dirichlens.gp.inputs import Inputs
+from dirichlens.gp.inputs import Views
 from dirichlens.gp.references import participation_ratio
-from dirichlens.gp.verdict import IN_USE, BoundReport, Outcome, Record, Spread, judge
+from dirichlens.gp.verdict import IN_USE, BoundReport, RestartState, judge
+from dirichlens.results.report import Estimate, ReportPart
 
 # Restarts agree within this share of the dimension, and within this much overlap.
 _DIMENSION_TOLERANCE, _OVERLAP_TOLERANCE = 0.2, 0.15
 
 
-class ViewReport(Record):
+class ViewReport(ReportPart):
     """One view's use of the latent space. Dimensions are counted from 0, most relevant first."""
 
     name: str
@@ -22,7 +23,7 @@ class ViewReport(Record):
     in_use: list[int]
     private: list[int]
     """The dimensions in use that no other view uses."""
-    effective_dimension: Spread
+    effective_dimension: Estimate
     """The participation ratio of the relevance weights."""
     participation_ratio: float
     """The same of PCA's variances."""
@@ -34,12 +35,12 @@ class ViewReport(Record):
     """Each restart's relevance weights, largest first."""
 
 
-class PairReport(Record):
+class PairReport(ReportPart):
     """What two views have in common."""
 
     views: tuple[int, int]
     shared: list[int]
-    overlap: Spread
+    overlap: Estimate
     """The cosine between their relevance weights: 0 if no dimension is shared, 1 if all are, alike."""
     cka: float
     """Linear centred kernel alignment."""
@@ -50,13 +51,18 @@ class LatentReport(BoundReport):
 
     views: list[ViewReport]
     pairs: list[PairReport]
-    effective_dimension: Spread | None
+    effective_dimension: Estimate | None
     """Of the only view. None if there are several."""
-    participation_ratio: Spread | None
+    participation_ratio: Estimate | None
 
 
 def latent_report(
-    inputs: Inputs, outcomes: Sequence[Outcome], *, steps: int, climbing: bool, errors: Floats | None = None
+    inputs: Views,
+    outcomes: Sequence[RestartState],
+    *,
+    steps: int,
+    climbing: bool,
+    errors: Floats | None = None,
 ) -> LatentReport:
     """Summarise the restarts. With the best one's reconstruction `errors`, the report is final."""
     best = int(np.argmax([outcome.bound for outcome in outcomes]))
@@ -68,7 +74,9 @@ def latent_report(
             relevance=outcomes[best].relevance[view, outcomes[best].order].tolist(),
             in_use=np.flatnonzero(used[view]).tolist(),
             private=np.flatnonzero(used[view] & (used.sum(axis=0) == 1)).tolist(),
-            effective_dimension=Spread.of([participation_ratio(each) for each in supported[:, view]], best),
+            effective_dimension=Estimate.of_restarts(
+                [participation_ratio(each) for each in supported[:, view]], best
+            ),
             participation_ratio=inputs.participation_ratios[view],
             noise=min(1.0, outcomes[best].noise[view]),
             reconstruction_error=None if errors is None else errors[view],
@@ -80,7 +88,7 @@ def latent_report(
         PairReport(
             views=(first, second),
             shared=np.flatnonzero(used[first] & used[second]).tolist(),
-            overlap=Spread.of([_cosine(each[first], each[second]) for each in supported], best),
+            overlap=Estimate.of_restarts([_cosine(each[first], each[second]) for each in supported], best),
             cka=cka,
         )
         for (first, second), cka in zip(itertools.combinations(range(len(views)), 2), inputs.cka, strict=True)
@@ -101,7 +109,7 @@ def latent_report(
         views=views,
         pairs=pairs,
         effective_dimension=None if pairs else views[0].effective_dimension,
-        participation_ratio=None if pairs else Spread.of(inputs.participation_ratios, 0),
+        participation_ratio=None if pairs else Estimate.of_restarts(inputs.participation_ratios, 0),
     )
 
 
@@ -109,16 +117,19 @@ def _cosine(first: Floats, second: Floats) -> float:
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or 1))
 
 
+def _at(estimate: Estimate, restart: int) -> float:
+    assert estimate.per_restart is not None
+    return estimate.per_restart[restart]
+
+
 def _agrees(restart: int, views: Sequence[ViewReport], pairs: Sequence[PairReport]) -> bool:
     for view in views:
         count = sum(weight >= IN_USE for weight in view.restarts[restart])
         effective = view.effective_dimension
-        for found, best in ((count, len(view.in_use)), (effective.per_restart[restart], effective.mean)):
+        for found, best in ((count, len(view.in_use)), (_at(effective, restart), effective.mean)):
             if abs(found - best) > _DIMENSION_TOLERANCE * max(found, best):
                 return False
-    return all(
-        abs(pair.overlap.per_restart[restart] - pair.overlap.mean) <= _OVERLAP_TOLERANCE for pair in pairs
-    )
+    return all(abs(_at(pair.overlap, restart) - pair.overlap.mean) <= _OVERLAP_TOLERANCE for pair in pairs)
 
 
 def _cautions(views: Sequence[ViewReport], pairs: Sequence[PairReport]) -> list[str]:

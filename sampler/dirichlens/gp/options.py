@@ -1,5 +1,7 @@
 """The settings of the latent-variable models, shared by the library, the API and the forms."""
 
+from typing import TypedDict
+
 from pydantic import Field
 
 from dirichlens.options import Dims, Options, Positive
@@ -38,3 +40,23 @@ class GroupOptions(BoundOptions):
     """The most groups there can be."""
     alpha: Positive = 1.0
     """The Dirichlet process's concentration. More favours more groups."""
+
+
+class BoundKeywords(TypedDict, total=False):
+    """`BoundOptions`, as editors can show them."""
+
+    latent_dims: int
+    restarts: int
+    steps: int
+    inducing: int
+    batch: int
+    seed: int
+
+
+class LatentKeywords(BoundKeywords, total=False):
+    dims: Dims
+
+
+class GroupKeywords(BoundKeywords, total=False):
+    truncation: int
+    alpha: float

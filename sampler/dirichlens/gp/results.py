@@ -1,8 +1,6 @@
 """Fitted latent-variable models. Opening and reading one needs no torch."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -11,7 +9,8 @@ from dirichlens.arrays import Array, Floats, Labels, pack, unpack
 from dirichlens.gp.group_report import GroupReport
 from dirichlens.gp.latent_report import LatentReport
 from dirichlens.gp.options import BoundOptions, GroupOptions, LatentOptions
-from dirichlens.gp.verdict import BoundReport, Verdict
+from dirichlens.gp.verdict import BoundReport
+from dirichlens.results.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +21,7 @@ OptionsType = TypeVar("OptionsType", bound=BoundOptions)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class _Result(Generic[ReportType, OptionsType]):
+class BoundResult(Result, Generic[ReportType, OptionsType]):
     KIND: ClassVar[str]
     _TYPES: ClassVar[tuple[type[BoundReport], type[BoundOptions]]]
 
@@ -35,16 +34,8 @@ class _Result(Generic[ReportType, OptionsType]):
     latent_variance: Floats
 
     @property
-    def verdict(self) -> Verdict:
-        return self.report.verdict
-
-    @property
-    def advice(self) -> str:
-        return self.report.advice
-
-    @property
-    def notices(self) -> tuple[str, ...]:
-        return tuple(self.report.notices)
+    def notices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(self.report.notices)  # as released, and a list would not compare equal to it
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """The result as tables, by name. Rows, units, restarts, steps and dimensions count from 0."""
@@ -62,10 +53,6 @@ class _Result(Generic[ReportType, OptionsType]):
 
     def _own_tables(self) -> dict[str, dict[str, Array]]:
         raise NotImplementedError
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that `dirichlens.load` opens."""
-        Path(path).write_bytes(self.to_bytes())
 
     def to_bytes(self) -> bytes:
         fields = {
@@ -87,7 +74,7 @@ class _Result(Generic[ReportType, OptionsType]):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class LatentFit(_Result[LatentReport, LatentOptions]):
+class LatentFit(BoundResult[LatentReport, LatentOptions]):
     """A Bayesian GP-LVM of one view or of several, at the restart with the highest bound."""
 
     KIND = "latent map"
@@ -116,7 +103,7 @@ class LatentFit(_Result[LatentReport, LatentOptions]):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class UnitGroups(_Result[GroupReport, GroupOptions]):
+class UnitGroups(BoundResult[GroupReport, GroupOptions]):
     """A DP-GP-LVM of one layer, at the restart with the highest bound."""
 
     KIND = "grouping of units"

@@ -8,17 +8,17 @@ from scipy import special
 from dirichlens.arrays import Array, Floats
 
 
-class Seating(NamedTuple):
-    """Where the units sit."""
+class Allocation(NamedTuple):
+    """Which component each unit is in."""
 
     shares: Floats
-    """Tables x units: the probability that a unit sits at a table."""
+    """Components x units: the probability that a unit is in a component."""
     bound: float
     """The lower bound on the log evidence that these shares give."""
 
 
-def seating_terms(shares: Floats, alpha: float) -> float:
-    """E log p(seating) + its entropy, with the sticks at their optimum and the largest table first."""
+def allocation_terms(shares: Floats, alpha: float) -> float:
+    """E log p(allocation) + its entropy, with the sticks at their optimum and the largest component first."""
     sizes = np.sort(shares.sum(axis=1))[::-1]
     later = np.maximum(sizes.sum() - sizes.cumsum(), 0)
     return float(
@@ -26,10 +26,10 @@ def seating_terms(shares: Floats, alpha: float) -> float:
     )
 
 
-def seat(evidence: Floats, sizes: Floats, alpha: float) -> Seating:
-    """One round of coordinate ascent: the sticks given the tables' `sizes`, then the units given the sticks.
+def allocate(evidence: Floats, sizes: Floats, alpha: float) -> Allocation:
+    """One round of coordinate ascent: the sticks given the components' `sizes`, then the units.
 
-    `evidence` is tables x units, and holds each unit's log likelihood at each table.
+    `evidence` is components x units, and holds each unit's log likelihood in each component.
     """
     order = np.argsort(-sizes, kind="stable")
     taken, left = 1 + sizes[order], alpha + sizes.sum() - sizes[order].cumsum()
@@ -37,20 +37,22 @@ def seat(evidence: Floats, sizes: Floats, alpha: float) -> Seating:
     log_weights = np.empty(len(sizes))
     log_weights[order] = special.digamma(taken) - special.digamma(taken + left) + passed.cumsum() - passed
     shares = special.softmax(evidence + log_weights[:, None], axis=0)
-    return Seating(shares, float((shares * evidence).sum()) + seating_terms(shares, alpha))
+    return Allocation(shares, float((shares * evidence).sum()) + allocation_terms(shares, alpha))
 
 
-def close_one(evidence: Floats, seating: Seating, alpha: float, prices: Floats) -> tuple[Array, Seating]:
-    """Close the table whose units are better off at the others, if there is one.
+def close_one(
+    evidence: Floats, allocation: Allocation, alpha: float, prices: Floats
+) -> tuple[Array, Allocation]:
+    """Close the component whose units are better off in the others, if there is one.
 
-    Coordinate ascent never empties one of two similar tables by itself. Closing a table saves its entry in
-    `prices`. Returns the indices of the tables that stay, and the seating at them.
+    Coordinate ascent never empties one of two similar components by itself. Closing one saves its
+    entry in `prices`. Returns the indices of the components that stay, and the allocation to them.
     """
-    tables, sizes = np.arange(len(evidence)), seating.shares.sum(axis=1)
-    best, gain = (tables, seating), 0.0
-    for table in tables if len(tables) > 1 else ():
-        others = np.delete(tables, table)
-        moved = seat(evidence[others], sizes[others], alpha)
-        if moved.bound + prices[table] - seating.bound > gain:
-            best, gain = (others, moved), moved.bound + prices[table] - seating.bound
+    components, sizes = np.arange(len(evidence)), allocation.shares.sum(axis=1)
+    best, gain = (components, allocation), 0.0
+    for component in components if len(components) > 1 else ():
+        others = np.delete(components, component)
+        moved = allocate(evidence[others], sizes[others], alpha)
+        if moved.bound + prices[component] - allocation.bound > gain:
+            best, gain = (others, moved), moved.bound + prices[component] - allocation.bound
     return best

@@ -1,12 +1,12 @@
 """Whether the restarts have finished climbing, and whether they found the same thing."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from dirichlens.arrays import Array, Floats
+from dirichlens.results.report import Report, Verdict
 
 # A dimension is in use down to this share of the largest weight, or ten times the shortest lengthscale.
 IN_USE = 0.01
@@ -16,35 +16,10 @@ _LEAST_STEPS, _LEAST_PASSES = 100, 8
 # Nats per value that the bound may still gain in 50 steps, for the climb to count as over.
 _LEVEL = 0.005
 
-Verdict = Literal["converged", "stable", "disagree", "too_short"]
 
-
-class Record(BaseModel):
-    """A part of a result that is plain JSON."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
-
-
-class Spread(Record):
-    """A measure across restarts."""
-
-    mean: float
-    """The value at the restart with the highest bound, which outweighs the others by far."""
-    low: float
-    high: float
-    per_restart: list[float]
-
-    @classmethod
-    def of(cls, values: Sequence[float], best: int) -> Self:
-        return cls(mean=values[best], low=min(values), high=max(values), per_restart=list(values))
-
-
-class BoundReport(Record):
+class BoundReport(Report):
     """What every latent-variable model says about its own fit."""
 
-    verdict: Verdict
-    advice: str
-    notices: list[str]
     bound: list[float]
     """Each restart's lower bound on the log evidence, in nats per row."""
     best: int
@@ -58,7 +33,7 @@ class BoundReport(Record):
     final: bool
 
 
-class Outcome(NamedTuple):
+class RestartState(NamedTuple):
     """Where one restart stands."""
 
     bound: float

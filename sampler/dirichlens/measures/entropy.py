@@ -10,12 +10,13 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Array, Floats
-from dirichlens.measures.predictive import Measure, mixture_weights
 from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.kernels.factors import build
 from dirichlens.mixture.kernels.measuring import marginal_entropy, overlap
 from dirichlens.mixture.kernels.state import TRIAL
+from dirichlens.mixture.prior import mixture_weights
 from dirichlens.options import Weights
+from dirichlens.results.report import Estimate
 
 _POINTS_AT_ONCE = 4096
 
@@ -27,9 +28,9 @@ class Entropies:
     clustering: Clustering
     indices: Array
     weights: Floats
-    log_density: Measure
+    log_density: Estimate
 
-    def relative_entropy(self) -> Measure:
+    def relative_entropy(self) -> Estimate:
         """KL(p || the diagonal Gaussian with the data's column means and variances)."""
         model, scalars = self.clustering.model, self.clustering.components.scalars[self.indices]
         squares = scalars["norm"] ** 2 + scalars["trace"] / (
@@ -37,9 +38,9 @@ class Entropies:
         )
         variance = model.base.variance
         cross_entropy = (model.dims * np.log(2 * np.pi * variance) + self.weights @ squares / variance) / 2
-        return Measure(float(self.log_density.mean + cross_entropy), self.log_density.mcse)
+        return self._plus(cross_entropy)
 
-    def total_correlation(self) -> Measure:
+    def total_correlation(self) -> Estimate:
         """KL(p || the product of its marginals)."""
         clustering, model = self.clustering, self.clustering.model
         scalars = clustering.components.scalars[self.indices]
@@ -54,7 +55,10 @@ class Entropies:
         log_heights = np.log(self.weights) + log_peaks - np.log(scales)
         columns = zip(*(np.ascontiguousarray(array) for array in (log_heights, means.T, scales)), strict=True)
         marginals = sum(marginal_entropy(height, mean, scale, df) for height, mean, scale in columns)
-        return Measure(self.log_density.mean + marginals, self.log_density.mcse)
+        return self._plus(marginals)
+
+    def _plus(self, exact: float) -> Estimate:
+        return Estimate.with_error(self.log_density.mean + exact, self.log_density.mcse or 0.0)
 
 
 def entropies(
@@ -89,5 +93,8 @@ def entropies(
     steps = overlaps[1:] - overlaps[:-1]
     mcse = float(np.sqrt(steps @ steps / (2 * len(steps) * points)))
     return Entropies(
-        clustering, indices, weights, Measure(float(weights @ own + overlaps.sum() / points), mcse)
+        clustering,
+        indices,
+        weights,
+        Estimate.with_error(float(weights @ own + overlaps.sum() / points), mcse),
     )

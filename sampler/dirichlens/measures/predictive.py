@@ -1,6 +1,5 @@
 """The posterior predictive of one partition: a mixture of Student's t densities."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,27 +8,14 @@ from scipy import linalg, special
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
-from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.prior import BaseMeasure, mixture_weights
 from dirichlens.options import Covariance, FitOptions, Prior, Weights, whole_number
 from dirichlens.preparation.checks import as_labels, as_matrix, row_chunks
 from dirichlens.preparation.projection import as_rows
+from dirichlens.results.report import Estimate
 
 if TYPE_CHECKING:
     from dirichlens.measures.entropy import Entropies
-
-
-@dataclass(frozen=True)
-class Measure:
-    """A value in nats, with its Monte Carlo standard error."""
-
-    mean: float
-    mcse: float
-
-
-def mixture_weights(sizes: Array, alpha: float, kind: Weights) -> Floats:
-    """The predictive's weights. The restaurant's have one more, last, for a new component."""
-    weights = sizes + alpha if kind == "smoothed" else np.append(sizes, alpha)
-    return np.asarray(weights / weights.sum())
 
 
 class Predictive:
@@ -119,19 +105,19 @@ class Predictive:
             self.locations[owners, columns] + scales[owners, columns] * rng.standard_t(self.df[owners])
         )
 
-    def relative_entropy(self, *, points: int = 100_000, seed: int = 0) -> Measure:
+    def relative_entropy(self, *, points: int = 100_000, seed: int = 0) -> Estimate:
         """KL from this density to the diagonal Gaussian with the data's column means and variances."""
         return self._entropies(points, seed).relative_entropy()
 
-    def total_correlation(self, *, points: int = 100_000, seed: int = 0) -> Measure:
+    def total_correlation(self, *, points: int = 100_000, seed: int = 0) -> Estimate:
         """KL from this density to the product of its marginals."""
         return self._entropies(points, seed).total_correlation()
 
-    def divergence(self, other: "Predictive", *, points: int = 10_000, seed: int = 0) -> Measure:
+    def divergence(self, other: "Predictive", *, points: int = 10_000, seed: int = 0) -> Estimate:
         """KL(self || other), for two densities over the same dimensions."""
         drawn = self.sample(whole_number("points", points, least=2), seed=seed)
         log_ratios = self.logpdf(drawn) - other.logpdf(drawn)
-        return Measure(float(log_ratios.mean()), float(log_ratios.std(ddof=1) / np.sqrt(points)))
+        return Estimate.with_error(float(log_ratios.mean()), float(log_ratios.std(ddof=1) / np.sqrt(points)))
 
     def _entropies(self, points: int, seed: int) -> "Entropies":
         # Imported here so that scoring and sampling, which the API process does, load no numba.

@@ -8,10 +8,11 @@ import numpy as np
 
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.errors import InputError
-from dirichlens.mixture.tables import Tables
+from dirichlens.mixture.identities import ComponentIds
 from dirichlens.options import MOST_SPLIT_MERGE
 
-TRACES = ("components", "alpha", "log_joint", "relative_entropy", "moved", "proposals", "splits", "merges")
+# A run has the traces that there were when it started, and nothing can be concluded without these.
+_ALWAYS_TRACED = {"components", "alpha", "log_joint", "relative_entropy"}
 _CHECKPOINT, _DRAWS, _VERSION = "checkpoint", "set of draws", 1
 
 
@@ -40,7 +41,7 @@ class Checkpoint:
     """A run's chains, after equally many sweeps."""
 
     chains: list[ChainState]
-    tables: list[Tables]
+    identities: list[ComponentIds]
     trace: dict[str, Floats]
     same_start: bool
 
@@ -48,7 +49,7 @@ class Checkpoint:
         """Serialise, for `from_bytes`."""
         fields = {
             "chains": [chain.fields() for chain in self.chains],
-            "tables": [{"ids": tables.ids.tolist(), "opened": tables.opened} for tables in self.tables],
+            "tables": [{"ids": each.ids.tolist(), "opened": each.opened} for each in self.identities],
             "same_start": self.same_start,
         }
         labels = narrow(np.array([chain.labels for chain in self.chains]))
@@ -61,52 +62,48 @@ class Checkpoint:
         labels = arrays.pop("labels").astype(np.int64)
         checkpoint = cls(
             [ChainState(own, **chain) for own, chain in zip(labels, fields["chains"], strict=True)],
-            [Tables(np.array(tables["ids"]), tables["opened"]) for tables in fields["tables"]],
+            [ComponentIds(np.array(each["ids"]), each["opened"]) for each in fields["tables"]],
             arrays,
             fields["same_start"],
         )
         if not checkpoint._adds_up():
-            raise InputError("The checkpoint is damaged: its chains, tables and traces do not match.")
+            raise InputError("The checkpoint is damaged: its chains, components and traces do not match.")
         return checkpoint
 
     def _adds_up(self) -> bool:
         """A checkpoint may come from a saved fit or an archive, and so from anywhere."""
-        return len(self.tables) == len(self.chains) and all(
+        complete = len(self.identities) == len(self.chains) and set(self.trace) >= _ALWAYS_TRACED
+        return complete and all(
             0 < chain.alpha < np.inf
             and 0 <= (chain.proposals or 0) <= MOST_SPLIT_MERGE
             and chain.labels.min() >= 0
-            and tables.ids.shape == (chain.labels.max() + 1,)
-            and all(np.shape(self.trace.get(name, ())) == (len(self.chains), chain.sweeps) for name in TRACES)
-            for chain, tables in zip(self.chains, self.tables, strict=True)
+            and identities.ids.shape == (chain.labels.max() + 1,)
+            and all(values.shape == (len(self.chains), chain.sweeps) for values in self.trace.values())
+            for chain, identities in zip(self.chains, self.identities, strict=True)
         )
 
     def current(self) -> "Draws":
         """The chains' present partitions, as one draw."""
-        seats = [tables.ids[chain.labels] for chain, tables in zip(self.chains, self.tables, strict=True)]
-        return Draws(np.array([self.chains[0].sweeps - 1]), narrow(np.array(seats)[:, None]))
-
-
-def seated(checkpoint: bytes) -> tuple[int, Array]:
-    """The last sweep done, and each row's table id in each chain."""
-    draws = Checkpoint.from_bytes(checkpoint).current()
-    return int(draws.sweeps[0]), draws.tables[:, 0]
+        ids = [each.ids[chain.labels] for chain, each in zip(self.chains, self.identities, strict=True)]
+        return Draws(np.array([self.chains[0].sweeps - 1]), narrow(np.array(ids)[:, None]))
 
 
 class Draws(NamedTuple):
     """Kept partitions."""
 
     sweeps: Array
-    tables: Array
-    """Chains x draws x rows of table ids."""
+    ids: Array
+    """Chains x draws x rows of component ids."""
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
-        return pack(_DRAWS, _VERSION, {}, {"sweeps": self.sweeps, "tables": narrow(self.tables)})
+        return pack(_DRAWS, _VERSION, {}, {"sweeps": self.sweeps, "tables": narrow(self.ids)})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
-        return cls(**unpack(_DRAWS, _VERSION, data)[1])
+        arrays = unpack(_DRAWS, _VERSION, data)[1]
+        return cls(arrays["sweeps"], arrays["tables"])
 
 
 def thinning(count: int, most: int) -> int:
@@ -118,7 +115,7 @@ def gather(parts: Iterable[bytes], checkpoint: Checkpoint, most: int) -> Draws:
     """At most `most` evenly spaced draws; the present state, if the run ended before it kept any."""
     chain = checkpoint.chains[0]
     stride = thinning(chain.sweeps - chain.warmup, most)
-    stored = [Draws.from_bytes(part) for part in parts]
+    stored = sorted(map(Draws.from_bytes, parts), key=lambda part: part.sweeps[0])
     wanted = [
         ((part.sweeps + 1 - chain.warmup) % stride == 0) & (part.sweeps < chain.sweeps) for part in stored
     ]
@@ -126,5 +123,5 @@ def gather(parts: Iterable[bytes], checkpoint: Checkpoint, most: int) -> Draws:
         return checkpoint.current()
     return Draws(
         np.concatenate([part.sweeps[mask] for part, mask in zip(stored, wanted, strict=True)]),
-        np.concatenate([part.tables[:, mask] for part, mask in zip(stored, wanted, strict=True)], axis=1),
+        np.concatenate([part.ids[:, mask] for part, mask in zip(stored, wanted, strict=True)], axis=1),
     )

@@ -8,7 +8,7 @@ from scipy import special
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
-from dirichlens.options import FitOptions, Prior
+from dirichlens.options import FitOptions, Prior, Weights
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,12 @@ class BaseMeasure:
         df = self.df(counts)
         gammas = special.gammaln((df + joint) / 2) - special.gammaln(df / 2)
         return np.asarray(dims / joint * gammas - dims / 2 * np.log(np.pi * (1 + 1 / (self.kappa + counts))))
+
+
+def mixture_weights(sizes: Array, alpha: float, kind: Weights) -> Floats:
+    """The predictive's weights. The restaurant's have one more, last, for a new component."""
+    weights = sizes + alpha if kind == "smoothed" else np.append(sizes, alpha)
+    return np.asarray(weights / weights.sum())
 
 
 def starting_components(rows: int) -> int:

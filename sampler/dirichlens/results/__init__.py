@@ -1,1 +1,1 @@
-"""What a run yields: diagnostics, the verdict and the fit."""
+"""What the results of every kind of analysis have in common."""

@@ -1,66 +1,81 @@
-"""What is known about an analysis, in a form that JSON can hold."""
+"""What is known about an analysis of any kind, in a form that JSON can hold."""
 
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-Verdict = Literal["converged", "stable", "disagree", "too_short"]
+from dirichlens.quantities import QUANTITIES
+
+Verdict = Literal["converged", "stable", "too_short", "disagree"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""From the most trustworthy to the least."""
+Z = 1.96
+"""Standard errors on each side of a 95% interval."""
 
 
-class _Part(BaseModel):
+def weakest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=VERDICTS.index)
+
+
+class ReportPart(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class Estimate(_Part):
-    """A posterior mean with its uncertainty."""
+def _where_known() -> Any:
+    return Field(None, exclude_if=lambda value: value is None)
+
+
+class Estimate(ReportPart):
+    """A value with its uncertainty. The fields after `high` are None where the method has no such thing."""
 
     mean: float
+    """Chains weigh alike in it. Restarts weigh by their evidence, which leaves all the weight to the best."""
     low: float
-    """The lower end of a 95% interval that includes the spread between chains."""
+    """The lower end of a 95% interval that covers every chain, or of the range of the restarts."""
     high: float
-    mcse: float
-    """The Monte Carlo standard error of the mean."""
-    minimum: float
-    maximum: float
-    per_chain: list[float]
+    mcse: float | None = _where_known()
+    """The standard error of the mean."""
+    minimum: float | None = _where_known()
+    maximum: float | None = _where_known()
+    per_chain: list[float] | None = _where_known()
+    per_restart: list[float] | None = _where_known()
+
+    @classmethod
+    def with_error(cls, mean: float, error: float, **more: Any) -> Self:
+        """The normal interval of a mean that has this standard error."""
+        return cls(mean=mean, low=mean - Z * error, high=mean + Z * error, mcse=error, **more)
+
+    @classmethod
+    def of_restarts(cls, values: Sequence[float], best: int) -> Self:
+        return cls(mean=values[best], low=min(values), high=max(values), per_restart=list(values))
 
 
-class Diagnostic(_Part):
-    """How well one traced quantity mixed. A value is null where it is not defined."""
+class Measured(ReportPart):
+    """Holds any measure in the table of quantities, whether or not it declares a field for it."""
 
-    rhat: float | None = None
-    ess: float | None = None
-    mcse: float | None = None
-    constant: bool = False
-    """Every chain stayed at, or almost always at, the same value, so R-hat and ESS would say nothing."""
+    model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_measures(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        declared = {name: value for name, value in values.items() if name in cls.model_fields}
+        others = (name for name in values if name in QUANTITIES and name not in declared)
+        return declared | {name: values[name] and Estimate.model_validate(values[name]) for name in others}
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        """Every measure that it has, by name."""
+        return {name: value for name, value in self if isinstance(value, Estimate)}
 
 
-class LabelAgreement(_Part):
-    """How well the summary partition matches the user's labels: 0 by chance, 1 if they are the same."""
-
-    adjusted_rand: float
-    mutual_information: float
-    """Adjusted for chance."""
-    purity: float
-    """The share of rows that carry their component's most frequent label."""
-
-
-class Report(_Part):
-    """The verdict and the measures, in nats."""
+class Report(Measured):
+    """A result's verdict and measures. Each kind of analysis adds fields of its own."""
 
     verdict: Verdict
     advice: str
-    relative_entropy: Estimate | None
-    total_correlation: Estimate | None = None
-    components: Estimate | None
-    component_distribution: dict[int, float]
-    diagnostics: dict[str, Diagnostic]
-    label_agreement: LabelAgreement | None = None
-    held_out_log_density: Estimate | None = None
-    """Per row, in the modelled dimensions. Its interval and error come from the choice of rows."""
-    rows: int
-    dims: int
-    sweeps: int
-    warmup: int
+    """What the verdict means, and what to do next."""
     notices: list[str]
-    final: bool = False
+    """What was done to the data, and what to beware of."""

@@ -1,7 +1,8 @@
 """The DP-GP-LVM (Lawrence, Ek and Campbell): a Dirichlet process groups the columns by their kernels."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import torch
@@ -9,51 +10,52 @@ from torch import Tensor
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.gp.group_report import Grouping, GroupReport, group_report
-from dirichlens.gp.inputs import prepare_units
-from dirichlens.gp.options import GroupOptions
+from dirichlens.gp.inputs import Views, prepare_units
+from dirichlens.gp.options import GroupKeywords, GroupOptions
 from dirichlens.gp.results import UnitGroups
-from dirichlens.gp.sticks import close_one, seat, seating_terms
-from dirichlens.gp.verdict import IN_USE, Outcome
+from dirichlens.gp.sticks import allocate, allocation_terms, close_one
+from dirichlens.gp.verdict import IN_USE, RestartState
+from dirichlens.keywords import takes
+from dirichlens.steps import Input
 from dirichlens_torch.gp.latent import as_source
 from dirichlens_torch.gp.mapping import Terms
 from dirichlens_torch.gp.restart import Restart
-from dirichlens_torch.gp.run import Run, computing
+from dirichlens_torch.gp.run import BoundRun, computing
 from dirichlens_torch.gp.schedule import Turn
+from dirichlens_torch.gp.work import BoundWork
 
-# All units start at one table, while the latents take shape. At these steps the tables are broken up: the
-# second time parts groups that had merged while the latents were still rough.
+# All units start in one component, while the latents take shape. At these steps components are broken
+# up: the second time parts groups that had merged while the latents were still rough.
 _SCATTER_AT = (40, 150)
-# A new table first fits its kernel to the units that it was given, and is spared from closing for longer.
+# A new component first fits its kernel to the units that it was given, and is spared from closing for longer.
 _HELD_STEPS, _SPARED_STEPS = 15, 35
 
 
+@takes(GroupOptions)
 def fit_unit_groups(
-    Y: Any, *, progress: bool | None = None, threads: int | None = None, **options: Any
+    Y: Any, *, progress: bool | None = None, threads: int | None = None, **options: Unpack[GroupKeywords]
 ) -> UnitGroups:
     """Group the columns of `Y`, examples x units, by the latent dimensions on which they depend.
 
-    `options` are the fields of `GroupOptions`. A progress bar shows on a terminal unless `progress` says
-    otherwise, and Ctrl-C returns the fit so far.
+    A progress bar shows on a terminal unless `progress` says otherwise, and Ctrl-C returns the fit so far.
     """
-    settings = GroupOptions.checked(**options)
-    run = GroupsRun(prepare_units(as_source("the array", Y)), settings)
-    run.finish(progress=progress, threads=threads)
-    return run.result()
+    result: UnitGroups = GroupsWork.fit([as_source("the array", Y)], options, progress, threads)
+    return result
 
 
 class GroupsRestart(Restart):
-    """Each open table has a kernel, and each unit a probability of sitting at each table.
+    """Each open component has a kernel, and each unit a probability of being in each component.
 
     A unit also has a scale of its own, at its optimum, so that its size does not decide its group.
     """
 
     def __init__(self, values: Tensor, options: GroupOptions, number: int) -> None:
-        self._most_tables, self._alpha = min(options.truncation, values.shape[1]), options.alpha
-        super().__init__(values, self._most_tables, options, number)
+        self._most_components, self._alpha = min(options.truncation, values.shape[1]), options.alpha
+        super().__init__(values, self._most_components, options, number)
         self.kernels = self.kernels[:1]
         self.shares: Floats = np.ones((1, values.shape[1]))
         self._squared_scales = np.ones_like(self.shares)
-        # Tables x units: log likelihood per row, at the latest step and as a running mean over minibatches.
+        # Components x units: log likelihood per row, at the latest step and as a running mean.
         self._latest = self._evidence = np.zeros_like(self.shares)
 
     def likelihood(self, terms: Terms, rows: int) -> Tensor:
@@ -63,8 +65,8 @@ class GroupsRestart(Restart):
             squared_scales.numpy(force=True),
             evidence.numpy(force=True) / rows,
         )
-        seating = seating_terms(self.shares, self._alpha) - self._prices(rows).sum()
-        return torch.add((torch.from_numpy(self.shares).to(evidence) * evidence).sum(), seating)
+        allocation = allocation_terms(self.shares, self._alpha) - self._prices(rows).sum()
+        return torch.add((torch.from_numpy(self.shares).to(evidence) * evidence).sum(), allocation)
 
     def measure(self) -> float:
         return len(np.unique(self.shares.argmax(axis=0)))
@@ -77,37 +79,37 @@ class GroupsRestart(Restart):
         self._evidence = self._latest if share == 1 else share * self._latest + (1 - share) * self._evidence
         age = turn.step - max((at for at in _SCATTER_AT if at <= turn.step), default=0)
         if age >= _HELD_STEPS and turn.pace:
-            self._reseat(turn.population, closing=age >= _SPARED_STEPS)
+            self._reallocate(turn.population, closing=age >= _SPARED_STEPS)
         # A checkpoint restores them row by row, and a sum rounds differently in another layout.
         self.shares, self._evidence = map(np.ascontiguousarray, (self.shares, self._evidence))
         return bound
 
-    def _reseat(self, rows: int, *, closing: bool) -> None:
-        seating = seat(rows * self._evidence, self.shares.sum(axis=1), self._alpha)
+    def _reallocate(self, rows: int, *, closing: bool) -> None:
+        allocation = allocate(rows * self._evidence, self.shares.sum(axis=1), self._alpha)
         if closing:
-            kept, seating = close_one(rows * self._evidence, seating, self._alpha, self._prices(rows))
+            kept, allocation = close_one(rows * self._evidence, allocation, self._alpha, self._prices(rows))
             self.keep_kernels(torch.from_numpy(kept).to(self.kernels))
             self._squared_scales, self._evidence = self._squared_scales[kept], self._evidence[kept]
-        self.shares = seating.shares
+        self.shares = allocation.shares
 
     def _prices(self, rows: int) -> Floats:
-        """What each table pays for a kernel that is fitted rather than integrated out, as in the BIC."""
+        """What each component pays for a kernel that is fitted rather than integrated out, as in the BIC."""
         weights = self.mapping.weights[self.kernels].numpy(force=True)
         parameters = 1 + (weights >= IN_USE * weights.max(axis=1, keepdims=True)).sum(axis=1)
         return np.asarray(parameters * math.log(rows) / 2)
 
     def _scatter(self, rows: Array, random: np.random.Generator) -> None:
-        """Break each table up around random units, each joined by those most correlated with it."""
-        tables, values = self.shares.argmax(axis=0), self.values[rows].numpy(force=True)
-        taken = np.unique(tables)
-        labels, sources = np.empty_like(tables), list[int]()
-        for table in taken:
-            units = np.flatnonzero(tables == table)
-            pieces = 1 + (self._most_tables - len(taken)) * len(units) // len(tables)
+        """Break each component up around random units, each joined by those most correlated with it."""
+        components, values = self.shares.argmax(axis=0), self.values[rows].numpy(force=True)
+        taken = np.unique(components)
+        labels, sources = np.empty_like(components), list[int]()
+        for component in taken:
+            units = np.flatnonzero(components == component)
+            pieces = 1 + (self._most_components - len(taken)) * len(units) // len(components)
             hosts = random.choice(units, min(pieces, -(-len(units) // 3)), replace=False)
             labels[units] = len(sources) + np.abs(values[:, hosts].T @ values[:, units]).argmax(axis=0)
-            sources += [table] * len(hosts)
-        # A weight that has died would never revive, and a piece may need a dimension that its table did not.
+            sources += [component] * len(hosts)
+        # A weight that has died would never revive, and a piece may need one that the whole did not.
         logs = self.mapping.correlation.raw_lengthscale.data
         logs.clamp_(max=logs[self.kernels].amin(dim=0) + math.log(30))
         self.copy_kernels(self.kernels[sources])
@@ -127,8 +129,12 @@ class GroupsRestart(Restart):
         self._evidence = state["evidence"]
 
 
-class GroupsRun(Run[GroupsRestart, GroupOptions]):
-    MEASURE = "group_count"
+class GroupsRun(BoundRun[GroupsRestart, GroupOptions]):
+    OPTIONS, MEASURE = GroupOptions, "group_count"
+
+    @staticmethod
+    def prepare(inputs: Sequence[Input], options: GroupOptions) -> Views:
+        return prepare_units(inputs[0])
 
     def _restart(self, number: int) -> GroupsRestart:
         return GroupsRestart(self._values, self.options, number)
@@ -153,7 +159,7 @@ class GroupsRun(Run[GroupsRestart, GroupOptions]):
             certainty=certainty,
         )
 
-    def _report(self, outcomes: list[Outcome], *, final: bool) -> GroupReport:
+    def _report(self, outcomes: list[RestartState], *, final: bool) -> GroupReport:
         return group_report(
             self.inputs,
             [Grouping(outcomes[each.number], each.shares) for each in self.restarts],
@@ -162,3 +168,7 @@ class GroupsRun(Run[GroupsRestart, GroupOptions]):
             climbing=self._climbing(outcomes),
             final=final,
         )
+
+
+class GroupsWork(BoundWork):
+    RUN = GroupsRun

@@ -1,42 +1,46 @@
 """The Bayesian GP-LVM (Titsias and Lawrence 2010), of one view or of several that share a latent space."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from dirichlens.arrays import Floats
-from dirichlens.gp.inputs import Source, prepare_views
+from dirichlens.gp.inputs import Views, prepare_views
 from dirichlens.gp.latent_report import LatentReport, latent_report
-from dirichlens.gp.options import LatentOptions
+from dirichlens.gp.options import LatentKeywords, LatentOptions
 from dirichlens.gp.references import participation_ratio
 from dirichlens.gp.results import LatentFit
 from dirichlens.gp.sketch import SKETCHED_ROWS, Sketch
-from dirichlens.gp.verdict import Outcome
+from dirichlens.gp.stored import SKETCH
+from dirichlens.gp.verdict import RestartState
+from dirichlens.keywords import takes
 from dirichlens.readers.representation import Representation
+from dirichlens.steps import GivenInput, Input
 from dirichlens_torch.gp.expectations import expected_kernel
 from dirichlens_torch.gp.mapping import Terms
 from dirichlens_torch.gp.restart import Restart
-from dirichlens_torch.gp.run import Run, computing
+from dirichlens_torch.gp.run import BoundRun, computing
+from dirichlens_torch.gp.work import BoundWork
 
 
+@takes(LatentOptions)
 def fit_latent_gp(
     views: Any,
     *,
     labels: Any = None,
     progress: bool | None = None,
     threads: int | None = None,
-    **options: Any,
+    **options: Unpack[LatentKeywords],
 ) -> LatentFit:
     """Find the latent dimensions behind one matrix, or the shared and private ones behind several.
 
     `views` is a matrix or a representation, or a list or dict of them whose rows are the same examples.
-    `labels` only colour the map. `options` are the fields of `LatentOptions`. A progress bar shows on a
-    terminal unless `progress` says otherwise, and Ctrl-C returns the fit so far.
+    `labels` only colour the map. A progress bar shows on a terminal unless `progress` says otherwise, and
+    Ctrl-C returns the fit so far.
     """
-    settings = LatentOptions.checked(**options)
     if isinstance(views, Mapping):
         sources = [as_source(str(name), view)._replace(name=str(name)) for name, view in views.items()]
     elif isinstance(views, list | tuple) and not (views and _is_row(views[0])):
@@ -45,15 +49,14 @@ def fit_latent_gp(
         sources = [as_source("the array", views)]
     if labels is not None:
         sources = [source._replace(labels=labels) for source in sources]
-    run = LatentRun(prepare_views(sources, settings.dims), settings)
-    run.finish(progress=progress, threads=threads)
-    return run.result()
+    result: LatentFit = LatentWork.fit(sources, options, progress, threads)
+    return result
 
 
-def as_source(name: str, given: Any) -> Source:
+def as_source(name: str, given: Any) -> GivenInput:
     if isinstance(given, Representation):
-        return Source(given.name, given.values, given.labels, given.view)
-    return Source(name, given)
+        return GivenInput(given.name, given.values, given.labels, given.view)
+    return GivenInput(name, given)
 
 
 def _is_row(entry: Any) -> bool:
@@ -87,8 +90,12 @@ class ViewsRestart(Restart):
         return torch.sqrt(squares).numpy(force=True)
 
 
-class LatentRun(Run[ViewsRestart, LatentOptions]):
-    MEASURE = "effective_dimension"
+class LatentRun(BoundRun[ViewsRestart, LatentOptions]):
+    OPTIONS, MEASURE = LatentOptions, "effective_dimension"
+
+    @staticmethod
+    def prepare(inputs: Sequence[Input], options: LatentOptions) -> Views:
+        return prepare_views(inputs, options.dims)
 
     def _restart(self, number: int) -> ViewsRestart:
         return ViewsRestart(self._values, self.inputs.widths, self.options, number)
@@ -96,13 +103,13 @@ class LatentRun(Run[ViewsRestart, LatentOptions]):
     def report(self) -> LatentReport:
         return self._report(self._recent())
 
-    def sketch(self) -> Sketch:
+    def pictures(self) -> dict[str, bytes]:
         """Some rows' latents so far, at the restart that leads."""
         outcomes = self._recent()
         best = int(np.argmax([outcome.bound for outcome in outcomes]))
         rows = np.sort(self._schedule.sample[:SKETCHED_ROWS])
         mean, variance = self.restarts[best].latents(outcomes[best].order)
-        return Sketch(rows, mean[rows], variance[rows])
+        return {SKETCH: Sketch(rows, mean[rows], variance[rows]).to_bytes()}
 
     def result(self) -> LatentFit:
         with computing():
@@ -119,6 +126,10 @@ class LatentRun(Run[ViewsRestart, LatentOptions]):
             user_labels=self.inputs.labels,
         )
 
-    def _report(self, outcomes: list[Outcome], errors: Floats | None = None) -> LatentReport:
+    def _report(self, outcomes: list[RestartState], errors: Floats | None = None) -> LatentReport:
         climbing = self._climbing(outcomes)
         return latent_report(self.inputs, outcomes, steps=self.steps_done, climbing=climbing, errors=errors)
+
+
+class LatentWork(BoundWork):
+    RUN = LatentRun

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.gp.options import BoundOptions
-from dirichlens.gp.verdict import Outcome
+from dirichlens.gp.verdict import RestartState
 from dirichlens_torch.gp.mapping import Mapping, Statistics, Terms
 from dirichlens_torch.gp.schedule import Turn
 from dirichlens_torch.gp.starts import first_guess
@@ -147,10 +147,10 @@ class Restart(ABC):
         return zip(*(each.split(self.options.batch) for each in columns), strict=True)
 
     @torch.no_grad()
-    def outcome(self, bound: float, sample: Array) -> Outcome:
+    def outcome(self, bound: float, sample: Array) -> RestartState:
         """Where this restart stands. The rows in `sample` show how well each dimension is known."""
         found = self.mapping.weights[self.kernels], self._noise(), self.log_variance[sample].exp().mean(0)
-        return Outcome(bound, *(tensor.numpy(force=True) for tensor in found))
+        return RestartState(bound, *(tensor.numpy(force=True) for tensor in found))
 
     def _noise(self) -> Tensor:
         """Each kernel's noise, as a share of its columns' variance."""

@@ -12,12 +12,13 @@ import numpy as np
 import torch
 from sklearn.metrics import pairwise_distances_argmin
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 from dirichlens.arrays import Array, Floats, pack, unpack
-from dirichlens.gp.inputs import Inputs
+from dirichlens.gp.inputs import Views
+from dirichlens.gp.options import BoundOptions
 from dirichlens.gp.results import LatentFit, OptionsType, UnitGroups
-from dirichlens.gp.verdict import SEARCH_STEPS, BoundReport, Outcome, still_climbing
+from dirichlens.gp.verdict import SEARCH_STEPS, BoundReport, RestartState, still_climbing
+from dirichlens.steps import Input
 from dirichlens_torch.device import default_device, explained_memory
 from dirichlens_torch.gp.mapping import FactorisationError, Terms
 from dirichlens_torch.gp.restart import Restart, within
@@ -29,13 +30,14 @@ _THREADED_WORK = 1_000_000
 RestartType = TypeVar("RestartType", bound=Restart)
 
 
-class Run(ABC, Generic[RestartType, OptionsType]):
+class BoundRun(ABC, Generic[RestartType, OptionsType]):
     """Starts afresh, or goes on from a `checkpoint`. `options` may then have more steps than before."""
 
+    OPTIONS: ClassVar[type[BoundOptions]]
     MEASURE: ClassVar[str]
     """The name of what is traced beside the bound."""
 
-    def __init__(self, inputs: Inputs, options: OptionsType, checkpoint: bytes | None = None) -> None:
+    def __init__(self, inputs: Views, options: OptionsType, checkpoint: bytes | None = None) -> None:
         self.inputs, self.options = inputs, options
         self._schedule = Schedule(len(inputs.values), options)
         with computing():
@@ -51,6 +53,14 @@ class Run(ABC, Generic[RestartType, OptionsType]):
                 for restart in self.restarts:
                     restart.restore(within(f"{restart.number}.", arrays))
                 self._trace = arrays["trace"]
+
+    @staticmethod
+    @abstractmethod
+    def prepare(inputs: Sequence[Input], options: OptionsType) -> Views: ...
+
+    def pictures(self) -> dict[str, bytes]:
+        """The files that a page needs, beyond the report, to draw the run as it stands."""
+        return {}
 
     @abstractmethod
     def _restart(self, number: int) -> RestartType: ...
@@ -96,22 +106,6 @@ class Run(ABC, Generic[RestartType, OptionsType]):
             finally:
                 self._trace = np.dstack([self._trace, np.reshape(taken, (-1, len(self.restarts), 2)).T])
 
-    def finish(self, *, progress: bool | None, threads: int | None) -> None:
-        """Take the remaining steps, or as many as there were before Ctrl-C."""
-        hidden = None if progress is None else not progress
-        with tqdm(total=self.options.steps, unit="step", disable=hidden) as bar:
-            try:
-                while not self.done:
-                    self.advance(0.25, threads or torch.get_num_threads())
-                    bar.set_postfix(bound=self.trace["bound"][:, -1].max(), refresh=False)
-                    bar.update(self.steps_done - bar.n)
-            except KeyboardInterrupt:
-                if not self.steps_done:
-                    raise
-                self.inputs.notices.append(
-                    f"Interrupted after {self.steps_done} of {self.options.steps} steps."
-                )
-
     def checkpoint(self) -> bytes:
         arrays = {
             f"{each.number}.{name}": array for each in self.restarts for name, array in each.state().items()
@@ -133,11 +127,11 @@ class Run(ABC, Generic[RestartType, OptionsType]):
             for restart in self.restarts:
                 restart.place(others, sample[nearest])
 
-    def _recent(self) -> list[Outcome]:
+    def _recent(self) -> list[RestartState]:
         bounds = self.trace["bound"][:, -self._schedule.batches :].mean(axis=1)
         return [each.outcome(bounds[each.number], self._schedule.sample) for each in self.restarts]
 
-    def _evaluated(self) -> tuple[list[Outcome], list[Terms]]:
+    def _evaluated(self) -> tuple[list[RestartState], list[Terms]]:
         if self.steps_done <= SEARCH_STEPS:
             self._place_others()
         bounds, terms = zip(*(restart.evaluate() for restart in self.restarts), strict=True)
@@ -145,7 +139,7 @@ class Run(ABC, Generic[RestartType, OptionsType]):
             terms
         )
 
-    def _climbing(self, outcomes: Sequence[Outcome]) -> bool:
+    def _climbing(self, outcomes: Sequence[RestartState]) -> bool:
         bounds = self.trace["bound"][np.argmax([outcome.bound for outcome in outcomes])]
         return still_climbing(bounds[SEARCH_STEPS:], self._values.shape[1], self._schedule.batches)
 

@@ -7,14 +7,14 @@ from dirichlens.studies.options import VaeStudy
 from dirichlens_store import mixture, studies
 from dirichlens_torch.vae.grids import image_grids
 from dirichlens_worker.studies import device_for
-from dirichlens_worker.work import Context, Output, Step
+from dirichlens_worker.work import Commit, Context, Output
 
 
 class Decoding:
     def __init__(self, job: Context) -> None:
         self.job = job
 
-    def advance(self, seconds: float) -> Step:
+    def advance(self, seconds: float) -> Commit:
         job = self.job
         analysis = next(iter(job.prerequisites), None)
         if analysis is None or analysis.state != "done":
@@ -28,7 +28,7 @@ class Decoding:
             png = io.BytesIO()
             grid.save(png, "PNG")
             artifacts[studies.GRIDS + name] = Output(png.getvalue(), "image/png")
-        return Step(done=True, completed=1, stage="decoding", artifacts=artifacts)
+        return Commit(done=True, completed=1, stage="decoding", artifacts=artifacts)
 
 
 start = Decoding

@@ -1,17 +1,8 @@
 """Groups of units."""
 
-from dirichlens.gp.inputs import Inputs, Source, prepare_units
-from dirichlens.gp.options import GroupOptions
-from dirichlens_torch.gp.groups import GroupsRun
-from dirichlens_worker.climbing import Climb
+from functools import partial
 
+from dirichlens_torch.gp.groups import GroupsWork
+from dirichlens_worker.adapter import Adapter
 
-class Groups(Climb[GroupsRun]):
-    def prepare(self, sources: list[Source]) -> Inputs:
-        return prepare_units(sources[0])
-
-    def run(self, inputs: Inputs, checkpoint: bytes | None) -> GroupsRun:
-        return GroupsRun(inputs, GroupOptions.checked(**self.job.options), checkpoint)
-
-
-start = Groups
+start = partial(Adapter, GroupsWork)

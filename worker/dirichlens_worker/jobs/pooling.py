@@ -12,7 +12,7 @@ from dirichlens.studies.options import CnnStudy
 from dirichlens.studies.plan import CnnNetwork
 from dirichlens_store import representations, studies
 from dirichlens_torch.cnn.neurons import pool_units
-from dirichlens_worker.work import Context, Step
+from dirichlens_worker.work import Commit, Context
 
 _FORMAT = 1
 
@@ -41,7 +41,7 @@ class Pooling:
         values: Array = np.load(self.job.artifact_path(name, job_id))
         return values
 
-    def advance(self, seconds: float) -> Step:
+    def advance(self, seconds: float) -> Commit:
         job, (epoch, layer) = self.job, self.layers[self.pooled]
         name = studies.activations_name(epoch, layer)
         values, labels = pool_units(
@@ -57,7 +57,7 @@ class Pooling:
         def then(session: Session) -> None:
             studies.analyse(job.store, session, job.experiment_id, point, stored, notices)
 
-        return Step(
+        return Commit(
             done=self.pooled == len(self.layers),
             checkpoint=pack("pooling", _FORMAT, {"pooled": self.pooled, "copies": list(self.copies)}, {}),
             completed=self.pooled,

@@ -10,7 +10,7 @@ from dirichlens.studies.options import PretrainedStudy
 from dirichlens_store import representations, studies
 from dirichlens_torch.pretrained.probe import PretrainedProbe, join
 from dirichlens_worker.studies import device_for, own_data
-from dirichlens_worker.work import Context, Output, Step
+from dirichlens_worker.work import Commit, Context, Output
 
 _FORMAT = 1
 # Loading a model takes seconds, and may have to be repeated after every step.
@@ -35,7 +35,7 @@ class Probing:
             state, _ = unpack("probing", _FORMAT, job.checkpoint)
             self.recorded, self.parts = state["recorded"], state["parts"]
 
-    def advance(self, seconds: float) -> Step:
+    def advance(self, seconds: float) -> Commit:
         if self.recorded == self.probe.count:
             return self._finish()
         device_for(self.job)
@@ -51,7 +51,7 @@ class Probing:
         arrays = {str(index): values for index, values in enumerate(layers.values())}
         part = pack("activations", _FORMAT, {"layers": list(layers)}, arrays)
         self.parts += 1
-        return Step(
+        return Commit(
             checkpoint=pack("probing", _FORMAT, {"recorded": self.recorded, "parts": self.parts}, {}),
             completed=self.recorded,
             total=self.probe.count,
@@ -59,7 +59,7 @@ class Probing:
             artifacts={f"part/{self.parts}": Output(part)},
         )
 
-    def _finish(self) -> Step:
+    def _finish(self) -> Commit:
         job, names = self.job, [f"part/{number}" for number in range(1, self.parts + 1)]
         unpacked = (unpack("activations", _FORMAT, job.artifact(name)) for name in names)
         parts = [dict(zip(fields["layers"], arrays.values(), strict=True)) for fields, arrays in unpacked]
@@ -75,7 +75,7 @@ class Probing:
             for point, stored in points:
                 studies.analyse(job.store, session, job.experiment_id, point, stored)
 
-        return Step(
+        return Commit(
             done=True, completed=self.recorded, stage="recording", artifacts=dict.fromkeys(names), then=then
         )
 

@@ -1,5 +1,8 @@
-"""Shared and private dimensions: a latent map with several views."""
+"""Shared and private dimensions."""
 
-from dirichlens_worker.jobs.latent import LatentMap
+from functools import partial
 
-start = LatentMap
+from dirichlens_torch.gp.latent import LatentWork
+from dirichlens_worker.adapter import Adapter
+
+start = partial(Adapter, LatentWork)

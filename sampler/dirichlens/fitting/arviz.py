@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dirichlens.arrays import Array
-from dirichlens.results.verdict import DIAGNOSED
+from dirichlens.quantities import DIAGNOSED
 
 
 def to_data_tree(trace: Mapping[str, Array], warmup: int) -> Any:

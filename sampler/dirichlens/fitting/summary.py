@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, Indices, Labels
-from dirichlens.mixture.tables import contingency, largest_overlaps
-from dirichlens.results.report import LabelAgreement
+from dirichlens.fitting.report import LabelAgreement
+from dirichlens.mixture.identities import contingency, largest_overlaps
 
 _CANDIDATES, _REFERENCES = 16, 48
 
@@ -19,7 +19,7 @@ class Summary(NamedTuple):
     labels: Labels
     """Numbered from the largest component."""
     certainty: Floats
-    """For each row, the share of draws in which most of its table, by plurality, is of its own component."""
+    """For each row, the share of draws in which most of its component, by plurality, is as here."""
 
 
 def evenly(count: int, most: int) -> Indices:
@@ -28,26 +28,26 @@ def evenly(count: int, most: int) -> Indices:
     return np.arange(1, taken + 1) * count // taken - 1
 
 
-def summarise(tables: Array) -> Summary:
+def summarise(partitions: Array) -> Summary:
     """Choose among chains x draws x rows the draw with the least expected variation of information."""
-    chains, draws, rows = tables.shape
+    chains, draws, rows = partitions.shape
 
     def spread(total: int) -> list[tuple[int, int]]:
         return [(chain, int(draw)) for chain in range(chains) for draw in evenly(draws, -(-total // chains))]
 
-    references = [_by_size(tables[place]) for place in spread(_REFERENCES)]
+    references = [_by_size(partitions[place]) for place in spread(_REFERENCES)]
 
     def expected_loss(place: tuple[int, int]) -> float:
         # VI(a, b) = 2 H(a, b) - H(a) - H(b), and the references' own entropies are the same for every
         # candidate.
-        labels = _by_size(tables[place])
+        labels = _by_size(partitions[place])
         joint = np.mean([_entropy(contingency(labels, other)[2]) for other in references])
         return float(2 * joint - _entropy(np.bincount(labels)))
 
     chain, draw = min(spread(_CANDIDATES), key=expected_loss)
-    labels = _by_size(tables[chain, draw])
+    labels = _by_size(partitions[chain, draw])
     agreeing = np.zeros(rows)
-    for other in tables.reshape(-1, rows):
+    for other in partitions.reshape(-1, rows):
         agreeing += largest_overlaps(other, labels)[0][other] == labels
     return Summary(chain, draw, labels, agreeing / (chains * draws))
 

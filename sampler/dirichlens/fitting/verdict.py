@@ -1,16 +1,18 @@
 """How far a result can be trusted, and what to do next."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from dirichlens.arrays import Floats
+from dirichlens.fitting.diagnostics import diagnose, estimate
+from dirichlens.fitting.report import Diagnostic, FitReport
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.results.diagnostics import diagnose, estimate
-from dirichlens.results.report import Diagnostic, Report, Verdict
+from dirichlens.quantities import DIAGNOSED, SUMMARISED, quantity
+from dirichlens.results.report import Verdict
 
-DIAGNOSED = ("components", "alpha", "log_joint", "relative_entropy")
 _MOST_RHAT = 1.01
 _ESS_PER_CHAIN = 100
 _LEAST_TOLERANCE = 0.1
@@ -19,15 +21,16 @@ _FEWEST_KEPT = 20
 
 def live_report(
     trace: Mapping[str, Floats], warmup: int, prepared: Prepared, options: FitOptions, *, same_start: bool
-) -> Report:
+) -> FitReport:
     """Judge the traces. During warm-up the estimates come from its most recent sweeps."""
     sweeps = trace["components"].shape[1]
-    kept = {name: trace[name][:, warmup:] for name in DIAGNOSED}
+    kept = {name: values[:, warmup:] for name, values in trace.items() if name in DIAGNOSED}
     diagnostics = {name: diagnose(draws) for name, draws in kept.items()}
-    shown = kept if sweeps > warmup else {name: trace[name][:, -5:] for name in DIAGNOSED}
-    estimates = {
-        name: estimate(shown[name], ess=diagnostics[name].ess, floor=floor) if sweeps else None
-        for name, floor in (("relative_entropy", 0), ("components", 1))
+    shown = kept if sweeps > warmup else {name: trace[name][:, -5:] for name in kept}
+    estimates: dict[str, Any] = {
+        name: estimate(shown[name], ess=diagnostics[name].ess, floor=quantity(name).least) if sweeps else None
+        for name in SUMMARISED
+        if name in kept
     }
     counts, frequencies = np.unique(shown["components"], return_counts=True)
     verdict, advice = judge(kept["relative_entropy"], diagnostics, options, same_start=same_start)
@@ -36,11 +39,10 @@ def live_report(
         notices.append(
             "All chains started from the same partition, so their agreement is weaker evidence than usual."
         )
-    return Report(
+    return FitReport(
         verdict=verdict,
         advice=advice,
-        relative_entropy=estimates["relative_entropy"],
-        components=estimates["components"],
+        **estimates,
         component_distribution={
             int(k): n / frequencies.sum() for k, n in zip(counts, frequencies, strict=True)
         },

@@ -1,4 +1,4 @@
-"""The restaurant's view of a chain: components as tables that keep their identity from sweep to sweep."""
+"""Ids that follow components from sweep to sweep, and what the restaurant's pictures need of them."""
 
 from typing import Any, NamedTuple, Self
 
@@ -9,16 +9,16 @@ from dirichlens.arrays import Array, Indices
 _MOST_LABELS = 12
 
 
-class Tables(NamedTuple):
-    """Each component's table id, and how many ids were ever given out."""
+class ComponentIds(NamedTuple):
+    """Each component's id, and how many ids were ever given out."""
 
     ids: Indices
     opened: int
 
-    def follow(self, before: Indices, after: Indices) -> tuple["Tables", Indices]:
-        """The tables after a change of labels, and where most guests of each new one came from (else -1).
+    def follow(self, before: Indices, after: Indices) -> tuple["ComponentIds", Indices]:
+        """The ids after a change of labels, and where most rows of each new component came from (else -1).
 
-        A component takes over the table that most of its rows came from, unless another took more from there.
+        A component takes over the id that most of its rows came from, unless another took more from there.
         """
         source, shared = largest_overlaps(after, before)
         heirs = np.empty(len(self.ids), np.int64)
@@ -29,19 +29,19 @@ class Tables(NamedTuple):
         parents = np.where(new, ids, -1)
         opened = self.opened + int(new.sum())
         ids[new] = np.arange(self.opened, opened)
-        return Tables(ids, opened), parents
+        return ComponentIds(ids, opened), parents
 
 
 def contingency(first: Array, second: Array) -> tuple[Indices, Indices, Indices]:
-    """The occupied cells of the cross-table of two labellings: both labels, and the count of rows."""
+    """The occupied cells of the cross-tabulation of two labellings: both labels, and the count of rows."""
     width = int(second.max()) + 1
     pairs = first.astype(np.int64) * width + second
     if (int(first.max()) + 1) * width > 16 * len(pairs):
         cells, counts = np.unique(pairs, return_counts=True)
     else:
-        table = np.bincount(pairs)
-        cells = table.nonzero()[0]
-        counts = table[cells]
+        every = np.bincount(pairs)
+        cells = every.nonzero()[0]
+        counts = every[cells]
     return cells // width, cells % width, counts
 
 
@@ -54,7 +54,7 @@ def largest_overlaps(groups: Array, others: Array) -> tuple[Indices, Indices]:
     return other[best], counts[best]
 
 
-class Guests(NamedTuple):
+class LabelCodes(NamedTuple):
     """A user's labels as colours: the most frequent by name, and the rest pooled."""
 
     names: list[str]
@@ -72,13 +72,13 @@ class Guests(NamedTuple):
         return cls([*map(str, values[named]), f"{len(values) - len(named)} others"], pooled[codes])
 
 
-def describe_seating(labels: Indices, ids: Array, parents: Array, guests: Guests | None) -> dict[str, Any]:
-    """One chain's tables, ready for JSON."""
+def describe_seating(labels: Indices, ids: Array, parents: Array, coded: LabelCodes | None) -> dict[str, Any]:
+    """One chain's components as the restaurant's tables, ready for JSON."""
     mix = None
-    if guests is not None:
-        kinds = len(guests.names)
+    if coded is not None:
+        kinds = len(coded.names)
         mix = (
-            np.bincount(labels * kinds + guests.codes, minlength=len(ids) * kinds).reshape(-1, kinds).tolist()
+            np.bincount(labels * kinds + coded.codes, minlength=len(ids) * kinds).reshape(-1, kinds).tolist()
         )
     return {
         "tables": ids.tolist(),

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Floats
-from dirichlens.results.report import Diagnostic, Estimate
+from dirichlens.fitting.report import Diagnostic
+from dirichlens.results.report import Estimate, Z
 
 _FEWEST_DRAWS = 8
 _NEARLY_ALWAYS = 0.98
@@ -43,22 +44,21 @@ def _error_between(draws: Floats) -> float:
 
 
 def estimate(
-    draws: Floats, *, ess: float | None = None, least_error: float = 0.0, floor: float = 0.0
+    draws: Floats, *, ess: float | None = None, least_error: float = 0.0, floor: float | None = 0.0
 ) -> Estimate:
     """Pool the chains. The error is at least what the spread of their means implies.
 
     `ess` is that of the whole trace which `draws` were thinned from, and `least_error` that of measuring
-    them.
-    `floor` is the least value possible, which stops the interval however uncertain it is.
+    them. `floor` is the least value possible, which stops the interval however uncertain it is.
     """
     means, between = draws.mean(axis=1), _error_between(draws)
     within = draws.std() / np.sqrt(min(draws.size, ess or draws.size))
     mean, mcse = float(means.mean()), float(max(between, within, least_error))
-    reach = max(1.96 * mcse, special.stdtrit(len(draws) - 1, 0.975) * between if between else 0.0)
+    reach = max(Z * mcse, special.stdtrit(len(draws) - 1, 0.975) * between if between else 0.0)
     low, high = np.quantile(draws, [0.025, 0.975])
     return Estimate(
         mean=mean,
-        low=min(low, means.min(), max(mean - reach, floor)),
+        low=min(low, means.min(), mean - reach if floor is None else max(mean - reach, floor)),
         high=max(high, means.max(), mean + reach),
         mcse=mcse,
         minimum=draws.min(),

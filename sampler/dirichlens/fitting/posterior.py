@@ -1,37 +1,40 @@
-"""The result of an analysis."""
+"""What a mixture's chains sampled, and what follows from it without more sampling."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Array, Floats, Labels, pack, unpack
+from dirichlens.fitting.report import FitReport
+from dirichlens.fitting.stored import typed_traces
+from dirichlens.fitting.summary import Summary, evenly
 from dirichlens.measures.predictive import Predictive
 from dirichlens.mixture.checkpoint import Checkpoint, Draws
+from dirichlens.mixture.identities import LabelCodes
 from dirichlens.mixture.prior import BaseMeasure
-from dirichlens.mixture.tables import Guests
 from dirichlens.options import FitOptions, whole_number
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.results.report import Estimate, Report, Verdict
-from dirichlens.results.summary import Summary, evenly
+from dirichlens.results.report import Estimate
+from dirichlens.results.result import Result
 
-KIND, _VERSION = "fit", 1
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KIND, _VERSION = "fit", 1
 # Scoring and sampling average over about this many kept partitions.
 _AVERAGED = 16
-_COUNTS = ("components", "proposals", "splits", "merges")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
-    """Chains, their kept partitions and the measures. Get one from `dirichlens.fit` or `dirichlens.load`."""
+class Posterior(Result):
+    """All of a `Fit` but the way to sample more."""
 
     prepared: Prepared
     options: FitOptions
-    report: Report
+    report: FitReport
     user_labels: Array | None
     _state: Checkpoint
     _draws: Draws
@@ -48,14 +51,12 @@ class Fit:
     @cached_property
     def trace(self) -> dict[str, Array]:
         """Chains x sweeps, warm-up included, of each traced quantity."""
-        return {
-            name: rows.astype(int if name in _COUNTS else float) for name, rows in self._state.trace.items()
-        }
+        return typed_traces(self._state.trace)
 
     @cached_property
     def partitions(self) -> Labels:
         """Chains x kept draws x rows. Within a chain a component keeps its label from draw to draw."""
-        return self._draws.tables.astype(np.int32)
+        return self._draws.ids.astype(np.int32)
 
     @property
     def draw_sweeps(self) -> Array:
@@ -85,37 +86,22 @@ class Fit:
     @property
     def label_names(self) -> list[str] | None:
         """The user's labels as the figures name them, with rare ones pooled."""
-        return None if self.user_labels is None else Guests.of(self.user_labels).names
+        return None if self.user_labels is None else LabelCodes.of(self.user_labels).names
 
     @property
     def relative_entropy(self) -> Estimate:
         """KL from the posterior predictive to one diagonal Gaussian, in nats."""
-        return _present(self.report.relative_entropy)
+        return self.report.measures["relative_entropy"]
 
     @property
     def total_correlation(self) -> Estimate:
         """KL from the posterior predictive to the product of its marginals, in nats."""
-        return _present(self.report.total_correlation)
+        return self.report.measures["total_correlation"]
 
     @property
     def components(self) -> Estimate:
         """The component count. It is not an estimate of a true number of clusters."""
-        return _present(self.report.components)
-
-    @property
-    def verdict(self) -> Verdict:
-        """How far the result can be trusted."""
-        return self.report.verdict
-
-    @property
-    def advice(self) -> str:
-        """What the verdict means, and what to do next."""
-        return self.report.advice
-
-    @property
-    def notices(self) -> list[str]:
-        """What was done to the data, and what to beware of."""
-        return self.report.notices
+        return self.report.measures["components"]
 
     @cached_property
     def predictive(self) -> Predictive:
@@ -124,7 +110,7 @@ class Fit:
 
     def _predictive(self, chain: int, draw: int, labels: Array | None = None) -> Predictive:
         values, alpha = self.prepared.values, self._state.trace["alpha"][chain, self.draw_sweeps[draw]]
-        labels = self._draws.tables[chain, draw] if labels is None else labels
+        labels = self._draws.ids[chain, draw] if labels is None else labels
         return Predictive(values, labels, alpha, self._base, self.options.weights)
 
     @cached_property
@@ -158,19 +144,19 @@ class Fit:
         points = rng.permutation(np.concatenate(parts))
         return self.prepared.projection.restore(points) if restore else points
 
-    def extend(self, sweeps: int, *, progress: bool | None = None, threads: int | None = None) -> "Fit":
-        """Run the chains for `sweeps` more, and return a new fit."""
-        from dirichlens.mixture.fitting import finish
-        from dirichlens.mixture.run import Run
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        """Each sweep of each chain, and each modelled row's component in the summary partition."""
+        import pandas as pd
 
-        total = self.report.sweeps + whole_number("sweeps", sweeps, least=1)
-        options = self.options.model_copy(update={"sweeps": total, "stop_when_stable": False})
-        run = Run.resume(self.prepared, options, self._state.to_bytes(), self.user_labels)
-        return finish(run, [self._draws.to_bytes()], progress, threads)
+        from dirichlens.exports.frames import trace_frame
+
+        labels = {} if self.user_labels is None else {"label": self.user_labels}
+        assignments = {"row": self.rows, "component": self.labels, "certainty": self.certainty, **labels}
+        return {"trace": trace_frame(self.trace, self.warmup), "assignments": pd.DataFrame(assignments)}
 
     def to_arviz(self) -> Any:
         """The traces as an ArviZ `DataTree`. It needs the `arviz` extra."""
-        from dirichlens.results.exporting import to_data_tree
+        from dirichlens.fitting.arviz import to_data_tree
 
         return to_data_tree(self.trace, self.warmup)
 
@@ -193,27 +179,17 @@ class Fit:
         arrays |= {"labels": summary.labels, "certainty": summary.certainty}
         if self.user_labels is not None:
             arrays["user_labels"] = self.user_labels
-        return pack(KIND, _VERSION, fields, arrays)
+        return pack(_KIND, _VERSION, fields, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """Read what `to_bytes` wrote."""
-        fields, arrays = unpack(KIND, _VERSION, data)
+        fields, arrays = unpack(_KIND, _VERSION, data)
         return cls(
             Prepared.from_bytes(arrays["prepared"].tobytes()),
             FitOptions.model_validate(fields["options"]),
-            Report.model_validate(fields["report"]),
+            FitReport.model_validate(fields["report"]),
             arrays.get("user_labels"),
             Checkpoint.from_bytes(arrays["checkpoint"].tobytes()),
             Draws.from_bytes(arrays["draws"].tobytes()),
             Summary(labels=arrays["labels"], certainty=arrays["certainty"], **fields["summary"]),
         )
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fit to a file, for `dirichlens.load`."""
-        Path(path).write_bytes(self.to_bytes())
-
-
-def _present(estimate: Estimate | None) -> Estimate:
-    assert estimate is not None, "a final report has every estimate"
-    return estimate

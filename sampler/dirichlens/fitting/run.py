@@ -10,26 +10,27 @@ import numpy as np
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
-from dirichlens.mixture.checkpoint import TRACES, Checkpoint, Draws, gather, thinning
+from dirichlens.fitting.conclusion import conclude
+from dirichlens.fitting.posterior import Posterior
+from dirichlens.fitting.recorder import ChainRecord, Recorder
+from dirichlens.fitting.report import FitReport
+from dirichlens.fitting.verdict import live_report
+from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
+from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
-from dirichlens.mixture.recorder import Record, Recorder
 from dirichlens.mixture.sampler import Sampler
-from dirichlens.mixture.tables import Guests, Tables, contingency
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_labels
 from dirichlens.preparation.prepared import Prepared, prepare
-from dirichlens.results.conclusion import conclude
-from dirichlens.results.fit import Fit
-from dirichlens.results.report import Report
-from dirichlens.results.verdict import live_report
+from dirichlens.quantities import TRACES
 
 _CHECK_EVERY = 50
 _FEWEST_TO_STOP = 100
 
 
 @dataclass(frozen=True)
-class Step:
+class Sweeps:
     """What the sweeps from `start` to before `stop` added."""
 
     start: int
@@ -37,7 +38,7 @@ class Step:
     trace: dict[str, Floats]
     seatings: list[dict[str, Any]]
     draws: bytes | None
-    """The partitions kept, if any. `Run.result` needs all of them, in order."""
+    """The partitions kept, if any. `Run.result` needs all of them."""
 
 
 class Run:
@@ -47,10 +48,9 @@ class Run:
         self.prepared, self.options = prepared, options
         self._model = Model(prepared.values, BaseMeasure.for_run(prepared.values, options))
         self._labels = None if labels is None else self._of_modelled_rows(labels, "labels")
-        self._guests = None if self._labels is None else Guests.of(self._labels[self._model.order])
-        self.label_names = None if self._guests is None else self._guests.names
+        self._coded = None if self._labels is None else LabelCodes.of(self._labels[self._model.order])
         self._recorders: list[Recorder] = []
-        self._trace = np.empty((len(TRACES), options.chains, 0))
+        self._trace = {name: np.empty((options.chains, 0)) for name in TRACES}
         self._same_start = self._stable = False
         self._seconds_per_sweep = np.inf
 
@@ -69,7 +69,7 @@ class Run:
             given = None if init is None else run._of_modelled_rows(init[index], f"init[{index}]")
             sampler = Sampler.start(run._model, options, index, given)
             count = sampler.clustering.used
-            run._recorders.append(Recorder(sampler, Tables(np.arange(count), count), run._guests))
+            run._recorders.append(Recorder(sampler, ComponentIds(np.arange(count), count), run._coded))
         first, *others = (recorder.sampler.clustering for recorder in run._recorders)
         run._same_start = bool(others) and all(
             first.used == other.used == len(contingency(first.labels, other.labels)[2]) for other in others
@@ -82,11 +82,12 @@ class Run:
         run, saved = cls(prepared, options, labels), Checkpoint.from_bytes(checkpoint)
         if [chain.labels.shape for chain in saved.chains] != [(len(prepared.values),)] * options.chains:
             raise InputError("The checkpoint was made with other data or another number of chains.")
-        for index, (state, tables) in enumerate(zip(saved.chains, saved.tables, strict=True)):
+        for index, (state, ids) in enumerate(zip(saved.chains, saved.identities, strict=True)):
             run._recorders.append(
-                Recorder(Sampler.restore(run._model, options, index, state), tables, run._guests)
+                Recorder(Sampler.restore(run._model, options, index, state), ids, run._coded)
             )
-        run._trace, run._same_start = np.array([saved.trace[name] for name in TRACES]), saved.same_start
+        run._trace = {name: values for name, values in saved.trace.items() if name in TRACES}
+        run._same_start = saved.same_start
         run._check_stable()
         return run
 
@@ -112,10 +113,10 @@ class Run:
         """Whether the run made all its sweeps, or stopped because it is stable."""
         return self._stable or self.sweeps_done >= self.options.sweeps
 
-    def advance(self, seconds: float = 0.2, threads: int = 1) -> Step:
+    def advance(self, seconds: float = 0.2, threads: int = 1) -> Sweeps:
         """Sweep every chain for about that long, and at least once unless the run is done."""
         start, deadline = self.sweeps_done, time.monotonic() + seconds
-        records = [Record() for _ in self._recorders]
+        records = [ChainRecord() for _ in self._recorders]
         traced = start
         with ThreadPoolExecutor(threads) as pool:
             spread = map if threads == 1 else pool.map
@@ -124,9 +125,10 @@ class Run:
                 sweeps = self._batch(deadline - began)
                 list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
                 self._seconds_per_sweep = max(time.monotonic() - began, 1e-6) / sweeps
-                added = np.array([record.rows[traced - start :] for record in records]).transpose(2, 0, 1)
-                # NumPy adds in memory order, so the layout must not depend on how the run was sliced.
-                self._trace = np.ascontiguousarray(np.concatenate([self._trace, added], axis=2))
+                for name, values in self._trace.items():
+                    added = [[row[name] for row in record.rows[traced - start :]] for record in records]
+                    # NumPy adds in memory order, so the layout must not depend on how the run was sliced.
+                    self._trace[name] = np.ascontiguousarray(np.hstack([values, added]))
                 traced = self.sweeps_done
                 self._check_stable()
 
@@ -136,10 +138,10 @@ class Run:
         ]
         draws = None
         if records[0].draws:
-            tables = np.array([list(record.draws.values()) for record in records])
-            draws = Draws(np.array(list(records[0].draws)), tables).to_bytes()
-        trace = dict(zip(TRACES, self._trace[:, :, start:], strict=True))
-        return Step(start, self.sweeps_done, trace, seatings, draws)
+            ids = np.array([list(record.draws.values()) for record in records])
+            draws = Draws(np.array(list(records[0].draws)), ids).to_bytes()
+        trace = {name: values[:, start:] for name, values in self._trace.items()}
+        return Sweeps(start, self.sweeps_done, trace, seatings, draws)
 
     def _batch(self, seconds: float) -> int:
         """How many sweeps to make before looking at the clock. A batch ends where stability is checked."""
@@ -159,8 +161,8 @@ class Run:
     def _state(self) -> Checkpoint:
         return Checkpoint(
             [recorder.sampler.state() for recorder in self._recorders],
-            [recorder.tables for recorder in self._recorders],
-            dict(zip(TRACES, self._trace, strict=True)),
+            [recorder.identities for recorder in self._recorders],
+            dict(self._trace),
             self._same_start,
         )
 
@@ -168,13 +170,15 @@ class Run:
         """The chains' states and traces, without the data or the kept partitions."""
         return self._state().to_bytes()
 
-    def report(self) -> Report:
+    def report(self) -> FitReport:
         """The verdict and estimates so far, from the traces alone."""
-        trace = dict(zip(TRACES, self._trace, strict=True))
-        return live_report(trace, self.warmup, self.prepared, self.options, same_start=self._same_start)
+        report = live_report(
+            self._trace, self.warmup, self.prepared, self.options, same_start=self._same_start
+        )
+        return report.model_copy(update={"label_names": self._coded and self._coded.names})
 
-    def result(self, draws: Iterable[bytes], threads: int = 1) -> Fit:
+    def result(self, draws: Iterable[bytes], threads: int = 1) -> Posterior:
         """Measure the kept partitions precisely and sum them up. `draws` are those of every step so far."""
-        state = self._state()
+        state, report = self._state(), self.report()
         kept = gather(draws, state, self.options.draws)
-        return conclude(self._model, self.prepared, self.options, state, kept, self._labels, threads)
+        return conclude(self._model, self.prepared, self.options, state, kept, self._labels, report, threads)

@@ -1,0 +1,108 @@
+"""Every quantity that is measured or traced. Summaries, curves, figures, tables and exports read this."""
+
+from typing import NamedTuple
+
+
+class Quantity(NamedTuple):
+    label: str
+    unit: str = ""
+    explanation: str = ""
+    least: float | None = 0.0
+    """The least value that it can take, if it has one."""
+    whole: bool = False
+    """Whether its trace counts something."""
+    traced: bool = False
+    """Whether a mixture's chains record it after every sweep."""
+    diagnosed: bool = False
+    """Whether the trace is of the chain's state, and so is plotted and checked for mixing."""
+    summarised: bool = False
+    """Whether every summary and table of a mixture has a place for it."""
+    headline: bool = False
+    """Whether it can stand for a whole analysis. Of those that a report has, the first does."""
+    beside: str | None = None
+    """A familiar measure that its curves show dashed."""
+
+    @property
+    def axis(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+QUANTITIES = {
+    "relative_entropy": Quantity(
+        "Relative entropy",
+        "nats",
+        "How far the rows are from one Gaussian with independent columns, which scores 0.",
+        traced=True,
+        diagnosed=True,
+        summarised=True,
+        headline=True,
+    ),
+    "total_correlation": Quantity(
+        "Total correlation",
+        "nats",
+        "How much the columns depend on each other; 0 if they are independent.",
+        summarised=True,
+    ),
+    "components": Quantity(
+        "Components",
+        "K",
+        "How many Gaussians the mixture uses. It is no estimate of a true number of clusters.",
+        least=1,
+        whole=True,
+        traced=True,
+        diagnosed=True,
+        summarised=True,
+    ),
+    "log_joint": Quantity(
+        "Log joint",
+        "nats",
+        "How well the partition explains the rows; higher is better.",
+        least=None,
+        traced=True,
+        diagnosed=True,
+    ),
+    "alpha": Quantity(
+        "Concentration", "alpha", "How readily a row opens a new component.", traced=True, diagnosed=True
+    ),
+    "moved": Quantity("Rows moved", "share", "The share of rows that changed component.", traced=True),
+    "proposals": Quantity("Proposals", "", "Splits and merges proposed.", whole=True, traced=True),
+    "splits": Quantity("Splits", "", "Splits accepted.", whole=True, traced=True),
+    "merges": Quantity("Merges", "", "Merges accepted.", whole=True, traced=True),
+    "held_out_log_density": Quantity(
+        "Held-out log density",
+        "nats per row",
+        "How well the mixture predicts rows that it never saw.",
+        least=None,
+    ),
+    "within_class_entropy": Quantity(
+        "Relative entropy within classes",
+        "nats",
+        "The mean, over the classes, of each class's own relative entropy.",
+        headline=True,
+    ),
+    "effective_dimension": Quantity(
+        "Effective dimension",
+        "dimensions",
+        "How many dimensions a Gaussian-process latent map uses. Dashed: PCA's participation ratio.",
+        headline=True,
+        beside="participation_ratio",
+    ),
+    "group_count": Quantity(
+        "Groups of units", "groups", "How many groups of units depend on different latent dimensions."
+    ),
+    "participation_ratio": Quantity(
+        "Participation ratio", "dimensions", "Over how many principal axes the variance is spread."
+    ),
+}
+
+_TRACED = [name for name, about in QUANTITIES.items() if about.traced]
+TRACES = tuple(dict.fromkeys(["components", "alpha", "log_joint", *_TRACED]))
+"""In the order of an export's columns. A stored run has only those that were traced when it started."""
+DIAGNOSED = tuple(name for name, about in QUANTITIES.items() if about.diagnosed)
+SUMMARISED = tuple(name for name, about in QUANTITIES.items() if about.summarised)
+HEADLINES = tuple(name for name, about in QUANTITIES.items() if about.headline)
+
+
+def quantity(name: str) -> Quantity:
+    """The description of `name`. A kind of analysis may bring measures that have none."""
+    return QUANTITIES.get(name) or Quantity(name.replace("_", " ").capitalize(), least=None)

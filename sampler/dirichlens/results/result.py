@@ -1,0 +1,49 @@
+"""What every kind of analysis returns."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from dirichlens.results.report import Report, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Result(ABC):
+    """Its `to_bytes` packs a container whose kind is listed in `dirichlens.loading`."""
+
+    report: Report
+
+    @property
+    def verdict(self) -> Verdict:
+        """How far the result can be trusted."""
+        return self.report.verdict
+
+    @property
+    def advice(self) -> str:
+        """What the verdict means, and what to do next."""
+        return self.report.advice
+
+    @property
+    def notices(self) -> list[str]:
+        """What was done to the data, and what to beware of."""
+        return self.report.notices
+
+    @abstractmethod
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        """The result as tables, by name. Everything in them counts from 0."""
+
+    @abstractmethod
+    def to_bytes(self) -> bytes:
+        """Serialise, without pickle."""
+
+    @classmethod
+    @abstractmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read what `to_bytes` wrote."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `dirichlens.load` opens."""
+        Path(path).write_bytes(self.to_bytes())

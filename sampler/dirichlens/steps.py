@@ -1,0 +1,141 @@
+"""Long work in resumable steps. The library runs it to its end here, and a worker commits it step by step."""
+
+import signal
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, NamedTuple, Protocol
+
+from dirichlens.options import whole_number
+from dirichlens.results.result import Result
+
+FIT = "fit"
+"""The name under which a finished analysis's result is stored."""
+
+
+class Input(Protocol):
+    """A matrix to analyse. A worker's are read only when they are asked for."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def values(self) -> Any: ...
+    @property
+    def labels(self) -> Any: ...
+    @property
+    def view(self) -> str: ...
+
+
+class GivenInput(NamedTuple):
+    """An `Input` as a caller passed it."""
+
+    name: str
+    values: Any
+    labels: Any = None
+    view: str = "examples"
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a `Work` is made from."""
+
+    inputs: Sequence[Input]
+    options: Mapping[str, Any]
+    files: Mapping[str, bytes]
+    """Those that its steps have written so far. A step can read what earlier steps wrote."""
+    checkpoint: bytes | None = None
+    """Where to go on from, or None at the very beginning."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """What some work added. A None leaves things as they were."""
+
+    completed: float | None = None
+    total: float | None = None
+    stage: str | None = None
+    note: str = ""
+    """A few words for a progress bar."""
+    progress: Sequence[tuple[str, dict[str, Any]]] = ()
+    """Named records, for those who follow the work live."""
+    files: Mapping[str, bytes | None] = field(default_factory=dict)
+    """Files to add or replace. None removes one."""
+    result: Result | None = None
+    """The last step has it."""
+    overlap: bool = False
+    """Whether the next step may start before this one is stored. It must then not read this one's files."""
+
+
+class Work(ABC):
+    """Made from a `Task`. Its result depends neither on the steps' lengths nor on being resumed."""
+
+    unit = "step"
+    """What `completed` and `total` count."""
+
+    @abstractmethod
+    def advance(self, seconds: float, threads: int) -> Step:
+        """Work for about that long."""
+
+    @abstractmethod
+    def checkpoint(self) -> bytes:
+        """What, with the task's files, is needed to go on after the last step."""
+
+    def summary(self) -> Mapping[str, Any] | None:
+        """The report so far, ready for JSON."""
+        return None
+
+    def cut_short(self, threads: int) -> Result | None:
+        """The result of the steps so far, if they have one."""
+        return None
+
+
+def finish(work: Work, files: dict[str, bytes], *, progress: bool | None, threads: int | None) -> Any:
+    """Run `work`, whose task has these `files`, to its result. Ctrl-C gives the result so far, if any."""
+    from joblib import cpu_count
+    from tqdm.auto import tqdm
+
+    count = cpu_count() if threads is None else whole_number("threads", threads, least=1)
+    hidden = None if progress is None else not progress
+    with _deferred_interrupt() as interrupted, tqdm(unit=work.unit, disable=hidden) as bar:
+        while not interrupted.is_set():
+            step = work.advance(0.5, count)
+            for name, content in step.files.items():
+                if content is None:
+                    del files[name]
+                else:
+                    files[name] = content
+            if step.result is not None:
+                return step.result
+            bar.total = step.total or bar.total
+            bar.set_description(step.stage, refresh=False)
+            bar.set_postfix_str(step.note, refresh=False)
+            bar.update((step.completed or bar.n) - bar.n)
+    if (result := work.cut_short(count)) is None:
+        raise KeyboardInterrupt
+    return result
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Note the first Ctrl-C, so that no step is cut off in its middle. A second is raised as usual."""
+    interrupted, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield interrupted
+        return
+
+    def note(number: int, frame: FrameType | None) -> None:
+        try:
+            usual(number, frame)
+        except KeyboardInterrupt:
+            if interrupted.is_set():
+                raise
+            interrupted.set()
+
+    signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, usual)
