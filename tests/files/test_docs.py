@@ -5,20 +5,23 @@ A page's blocks run in order, in one namespace, in a folder that holds `activati
 exempts it. Commands and study files are checked without being run.
 """
 
-import contextlib
 import re
 import shlex
 import textwrap
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import click
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
+from dirichlens.options import FitOptions
+from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.cli import main
+from dirichlens_backend.commands._flags import WithSettings
 from tests.support.seed import blobs
 
 ROOT = Path(__file__).parents[2]
@@ -71,16 +74,51 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
         exec(compile(code, str(page), "exec"), namespace)
 
 
+def parse(command, name, arguments):
+    """Check a command line as far as its command would before it starts work."""
+    if isinstance(command, click.Group):
+        part, *rest = arguments
+        found = command.get_command(None, part)
+        assert found, f"There is no command {name} {part}."
+        parse(found, part, rest)
+        return
+    context = command.make_context(name, arguments)
+    if isinstance(command, WithSettings):
+        with mock.patch.object(command, "callback", lambda **given: given):
+            given = command.invoke(context)
+        FitOptions.checked(**given["fit"])
+        ReadOptions.checked(**given["reading"])
+
+
+@pytest.fixture
+def _any_file(monkeypatch):
+    """The files that the examples name are not here."""
+    monkeypatch.setattr(click.Path, "convert", lambda self, value, *_: value)
+
+
+@pytest.mark.usefixtures("_any_file")
 def test_the_commands_and_their_flags_exist():
     text = "".join(blocks_in("sh|bash|shell")).replace("\\\n", " ")
     lines = re.findall(r"(?:^|[ (/])dirichlens ([a-z][^|)#&\n]*)", text, re.MULTILINE)
     assert len(lines) > 5
-    for name, *arguments in map(shlex.split, lines):
-        command = main.get_command(None, name)
-        assert command, name
-        # The files that the examples name are not here.
-        with contextlib.suppress(click.BadParameter):
-            command.make_context(name, arguments)
+    for line in lines:
+        parse(main, "dirichlens", shlex.split(line))
+
+
+@pytest.mark.usefixtures("_any_file")
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("study study.toml --hurry", "No such option"),
+        ("token make", "no command token make"),
+        ("export", "Missing"),
+        ("serve --port eighty", "not a valid"),
+        ("analyze x.npy --sweeps many", "sweeps"),
+    ],
+)
+def test_a_wrong_example_would_be_found(line, cause):
+    with pytest.raises(Exception, match=cause):
+        parse(main, "dirichlens", shlex.split(line))
 
 
 def test_the_study_files_are_valid():

@@ -63,12 +63,15 @@ def test_a_sweep_makes_the_same_draws_as_the_twin(dims, diagonal):
     X, _ = blobs(dims, 70, dims, distance=1.5)
     clustering = clustered(X, np.arange(70) % 6, diagonal, kappa=0.3)
     twin, labels = Twin(X[clustering.model.order], diagonal, 0.3), clustering.labels
+    moved = 0
     for seed in range(3):
         rng = np.random.default_rng(seed)
         labels = twin.sweep(labels, 5.0, clustering.model.visiting_order(rng), rng.random(70))
-        assert clustering.gibbs(5.0, np.random.default_rng(seed)) > 0 or seed
+        assert clustering.gibbs(5.0, np.random.default_rng(seed)) == twin.moved
         np.testing.assert_array_equal(clustering.labels, labels)
         assert clustering.log_joint(5.0) == pytest.approx(twin.log_joint(labels, 5.0), rel=1e-10)
+        moved += twin.moved
+    assert moved > 0
 
 
 def test_far_outliers_in_tiny_components_are_drawn_as_by_the_twin():
@@ -78,7 +81,7 @@ def test_far_outliers_in_tiny_components_are_drawn_as_by_the_twin():
     twin.X, twin.S0 = X[clustering.model.order], np.diag(X.var(axis=0)) / 10_000
     rng = np.random.default_rng(0)
     expected = twin.sweep(clustering.labels, 1.0, clustering.model.visiting_order(rng), rng.random(62))
-    assert clustering.gibbs(1.0, np.random.default_rng(0)) > 0
+    assert clustering.gibbs(1.0, np.random.default_rng(0)) == twin.moved > 0
     np.testing.assert_array_equal(clustering.labels, expected)
 
 

@@ -62,7 +62,7 @@ class Twin:
 
     def sweep(self, labels, alpha, order, uniforms):
         """Lay each row's uniform along its own component, the others from the oldest, and a new one."""
-        labels, unused = labels.copy(), labels.max() + 1
+        labels, unused, self.moved = labels.copy(), labels.max() + 1, 0
         for row, uniform in zip(order, uniforms, strict=True):
             own, labels[row] = labels[row], -1
             choices = [own, *(label for label in np.unique(labels) if label not in (-1, own))]
@@ -73,6 +73,7 @@ class Twin:
             weights = special.softmax(np.log([len(group) or alpha for group in groups]) + gains)
             labels[row] = choices[np.searchsorted(np.cumsum(weights), uniform)]
             unused += labels[row] == unused
+            self.moved += labels[row] != own
         return np.unique(labels, return_inverse=True)[1]
 
     def enumerate(self):
