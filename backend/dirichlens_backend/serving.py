@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ import uvicorn
 from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
+from dirichlens.resources import usable_cores
 from dirichlens_backend.supervisor import Supervisor, plan_workers, visible_gpus
 from dirichlens_store import logs
 from dirichlens_store.errors import SetupError
@@ -43,7 +45,7 @@ def serve(
     """Serve on `host`, printing the address of the page that `opening` returns."""
     store = _open(data_dir)
     page = opening(store)
-    count = min(max(os.cpu_count() or 1, 2), 4) if workers is None else workers
+    count = min(max(usable_cores(), 2), 4) if workers is None else workers
     supervisor = Supervisor(store, plan_workers(QUEUES, count, visible_gpus()))
     with _listen(host, port) as listener:
         # Workers load while the application does.
@@ -86,6 +88,12 @@ def work(queues: Sequence[str], workers: int, data_dir: Path | None) -> None:
 
 
 def _open(data_dir: Path | None) -> Store:
+    # Workers are stopped by signals, and files are deleted and replaced while others have them open.
+    if sys.platform == "win32":
+        raise SetupError(
+            "The server and its workers do not run on Windows. Run them in WSL 2 or on Linux. "
+            "The library, `dirichlens analyze` and the commands that talk to a server need neither."
+        )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = load_settings(data_dir)
     logs.configure(settings)

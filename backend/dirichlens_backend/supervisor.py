@@ -43,6 +43,19 @@ def visible_gpus() -> list[str]:
     return listed.stdout.split() if listed.returncode == 0 else []
 
 
+def gpu_state(gpu: str) -> str:
+    """Why a worker could not use this GPU and what to install, or else "ok"."""
+    ask = "from dirichlens_torch.device import cuda_fault; print(cuda_fault() or 'ok')"
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": gpu}
+    asked = subprocess.run(
+        [sys.executable, "-P", "-c", ask], env=environment, capture_output=True, text=True, check=False
+    )
+    if asked.returncode:
+        last_line = asked.stderr.strip().rpartition("\n")[2]
+        return f"PyTorch {_cause(asked.returncode)}. {last_line}"
+    return asked.stdout.strip()
+
+
 def plan_workers(queues: Sequence[str], count: int, gpus: Sequence[str]) -> list[WorkerPlan]:
     """Where there are GPUs, each gets exactly one worker, and no other worker takes the gpu queue."""
     if not (count and gpus and "gpu" in queues):
@@ -92,7 +105,7 @@ class Supervisor:
         arguments = ["--id", id, "--queues", ",".join(plan.queues), "--parent", str(os.getpid())]
         if plan.gpu is not None:
             environment["CUDA_VISIBLE_DEVICES"] = plan.gpu
-            arguments += ["--device", f"cuda {plan.gpu}"]
+            arguments += ["--gpu", plan.gpu]
         # -P keeps files in the current folder from shadowing modules. In a process group of its own, a worker
         # does not get the terminal's Ctrl-C, and is stopped in good order instead.
         return subprocess.Popen(

@@ -66,14 +66,9 @@ class Broker:
             options: dict[str, Any] = {"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0}
             options["global_keyprefix"] = "dirichlens:"
         else:
-            from kombu.transport.sqlalchemy import Transport
-
-            # As a transport option this would be passed on to create_engine.
-            Transport.polling_interval = 0.2
+            app.conf.broker_transport = "dirichlens_store.embedded_transport:EmbeddedTransport"
             options = {"creator": partial(_connect, self._file), "max_overflow": -1}
-        app.conf.update(
-            broker_url=self.url or f"sqla+sqlite:///{self._file}", broker_transport_options=options
-        )
+        app.conf.update(broker_url=self.url or f"sqlite:///{self._file}", broker_transport_options=options)
         return app
 
     @cached_property

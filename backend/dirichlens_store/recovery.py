@@ -3,7 +3,7 @@
 import logging
 import time
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from dirichlens_store import deletion, leases, ownership, turns
@@ -13,19 +13,22 @@ from dirichlens_store.store import Store
 from dirichlens_store.tables import ENDED, IdempotencyKey, Installation, Job, Worker
 
 _KEY_SECONDS = 24 * 3600
+_EXPIRED = Job.worker_id.is_not(None) & (Job.lease_until < now())
+# Every worker asks this all the time, and building the query costs more than running it.
+_ANY_TO_RECOVER = select(
+    exists().where(_EXPIRED) | exists().where(Job.state == "queued", Job.turn.is_(None), ~turns.blocked())
+)
 
 logger = logging.getLogger(__name__)
 
 
 def recover(store: Store) -> None:
     """Requeue the jobs whose leases ran out, and those whose prerequisites have ended."""
-    expired = Job.worker_id.is_not(None) & (Job.lease_until < now())
-    unblocked = (Job.state == "queued") & Job.turn.is_(None) & ~turns.blocked()
     with store.read() as session:
-        if not any(session.scalar(select(Job.id).where(due).limit(1)) for due in (expired, unblocked)):
+        if not session.scalar(_ANY_TO_RECOVER):
             return
     with store.write() as session:
-        for job in session.scalars(select(Job).where(expired).with_for_update(skip_locked=True)).all():
+        for job in session.scalars(select(Job).where(_EXPIRED).with_for_update(skip_locked=True)).all():
             logger.warning("Worker %s went silent.", job.worker_id, extra={"job_id": job.id})
             leases.record_crash(
                 session, store.settings, job, "went silent, as one does when it runs out of memory"

@@ -70,7 +70,7 @@ class Settings(BaseSettings):
     worker_niceness: int = Field(10, ge=0, le=19)
     """How readily workers yield the processor, as for nice(1), so that the API and a browser stay prompt."""
     worker_memory_bytes: int | None = Field(None, ge=1)
-    """The memory that a worker offers to a job. By default all of the machine's or the container's."""
+    """The memory that a worker offers to a job. By default the machine's, or its control group's limit."""
     step_seconds: float = Field(0.2, gt=0)
     """How long a job works between commits, at least."""
     turn_seconds: float = Field(1.0, ge=0)

@@ -1,13 +1,11 @@
 """Which workers are alive, and what they can take."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dirichlens.resources import usable_memory
 from dirichlens_store.columns import now
 from dirichlens_store.settings import GIB, Settings
 from dirichlens_store.tables import ACTIVE, Job, Worker
@@ -19,13 +17,8 @@ def alive(session: Session, settings: Settings) -> list[Worker]:
 
 
 def local_memory(settings: Settings) -> int:
-    """What a worker on this machine, or in this container, offers."""
-    if settings.worker_memory_bytes is not None:
-        return settings.worker_memory_bytes
-    total = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
+    """What a worker that is started here offers."""
+    return settings.worker_memory_bytes or usable_memory()
 
 
 def most_memory(session: Session, settings: Settings, queue: str) -> int:

@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
 from dirichlens.options import whole_number
+from dirichlens.resources import usable_cores
 from dirichlens.results.result import Result
 
 FIT = "fit"
@@ -94,10 +95,9 @@ class Work(ABC):
 
 def finish(work: Work, files: dict[str, bytes], *, progress: bool | None, threads: int | None) -> Any:
     """Run `work`, whose task has these `files`, to its result. Ctrl-C gives the result so far, if any."""
-    from joblib import cpu_count
     from tqdm.auto import tqdm
 
-    count = cpu_count() if threads is None else whole_number("threads", threads, least=1)
+    count = usable_cores() if threads is None else whole_number("threads", threads, least=1)
     hidden = None if progress is None else not progress
     with _deferred_interrupt() as interrupted, tqdm(unit=work.unit, disable=hidden) as bar:
         while not interrupted.is_set():

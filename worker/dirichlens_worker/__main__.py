@@ -9,9 +9,11 @@ from celery.exceptions import SecurityWarning
 
 from dirichlens_store import logs
 from dirichlens_store.broker import TASK
+from dirichlens_store.errors import SetupError
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
 from dirichlens_worker import heartbeat
+from dirichlens_worker.gpu import device_name
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
 
@@ -19,13 +21,17 @@ from dirichlens_worker.runner import Runner
 @click.command()
 @click.option("--queues", default="cpu")
 @click.option("--id", "worker_id")
-@click.option("--device", default="cpu")
+@click.option("--gpu")
 @click.option("--parent", type=int)
-def main(queues: str, worker_id: str | None, device: str, parent: int | None) -> None:
+def main(queues: str, worker_id: str | None, gpu: str | None, parent: int | None) -> None:
     settings = Settings()
     os.nice(settings.worker_niceness)
     logs.configure(settings)
-    store = Store.open_when_reachable(settings)
+    try:
+        store = Store.open_when_reachable(settings)
+    except SetupError as error:
+        raise click.ClickException(str(error)) from error
+    device = device_name(gpu)
     runner = Runner(store, Identity.here(settings, queues.split(","), id=worker_id, device=device))
     app = store.broker.celery
 

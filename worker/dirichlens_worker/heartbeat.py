@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 
 from sqlalchemy import select
@@ -23,7 +24,7 @@ logger = logging.getLogger(__name__)
 def start(runner: Runner, parent: int | None) -> None:
     """Start beating. With a `parent`, the worker also ends when that process does."""
     period = min(runner.store.settings.lease_seconds / 4, _LONGEST_BEAT)
-    _repeat(lambda: beat(runner), period)
+    _repeat(_Pulse(runner), period)
     _repeat(_Alarm(runner), _LONGEST_BEAT)
     _repeat(lambda: recovery.collect_if_due(runner.store), recovery.collection_period(runner.store.settings))
     if parent is not None:
@@ -40,19 +41,33 @@ def beat(runner: Runner) -> None:
     recovery.recover(store)
 
 
+class _Pulse:
+    """Beats every time while the worker is busy, and less often while it has no lease to keep."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._due = 0.0
+
+    def __call__(self) -> None:
+        if self._runner.busy.locked() or time.monotonic() >= self._due:
+            beat(self._runner)
+            self._due = time.monotonic() + self._runner.store.settings.lease_seconds / 5
+
+
 class _Alarm:
     """Sends a new message when a job is ready and the worker idle, and at last does without the broker."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._unanswered = 0
+        ready = turns.ready(runner.identity.queues, runner.identity.memory)
+        self._queue_with_work = select(Job.queue).where(ready).limit(1)
 
     def __call__(self) -> None:
         runner, queue = self._runner, None
         if not runner.busy.locked():
-            ready = select(Job.queue).where(turns.ready(runner.identity.queues, runner.identity.memory))
             with runner.store.read() as session:
-                queue = session.scalar(ready.limit(1))
+                queue = session.scalar(self._queue_with_work)
         if queue is None:
             self._unanswered = 0
         elif self._unanswered < _MESSAGES_TO_TRY:
@@ -67,7 +82,7 @@ class _Alarm:
 def _follow(parent: int) -> None:
     if os.getppid() != parent:
         signal.raise_signal(signal.SIGTERM)
-        threading.Event().wait(_GRACE_SECONDS)
+        time.sleep(_GRACE_SECONDS)
         os._exit(1)
 
 
@@ -80,6 +95,6 @@ def _repeat(action: Callable[[], None], period: float) -> None:
                 logger.warning("%s", error)
             except Exception:
                 logger.exception("A periodic task failed.")
-            threading.Event().wait(period)
+            time.sleep(period)
 
     threading.Thread(target=loop, daemon=True).start()

@@ -8,11 +8,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
-import joblib
 import psutil
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from dirichlens.resources import usable_cores
 from dirichlens_store import workers
 from dirichlens_store.columns import new_id, now
 from dirichlens_store.database import upsert
@@ -41,7 +41,7 @@ class Identity:
             pid=os.getpid(),
             machine=_machine(),
             queues=list(queues),
-            threads=settings.threads or joblib.cpu_count(),
+            threads=settings.threads or usable_cores(),
             device=device,
             memory=workers.local_memory(settings),
         )

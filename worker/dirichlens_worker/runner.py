@@ -12,11 +12,13 @@ from structlog.contextvars import bound_contextvars
 from threadpoolctl import ThreadpoolController
 
 from dirichlens.errors import InputError
+from dirichlens.resources import exhausted_memory
 from dirichlens_store import jobs, leases, turns
 from dirichlens_store.errors import StorageFull, StorageRefused, Unavailable
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
+from dirichlens_worker import gpu
 from dirichlens_worker.commit import Committer
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.job_cache import JobCache, LoadedJob
@@ -24,6 +26,7 @@ from dirichlens_worker.turn_timer import TurnTimer
 from dirichlens_worker.work import Context
 
 _OUTAGE_PAUSE = 1.0
+_SHORTAGES: dict[str | None, str] = {"machine": "Out of memory", "GPU": "Out of GPU memory"}
 
 logger = logging.getLogger(__name__)
 
@@ -56,11 +59,14 @@ class Runner:
                     self.lease = Lease(job.id, job.attempt)
                     with bound_contextvars(job_id=job.id, kind=job.kind, attempt=job.attempt):
                         self._attempt(job, self.lease)
+                        gpu.exit_if_broken()
             except (Unavailable, StorageFull) as error:
                 logger.warning("%s", error)
             finally:
-                self.lease = None
+                worked, self.lease = self.lease is not None, None
                 self._cache.clear()
+                if worked:
+                    gpu.free_memory()
 
     def warm_up(self) -> None:
         """Spend an idle start on what the first mixture would otherwise wait for."""
@@ -91,7 +97,7 @@ class Runner:
             self._let_go(lease, delay=_OUTAGE_PAUSE)
         except Exception as error:
             logger.exception("Failed.")
-            cause = "Out of memory" if isinstance(error, MemoryError) else type(error).__name__
+            cause = _SHORTAGES.get(exhausted_memory(error), type(error).__name__)
             self._let_go(lease, error=f"{cause}: {error}".removesuffix(": "))
 
     def _take_turn(self, job: Job, lease: Lease) -> None:
@@ -116,6 +122,7 @@ class Runner:
         self._let_go(lease)
 
     def _restore(self, job: Job, threads: int) -> LoadedJob:
+        gpu.free_memory()
         module = importlib.import_module(f"dirichlens_worker.jobs.{job.kind}")
         self._limit(threads)
         with self.store.read() as session:

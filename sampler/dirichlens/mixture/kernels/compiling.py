@@ -1,19 +1,20 @@
 """How kernels are compiled. No fast-math: sums keep their order, so a chain repeats bit for bit."""
 
 import hashlib
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import binding
+from numba.core import caching, codegen
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FEATURES = numba.config.CPU_FEATURES
 if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
+    _FEATURES = codegen.get_host_cpu_features()
 
 LANES = 16 if "+avx512f" in _FEATURES else 8
 """float32 values in a screening vector. It changes the speed only, never a draw."""
@@ -28,10 +29,35 @@ def constant(value: int) -> int:
     return cast(int, np.int64(value))
 
 
-def _compiler(**flags: bool) -> Callable[[Function], Function]:
+class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    """numba's own cache fails the kernel's first call when the disk or the quota is full."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError:
+            _warn_of_no_cache()
+
+
+def _warn_of_no_cache() -> None:
+    warnings.warn(
+        "Dirichlens cannot keep its compiled kernels, so every process compiles them again. "
+        "Set NUMBA_CACHE_DIR to a folder that you can write to.",
+        stacklevel=1,
+    )
+
+
+def _compiler(*, cache: bool = False, **flags: bool) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         function.__qualname__ += f"_{_DIGEST}"
-        return cast(Function, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function))
+        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
+        if cache:
+            try:
+                compiled._cache = _KernelCache(function)
+            except RuntimeError:
+                # Neither the installation nor the home folder can be written to.
+                _warn_of_no_cache()
+        return cast(Function, compiled)
 
     return decorate
 
