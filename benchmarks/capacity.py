@@ -14,9 +14,9 @@ import psutil
 from redis import Redis
 from sqlalchemy import func, select, text
 
-from benchmarks.faults import setups
 from benchmarks.load import queue_up
 from dirichlens_store.tables import Job
+from tests.support.faults import setups
 from tests.support.waiting import until
 
 WORKERS = 2

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.gp_problems import three_latents
 from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.options import LatentOptions
 from dirichlens.steps import GivenInput
 from dirichlens_torch import fit_latent_gp
 from dirichlens_torch.gp.latent import LatentRun
+from tests.gp.problems import three_latents
 
 THREADS, MOST_SECONDS = 2, 60
 

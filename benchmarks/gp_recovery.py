@@ -6,8 +6,8 @@ python -m benchmarks.gp_recovery [--seeds 5] [--first-seed 0] [PROBLEM ...]
 import argparse
 import sys
 
-from benchmarks import gp_problems as problems
 from dirichlens_torch import fit_latent_gp, fit_unit_groups
+from tests.gp import problems
 
 
 def latent(functions, seed):

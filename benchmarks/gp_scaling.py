@@ -10,11 +10,11 @@ import time
 
 import numpy as np
 
-from benchmarks.gp_problems import three_latents
 from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.options import LatentOptions
 from dirichlens.steps import GivenInput
 from dirichlens_torch.gp.latent import LatentRun
+from tests.gp.problems import three_latents
 
 # Multiples of the batch, so that every step has the same number of rows.
 SIZES = (2048, 6144, 12_288, 25_600)

@@ -18,9 +18,9 @@ import click
 import httpx
 import numpy as np
 
-from benchmarks.faults import setups
 from dirichlens.options import FitOptions
 from dirichlens_store import analyses
+from tests.support.faults import setups
 from tests.support.seed import add_representation, blobs
 from tests.support.waiting import until
 

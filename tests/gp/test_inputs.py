@@ -8,11 +8,11 @@ import pytest
 from sklearn.decomposition import PCA
 
 import dirichlens as dl
-from benchmarks.gp_problems import three_latents, two_views
 from dirichlens.gp.inputs import prepare_views
 from dirichlens.gp.results import LatentFit, UnitGroups
 from dirichlens.steps import GivenInput
 from dirichlens_torch import fit_latent_gp, fit_unit_groups
+from tests.gp.problems import three_latents, two_views
 
 QUICK = {"latent_dims": 3, "inducing": 8, "restarts": 2, "steps": 4}
 Y = three_latents(0, rows=40, columns=6)

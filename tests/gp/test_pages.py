@@ -3,8 +3,8 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.gp_problems import two_views
 from dirichlens_torch import fit_latent_gp
+from tests.gp.problems import two_views
 from tests.support.browser import accessibility_problems
 from tests.support.seed import add_representation
 from tests.support.waiting import until

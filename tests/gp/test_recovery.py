@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks import gp_problems as problems
 from dirichlens_torch import fit_latent_gp, fit_unit_groups
+from tests.gp import problems
 
 SHORT = {"latent_dims": 6, "restarts": 1, "steps": 250, "inducing": 30}
 

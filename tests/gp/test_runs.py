@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.gp_problems import three_latents, two_views
 from dirichlens import InputError
 from dirichlens.gp.inputs import Views, prepare_units, prepare_views
 from dirichlens.gp.latent_report import latent_report
@@ -18,6 +17,7 @@ from dirichlens_torch import fit_latent_gp
 from dirichlens_torch.gp import run as runs
 from dirichlens_torch.gp.groups import GroupsRun
 from dirichlens_torch.gp.latent import LatentRun
+from tests.gp.problems import three_latents, two_views
 
 SMALL = {"latent_dims": 3, "inducing": 8, "restarts": 1}
 

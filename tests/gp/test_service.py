@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.gp_problems import two_views
 from dirichlens_torch import fit_latent_gp, fit_unit_groups
+from tests.gp.problems import two_views
 from tests.support.inline import drain
 from tests.support.seed import add_representation
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.faults import full_disk, setups, trial
+from tests.support.faults import full_disk, setups, trial
 
 
 @pytest.mark.timeout(600)

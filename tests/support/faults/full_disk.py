@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.faults import workload
+from tests.support.faults import workload
 from tests.support.seed import blobs
 from tests.support.server import DIRICHLENS, Server
 from tests.support.waiting import until

@@ -10,9 +10,9 @@ import statistics
 
 import click
 
-from benchmarks.faults import full_disk, setups, trial
+from tests.support.faults import full_disk, setups, trial
 
-TARGET_SECONDS = 30
+MOST_SECONDS = 30
 
 
 @click.command(help=__doc__)
@@ -39,8 +39,8 @@ def main(setup, kills, rounds, kinds, sweeps, seed):
             click.echo(
                 f"| {fault} | {len(seconds)} | {statistics.median(seconds):.1f} s | {max(seconds):.1f} s |"
             )
-            if max(seconds) > TARGET_SECONDS:
-                outcome.problems.append(f"After {fault}, work took over {TARGET_SECONDS} s to go on.")
+            if max(seconds) > MOST_SECONDS:
+                outcome.problems.append(f"After {fault}, work took over {MOST_SECONDS} s to go on.")
         click.echo(
             f"{outcome.analyses} analyses were accepted under faults. Problems: {len(outcome.problems)}."
         )

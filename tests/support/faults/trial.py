@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import func, select
 
-from benchmarks.faults import workload
-from benchmarks.faults.harm import Harm
 from dirichlens_store import recovery
 from dirichlens_store.backups.contents import named_files
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Job, Progress
+from tests.support.faults import workload
+from tests.support.faults.harm import Harm
 from tests.support.waiting import until
 
 _KILLS = ["kill_worker", "kill_api", "kill_worker", "kill_machine", "kill_worker"]
