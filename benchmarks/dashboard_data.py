@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 import dirichlens as dl
+from dirichlens.fitting.stored import TRACE
 from dirichlens_store import experiments, jobs, representations
-from dirichlens_store.mixture import TRACE
 from tests.support.seed import add_representation, blobs
 
 _SWEEPS_PER_SLICE = 100

@@ -9,9 +9,7 @@ from pydantic_core import PydanticCustomError
 
 from dirichlens.options import Options
 from dirichlens_backend.dependencies import Id, Name
-from dirichlens_store.kinds import every_kind
-
-DEFAULT_KIND = "mixture"
+from dirichlens_store.kinds import DEFAULT_KIND, KINDS
 
 
 class AnalysisInputs(Options):
@@ -37,7 +35,7 @@ class AnalysisInputs(Options):
 
 def kind_and_options(body: Options) -> tuple[str, Options]:
     given = dict(body)
-    options = every_kind()[given["kind"]].options
+    options = KINDS[given["kind"]].options
     return given["kind"], options.checked(**{name: given[name] for name in options.model_fields})
 
 
@@ -74,11 +72,9 @@ def _any_kind(suffix: str, *bases: type[Options]) -> Any:
             ),
             Tag(name),
         ]
-        for name, kind in sorted(every_kind().items(), key=lambda item: item[0] != DEFAULT_KIND)
+        for name, kind in KINDS.items()
     ]
-    if len(models) == 1:
-        return models[0]
-    unknown = f"The kinds of analysis are {', '.join(every_kind())}"
+    unknown = f"The kinds of analysis are {', '.join(KINDS)}"
     by_kind = Discriminator(_kind_of, custom_error_type="kind", custom_error_message=unknown)
     return Annotated[reduce(or_, models), by_kind, WrapValidator(without_tags)]
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from dirichlens_backend import problems
 from dirichlens_backend.changes import Changes
-from dirichlens_store.discovery import modules
+from dirichlens_backend.discovery import modules
 from dirichlens_store.store import Store
 
 API = "/api/v1"

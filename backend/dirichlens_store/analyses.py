@@ -1,15 +1,20 @@
 """Analyses: jobs that users start on representations, checked against the server's limits first."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from sqlalchemy.orm import Session
 
+from dirichlens import loading
 from dirichlens.errors import InputError
 from dirichlens.options import Options
-from dirichlens_store import jobs, workers
+from dirichlens.steps import FIT
+from dirichlens_store import artifacts, jobs, representations, workers
 from dirichlens_store.errors import Conflict, NotFound
-from dirichlens_store.kinds import AnalysisKind, kind_named
+from dirichlens_store.kinds import DEFAULT_KIND, kind_named
+from dirichlens_store.kinds.declaration import AnalysisKind
 from dirichlens_store.settings import GIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Representation
@@ -21,7 +26,7 @@ def submit(
     inputs: Sequence[Representation],
     options: Options,
     *,
-    kind: str = "mixture",
+    kind: str = DEFAULT_KIND,
     name: str | None = None,
     experiment_id: str | None = None,
     after: Sequence[str] = (),
@@ -46,11 +51,34 @@ def submit(
     )
 
 
-def get(session: Session, id: str, *, lock: bool = False) -> Job:
+def get(session: Session, id: str, *kinds: AnalysisKind[Any], lock: bool = False) -> Job:
+    """The analysis, which must be of one of the `kinds` if any are given."""
     job = session.get(Job, id, with_for_update=lock or None)
     if job is None or not job.is_analysis:
         raise NotFound(f"There is no analysis {id!r}.")
+    if kinds and job.kind not in (wanted := [kind.name for kind in kinds]):
+        raise Conflict(f"This is a {job.kind} analysis, and only a {' or '.join(wanted)} analysis has that.")
     return job
+
+
+def result(store: Store, id: str, *kinds: AnalysisKind[Any]) -> Any:
+    """The `Result` of a finished analysis. Callers share it, and must not change it."""
+    with store.read() as session:
+        job = get(session, id, *kinds)
+        if job.state != "done":
+            raise Conflict(f"This analysis is {job.state}. Its result exists once it is done.")
+        keys = {artifact.name: artifact.key for artifact in artifacts.of(session, id)}
+    if FIT in keys:
+        return _opened(store, keys[FIT])
+    if (from_parts := kind_named(job.kind).from_parts) is None:
+        raise NotFound(f"Analysis {id!r} has no stored result.")
+    files = {name: store.blobs.get(key) for name, key in keys.items()}
+    return from_parts(job.summary, files, np.asarray(representations.labels(store, job.inputs[0])))
+
+
+@lru_cache(maxsize=2)
+def _opened(store: Store, key: str) -> Any:
+    return loading.from_bytes(store.blobs.get(key))
 
 
 def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:

@@ -7,6 +7,8 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from dirichlens.quantities import measures_in
+from dirichlens_store.kinds import DEFAULT_KIND
 from dirichlens_store.tables import Job, Representation, State, View
 from dirichlens_store.views import ApiModel, EstimateView
 
@@ -33,7 +35,7 @@ class CurvePoint(ApiModel):
 
 
 def points(session: Session, experiment_id: str) -> list[CurvePoint]:
-    """Every analysis of the experiment. A measure is any entry of its summary that has a mean."""
+    """Every analysis of the experiment."""
     placed = (Representation.condition, Representation.position, Representation.copy)
     query = (
         select(Job.id.label("analysis_id"), Job.kind, Job.state, Job.summary, Job.representation_id)
@@ -44,10 +46,7 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     )
     found = []
     for row in session.execute(query).mappings():
-        summary = row["summary"]
-        measures = {
-            name: value for name, value in summary.items() if isinstance(value, dict) and "mean" in value
-        }
+        summary, measures = row["summary"], measures_in(row["summary"])
         reported = {"verdict": summary.get("verdict"), "dims": summary.get("dims"), "measures": measures}
         found.append(CurvePoint.model_validate({**row, **reported}))
     return found
@@ -75,7 +74,7 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
 
     def commonest(curves: dict[tuple[str, str], Headlines]) -> Headlines:
         ranked = sorted(
-            curves, key=lambda pair: (pair[0] != "mixture", -sum(map(len, curves[pair].values())))
+            curves, key=lambda pair: (pair[0] != DEFAULT_KIND, -sum(map(len, curves[pair].values())))
         )
         return curves[ranked[0]] if ranked else {}
 

@@ -17,7 +17,7 @@ from dirichlens.studies.options import (
 )
 from dirichlens.studies.plan import CnnNetwork, Point, VaeNetwork, cnn_groups, job_count, vae_networks
 from dirichlens_store import analyses, experiments, jobs, representations, workers
-from dirichlens_store.kinds import kind_named
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.settings import GIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Dataset, Experiment, Job, Representation
@@ -51,7 +51,7 @@ def _check_size(store: Store, session: Session, study: AnyStudy) -> None:
     jobs.check_room(session, store.settings, count)
     known_width = study.latent_dims if isinstance(study, VaeStudy) else 1
     columns = study.analysis.dims if isinstance(study.analysis.dims, int) else known_width
-    kind_named("mixture").check(study.analysis, [Representation(rows=2, columns=columns)], store.settings)
+    MIXTURE.check(study.analysis, [Representation(rows=2, columns=columns)], store.settings)
 
 
 def _check_data(study: AnyStudy, dataset: Dataset | None) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from dirichlens.quantities import QUANTITIES, measures_in
 from dirichlens_store import workers
 from dirichlens_store.tables import ACTIVE, Axis, Job, Queue, Representation, State, View, Worker
 
@@ -129,21 +130,24 @@ class AnalysisView(JobView):
     relative_entropy: EstimateView | None
     total_correlation: EstimateView | None
     components: EstimateView | None
+    """Any other measure is in the summary."""
     notices: list[str]
 
     @classmethod
     def _fields(cls, job: Job, alive: Sequence[Worker] | None) -> dict[str, Any]:
         first = job.inputs[0]
-        lifted = ("verdict", "advice", "relative_entropy", "total_correlation", "components")
         return (
-            super()._fields(job, alive)
-            | {name: job.summary.get(name) for name in lifted}
+            dict.fromkeys(QUANTITIES)
+            | measures_in(job.summary)
+            | super()._fields(job, alive)
             | {
                 "representation_id": first.id,
                 "representation_ids": [representation.id for representation in job.inputs],
                 "view": first.view,
                 "condition": first.condition,
                 "position": first.position,
+                "verdict": job.summary.get("verdict"),
+                "advice": job.summary.get("advice"),
                 "notices": job.summary.get("notices") or [],
             }
         )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from dirichlens.quantities import quantity
-from dirichlens_frontend import form_layout, wording
+from dirichlens.quantities import DIAGNOSED, HEADLINES, SUMMARISED, measures_in, quantity
+from dirichlens_frontend import wording
 from dirichlens_frontend.sparkline import sparkline
 
 STATIC = Path(__file__).with_name("static")
@@ -21,8 +21,16 @@ templates.filters.update(
     duration=wording.duration,
     interval=wording.interval,
     label=wording.label,
+    measure_choices=lambda names: [(name, quantity(name).label) for name in names],
     number=wording.number,
     setting=wording.setting,
     sparkline=sparkline,
 )
-templates.globals.update(plotly_version=version("plotly"), quantity=quantity, about=form_layout.about)
+templates.globals.update(
+    plotly_version=version("plotly"),
+    quantity=quantity,
+    measures_in=measures_in,
+    diagnosed=DIAGNOSED,
+    summarised=SUMMARISED,
+    headlines=HEADLINES,
+)

@@ -1,6 +1,5 @@
 """Wording and grouping for forms. A setting that is not named here still gets a field."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from dirichlens_frontend.wording import label
@@ -85,17 +84,6 @@ CHOICES: dict[Any, str] = {
 
 _KINDS = {
     "upload": ("Upload", "Activations that you saved yourself."),
-    "mixture": ("Mixture", "How the rows cluster, and how far they are from a single Gaussian."),
-    "classes": (
-        "Per class",
-        "How complex each class is, and how far it is from the others.",
-    ),
-    "latent": ("Latent map", "How many dimensions the rows really use, and a map of them."),
-    "shared": (
-        "Shared and private",
-        "Which latent dimensions several representations of the same examples share.",
-    ),
-    "groups": ("Groups of units", "Which units depend on the same latent dimensions."),
     "cnn": ("CNN study", "Train classifiers on true, augmented or random labels, and analyse every layer."),
     "vae": (
         "VAE study",
@@ -111,10 +99,5 @@ class About(NamedTuple):
 
 
 def about(kind: str) -> About:
-    """What a kind of analysis or experiment is called, and what it finds out."""
+    """What a kind of experiment or job is called, and what it finds out."""
     return About(*_KINDS.get(kind, (label(kind), "")))
-
-
-def in_menu_order(kinds: Iterable[str]) -> list[str]:
-    known = list(_KINDS)
-    return sorted(kinds, key=lambda kind: known.index(kind) if kind in known else len(known))

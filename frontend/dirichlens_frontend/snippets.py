@@ -22,12 +22,11 @@ def chosen(settings: type[BaseModel], values: Mapping[str, Any]) -> dict[str, An
 
 
 def for_analysis(
-    server: str, analysis_id: str, kind: str, inputs: list[str], options: Mapping[str, Any]
+    server: str, analysis_id: str, inputs: list[str], options: Mapping[str, Any]
 ) -> dict[str, str]:
-    options = ({} if kind == "mixture" else {"kind": kind}) | dict(options)
     source = inputs[0] if len(inputs) == 1 else inputs
     arguments = ", ".join([repr(source), *(f"{name}={value!r}" for name, value in options.items())])
-    body = {"representation_id" if len(inputs) == 1 else "representation_ids": source} | options
+    body = {"representation_id" if len(inputs) == 1 else "representation_ids": source, **options}
     return {
         "Python": _python(
             server,

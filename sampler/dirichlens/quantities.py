@@ -1,6 +1,7 @@
 """Every quantity that is measured or traced. Summaries, curves, figures, tables and exports read this."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 
 class Quantity(NamedTuple):
@@ -106,3 +107,8 @@ HEADLINES = tuple(name for name, about in QUANTITIES.items() if about.headline)
 def quantity(name: str) -> Quantity:
     """The description of `name`. A kind of analysis may bring measures that have none."""
     return QUANTITIES.get(name) or Quantity(name.replace("_", " ").capitalize(), least=None)
+
+
+def measures_in(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The measures of a report in JSON, whatever its kind: every entry that has a mean."""
+    return {name: value for name, value in summary.items() if isinstance(value, Mapping) and "mean" in value}

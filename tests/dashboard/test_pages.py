@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from dirichlens_frontend import snippets, wording
 from dirichlens_store import studies
-from dirichlens_store.kinds import every_kind
+from dirichlens_store.kinds import KINDS
 from tests.support.inline import drain
 from tests.support.seed import add_representation, blobs
 
@@ -37,9 +37,7 @@ def setting_names(settings, prefix=""):
 def test_every_setting_of_every_kind_has_a_field(api, store):
     experiment = add_representation(store, blobs()[0]).experiment_id
     forms = {f"/new/{kind}": study for kind, study in studies.KINDS.items()}
-    forms |= {
-        f"/experiments/{experiment}/analyse?kind={name}": kind.options for name, kind in every_kind().items()
-    }
+    forms |= {f"/experiments/{experiment}/analyse?kind={name}": kind.options for name, kind in KINDS.items()}
     for address, settings in forms.items():
         fields = re.findall(r'data-field="([^"]+)"', api.get(address).raise_for_status().text)
         assert set(setting_names(settings)) <= set(fields), address
@@ -120,7 +118,7 @@ def test_errors_are_pages_for_browsers_and_documents_for_programs(api):
     "changes", [{}, {"sweeps": 50, "dims": None}, {"preset": "paper", "chains": 4, "search": True}]
 )
 def test_copied_settings_are_few_and_mean_the_same(changes):
-    settings = every_kind()["mixture"].options
+    settings = KINDS["mixture"].options
     chosen = snippets.chosen(settings, settings(**changes).model_dump(mode="json"))
     assert chosen == {"seed": 0} | changes
 

@@ -142,7 +142,7 @@ def test_a_lost_answer_is_retried_and_nothing_is_done_twice(client, proxy, layer
 
     proxy.losing = every_other
     experiment = dl.Client(proxy.url).analyze(layers, name="unlucky", **QUICK)
-    assert requests.count("POST") == 2 * 3
+    assert requests.count("POST") == 2 * 4
     (found,) = client.experiments("unlucky")
     assert (found["analyses"], len(experiment.representations())) == (2, 2)
     experiment.delete()

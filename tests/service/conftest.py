@@ -5,6 +5,7 @@ import pytest
 
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
+from dirichlens_worker.jobs import JOBS
 from tests.service.counting import Counting
 
 
@@ -33,5 +34,6 @@ def counting(monkeypatch):
     """Adds the job kind "counting" to this process. Set `before_step` to act just before each step ends."""
     kind = SimpleNamespace(steps=[], starts=[], overlap=False, before_step=lambda job, count: None)
     kind.start = lambda job: Counting(job, kind)
-    monkeypatch.setitem(sys.modules, "dirichlens_worker.jobs.counting", kind)
+    monkeypatch.setitem(sys.modules, "counting_kind", kind)
+    monkeypatch.setitem(JOBS, "counting", "counting_kind:start")
     return kind

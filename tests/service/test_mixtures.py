@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import dirichlens as dl
-from dirichlens_store import mixture
 from dirichlens_worker.adapter import Adapter
 from tests.support.inline import drain, runner
 from tests.support.seed import add_representation, blobs
@@ -27,7 +26,7 @@ def start(api, store):
 def assert_same(api, path, fit):
     analysis, trace = api.get(path).json(), api.get(f"{path}/trace").json()
     assert analysis["state"] == "done", analysis["error"]
-    for name in mixture.TRACE_NAMES:
+    for name in fit.trace:
         np.testing.assert_array_equal(np.array(trace[name], float), fit.trace[name])
     assert analysis["verdict"] == fit.verdict
     assert analysis["relative_entropy"]["mean"] == fit.relative_entropy.mean

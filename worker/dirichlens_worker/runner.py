@@ -22,6 +22,7 @@ from dirichlens_worker import gpu
 from dirichlens_worker.commit import Committer
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.job_cache import JobCache, LoadedJob
+from dirichlens_worker.jobs import starter
 from dirichlens_worker.turn_timer import TurnTimer
 from dirichlens_worker.work import Context
 
@@ -123,7 +124,7 @@ class Runner:
 
     def _restore(self, job: Job, threads: int) -> LoadedJob:
         gpu.free_memory()
-        module = importlib.import_module(f"dirichlens_worker.jobs.{job.kind}")
+        start = starter(job.kind)
         self._limit(threads)
         with self.store.read() as session:
             prerequisites = jobs.prerequisites(session, job.id)
@@ -137,7 +138,7 @@ class Runner:
             store=self.store,
             threads=threads,
         )
-        return LoadedJob(context, module.start(context), job.steps, job.memory)
+        return LoadedJob(context, start(context), job.steps, job.memory)
 
     def _look_around(self) -> _Surroundings:
         ready = exists().where(turns.ready(self._queues, self.identity.memory))

@@ -12,6 +12,7 @@ from dirichlens.options import Options
 from dirichlens_backend.analysis_requests import AnalysisRequest, KindRequest, kind_and_options
 from dirichlens_backend.dependencies import Name, Once, Paging, Search, StoreDep
 from dirichlens_store import analyses, experiments, jobs, representations, rows, workers
+from dirichlens_store.kinds import KINDS
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, JobInput, Representation, State
@@ -33,6 +34,13 @@ class StartedAnalyses(ApiModel):
     analyses: list[AnalysisView]
 
 
+class CheckedSettings(ApiModel):
+    options: dict[str, Any]
+    """With the defaults filled in."""
+    inputs: tuple[int, int]
+    """The fewest and the most representations that one such analysis takes."""
+
+
 def _view(store: Store, session: Session, job: Job) -> AnalysisView:
     return AnalysisView.of(job, workers.alive(session, store.settings))
 
@@ -51,6 +59,13 @@ def create_analysis(store: StoreDep, once: Once, body: Annotated[AnalysisRequest
 
     with store.write() as session:
         return once(session, body, submit)
+
+
+@router.post("/analyses/check")
+def check_settings(body: Annotated[KindRequest, Body()]) -> CheckedSettings:
+    """Check the settings of an analysis before its data is uploaded. Nothing is stored."""
+    kind, options = kind_and_options(body)
+    return CheckedSettings(options=options.model_dump(mode="json"), inputs=KINDS[kind].inputs)
 
 
 @router.post("/experiments/{id}/analyses", status_code=202)

@@ -6,8 +6,7 @@ from fastapi import APIRouter, Query
 
 from dirichlens_backend.dependencies import Count, StoreDep
 from dirichlens_store import analyses
-from dirichlens_store.errors import Conflict
-from dirichlens_store.kinds.classes import class_fit
+from dirichlens_store.kinds.mixture import CLASSES
 from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["classes"])
@@ -25,13 +24,7 @@ def get_log_density(
     store: StoreDep, id: str, offset: Count = 0, limit: Annotated[int, Query(ge=1, le=10**6)] = 100_000
 ) -> LogDensities:
     """Each row's log density under the mixture of its own class."""
-    with store.read() as session:
-        job = analyses.get(session, id)
-        if job.kind != "classes" or job.state != "done":
-            raise Conflict(
-                f"This {job.kind} analysis is {job.state}; only a finished per-class one has this."
-            )
-    result, wanted = class_fit(store, job), slice(offset, offset + limit)
+    result, wanted = analyses.result(store, id, CLASSES), slice(offset, offset + limit)
     scores, labels = result.log_density, result.user_labels
     return LogDensities(
         total=len(scores), log_density=scores[wanted].tolist(), labels=labels[wanted].tolist()

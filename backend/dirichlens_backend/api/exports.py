@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Response, UploadFile
 from fastapi.responses import FileResponse
 
+from dirichlens.steps import FIT
 from dirichlens_backend import exports
 from dirichlens_backend.archives.exporting import write_archive
 from dirichlens_backend.archives.importing import import_archive
 from dirichlens_backend.archives.opening import Archive
 from dirichlens_backend.dependencies import Once, StoreDep
 from dirichlens_backend.uploads.scratch import check_size, keep, scratch
-from dirichlens_store import analyses, artifacts, curves, experiments, mixture
+from dirichlens_store import analyses, artifacts, curves, experiments
 from dirichlens_store.networks import networks
+from dirichlens_store.tables import Artifact
 from dirichlens_store.views import ApiModel, ExperimentView
 
 if TYPE_CHECKING:
@@ -51,11 +53,12 @@ def export_analysis(store: StoreDep, id: str, file: str) -> Response:
     with store.read() as session:
         job = analyses.get(session, id)
         exports.require(job, file)
-        fit = artifacts.get(session, id, mixture.FIT) if file == exports.FIT else None
-    if fit:
-        return FileResponse(
-            store.blobs.path(fit.key), media_type=fit.media_type, headers=_saved_as(job.name, file)
-        )
+        stored = session.get(Artifact, (id, FIT))
+    if file == exports.FIT_FILE:
+        sent: dict[str, Any] = {"media_type": artifacts.BINARY, "headers": _saved_as(job.name, file)}
+        if stored is None:
+            return Response(analyses.result(store, id).to_bytes(), **sent)
+        return FileResponse(store.blobs.path(stored.key), **sent)
     return _table(exports.table(store, job, file.partition(".")[0]), job.name, file)
 
 

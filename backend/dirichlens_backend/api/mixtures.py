@@ -1,27 +1,29 @@
 """What a mixture analysis has sampled: traces, seatings, and each row's component."""
 
-from typing import Annotated, Any, Literal
+from enum import StrEnum
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field
+from pydantic import Field, create_model
 
 from dirichlens.figures.thinning import extremes
+from dirichlens.fitting.stored import typed_traces
 from dirichlens.options import FitOptions
+from dirichlens.quantities import TRACES, quantity
 from dirichlens_backend.dependencies import Count, StoreDep
-from dirichlens_store import analyses, mixture
+from dirichlens_store import analyses, mixture, traces
 from dirichlens_store.columns import dump_json
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.views import ApiModel
 
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"])
 
-TraceName = Literal[
-    "components", "alpha", "log_joint", "relative_entropy", "moved", "splits", "merges", "proposals"
-]
+TraceName = StrEnum("TraceName", TRACES)  # type: ignore[misc]
 Chains = list[list[float | None]]
 
 
-class Trace(ApiModel):
-    """Each trace has one list for each chain. Sweeps are numbered from 0."""
+class _TraceSpan(ApiModel):
+    """Each trace has one list for each chain. Sweeps count from 0, and one with no value has null."""
 
     start: int
     stop: int
@@ -30,17 +32,12 @@ class Trace(ApiModel):
     """Open the event stream with this as `after` to get the sweeps that follow."""
     sweep: dict[str, list[list[int]]] | None
     """If the traces were thinned, the sweep of each value."""
-    components: Chains = Field(default_factory=list)
-    alpha: Chains = Field(default_factory=list)
-    log_joint: Chains = Field(default_factory=list)
-    relative_entropy: Chains = Field(default_factory=list)
-    """A quick estimate, or null for a sweep at which none was made."""
-    moved: Chains = Field(default_factory=list)
-    """The share of rows that changed component."""
-    splits: Chains = Field(default_factory=list)
-    merges: Chains = Field(default_factory=list)
-    proposals: Chains = Field(default_factory=list)
-    """Split-merge proposals made; `splits` and `merges` count those accepted."""
+
+
+_CHAINS: dict[str, Any] = {
+    name: (Chains, Field(default_factory=list, description=quantity(name).explanation)) for name in TRACES
+}
+Trace = create_model("Trace", __base__=_TraceSpan, __doc__=_TraceSpan.__doc__, **_CHAINS)
 
 
 class Assignments(ApiModel):
@@ -70,20 +67,21 @@ def get_trace(
 ) -> Response:
     """The traces so far. Thinning keeps the lowest and the highest value of each stretch."""
     with store.read() as session:
-        warmup = FitOptions.checked(**mixture.require(analyses.get(session, id)).options).warmup_sweeps
-    traces = mixture.traces_so_far(store, id)
-    sampled = traces.values["components"].shape[1]
+        job = analyses.get(session, id, MIXTURE)
+    warmup, (seq, found) = FitOptions.checked(**job.options).warmup_sweeps, traces.so_far(store, job)
+    sampled = next(iter(found.values())).shape[1]
     stop = sampled if stop is None else min(stop, sampled)
     start = min(start, stop)
     sweep: dict[str, Any] | None = None if points is None or stop - start <= points else {}
-    body: dict[str, Any] = {"start": start, "stop": stop, "warmup": warmup, "seq": traces.seq, "sweep": sweep}
-    for name in names or mixture.TRACE_NAMES:
-        chains = list(traces.values[name][:, start:stop])
+    body: dict[str, Any] = {"start": start, "stop": stop, "warmup": warmup, "seq": seq, "sweep": sweep}
+    wanted = {str(name): found[name][:, start:stop] for name in names or TRACES}
+    for name, values in typed_traces(wanted).items():
+        chains = list(values)
         if sweep is not None and points is not None:
             kept = [extremes(chain, points) for chain in chains]
             chains = [chain[indices] for chain, indices in zip(chains, kept, strict=True)]
             sweep[name] = [indices + start for indices in kept]
-        body[name] = [mixture.as_published(name, chain) for chain in chains]
+        body[name] = chains
     # Millions of numbers: checking each against the model would take most of the time.
     return Response(dump_json(body), media_type="application/json")
 

@@ -6,14 +6,9 @@ from typing import Any
 
 import click
 
-FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
+from dirichlens.quantities import measures_in, quantity
 
-_MEASURES = {
-    "relative_entropy": "relative entropy (nats)",
-    "total_correlation": "total correlation (nats)",
-    "components": "components",
-    "held_out_log_density": "held-out log density",
-}
+FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
 
 
 def plain(text: object) -> str:
@@ -44,11 +39,13 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
 def measures(report: Mapping[str, Any]) -> dict[str, str]:
     """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)"."""
     cells = {}
-    for name, value in report.items():
-        if isinstance(value, Mapping) and value.get("mean") is not None:
-            bounded = value.get("low") is not None and value.get("high") is not None and name != "components"
+    for name, value in measures_in(report).items():
+        if value["mean"] is not None:
+            about = quantity(name)
+            bounded = value.get("low") is not None and value.get("high") is not None and not about.whole
             interval = f" ({value['low']:.2f} to {value['high']:.2f})" if bounded else ""
-            cells[_MEASURES.get(name, name.replace("_", " "))] = f"{value['mean']:.2f}{interval}"
+            heading = about.axis if about.unit == "nats" else about.label
+            cells[heading.lower()] = f"{value['mean']:.2f}{interval}"
     return cells
 
 

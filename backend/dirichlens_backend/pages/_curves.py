@@ -8,15 +8,12 @@ from sqlalchemy.orm import Session
 
 from dirichlens.figures.curve_data import Reading, in_order
 from dirichlens.figures.curves import draw_curves
+from dirichlens.quantities import SUMMARISED, quantity
 from dirichlens.results.report import VERDICTS
-from dirichlens_frontend.form_layout import about
 from dirichlens_store import curves
 from dirichlens_store.curves import CurvePoint
+from dirichlens_store.kinds import DEFAULT_KIND, kind_named
 from dirichlens_store.tables import Experiment, Representation
-
-_USUAL = ("relative_entropy", "total_correlation", "components")
-# A measure that is drawn dashed beside another, and not offered on its own.
-_BESIDE = {"effective_dimension": "participation_ratio"}
 
 
 class CurvePlots:
@@ -44,9 +41,10 @@ class CurvePlots:
     def measures(self) -> list[str]:
         """What there is to plot. A mixture's measures are offered before their first values arrive."""
         points = [point for points in self.points.values() for point in points]
-        usual = _USUAL if not points or any(point.kind == "mixture" for point in points) else ()
-        present = sorted({name for point in points for name in point.measures} - set(_BESIDE.values()))
-        return list(dict.fromkeys([*usual, *present])) or list(_USUAL)
+        usual = SUMMARISED if not points or any(point.kind == DEFAULT_KIND for point in points) else ()
+        present = {name for point in points for name in point.measures}
+        alone = sorted(present - {quantity(name).beside for name in present})
+        return list(dict.fromkeys([*usual, *alone])) or list(SUMMARISED)
 
     @property
     def both_views(self) -> bool:
@@ -62,7 +60,7 @@ class CurvePlots:
             measure,
             axes[0],
             trend=trend,
-            beside=list(self._readings(_BESIDE.get(measure, ""), view)),
+            beside=list(self._readings(quantity(measure).beside or "", view)),
             order=[
                 self._name(experiment, condition)
                 for experiment in self.experiments
@@ -91,7 +89,7 @@ class CurvePlots:
                     curve=self._name(
                         experiment,
                         point.condition,
-                        about(point.kind).title.lower() if mixed and point.kind != "mixture" else "",
+                        kind_named(point.kind).title.lower() if mixed and point.kind != DEFAULT_KIND else "",
                     ),
                     position=point.position,
                     mean=value.mean,

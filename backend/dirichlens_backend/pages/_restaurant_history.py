@@ -12,9 +12,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
+from dirichlens.fitting.stored import DRAWS, SEATINGS
 from dirichlens.mixture.checkpoint import Checkpoint, Draws
 from dirichlens_store import artifacts, jobs
-from dirichlens_store.mixture import DRAWS, SEATINGS
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Progress
 

@@ -1,17 +1,16 @@
 """An analysis's page, whatever its kind."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from dirichlens.quantities import DIAGNOSED
 from dirichlens_backend import exports
 from dirichlens_backend.dependencies import StoreDep
-from dirichlens_backend.pages.rendering import render, server_address
+from dirichlens_backend.pages.rendering import figure_response, render, server_address
 from dirichlens_frontend import snippets
-from dirichlens_frontend.environment import templates
 from dirichlens_frontend.wording import label
 from dirichlens_store import analyses, experiments, workers
-from dirichlens_store.kinds import kind_named
+from dirichlens_store.errors import NotFound
+from dirichlens_store.kinds import DEFAULT_KIND, kind_named
 from dirichlens_store.views import AnalysisView
 
 router = APIRouter()
@@ -20,7 +19,7 @@ router = APIRouter()
 def _download(file: str) -> str:
     """What the menu calls one of an analysis's files."""
     name, _, suffix = file.partition(".")
-    return "Fit, for dl.load" if file == exports.FIT else f"{label(name)} ({suffix.upper()})"
+    return "Fit, for dl.load" if file == exports.FIT_FILE else f"{label(name)} ({suffix.upper()})"
 
 
 @router.get("/analyses/{id}")
@@ -30,10 +29,12 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         experiment = experiments.get(session, str(job.experiment_id))
         analysis = AnalysisView.of(job, workers.alive(session, store.settings))
     kind = kind_named(job.kind)
-    options = snippets.chosen(kind.options, job.options)
+    options = ({} if job.kind == DEFAULT_KIND else {"kind": job.kind}) | snippets.chosen(
+        kind.options, job.options
+    )
     return render(
         request,
-        str(templates.select_template([f"analyses/{job.kind}.html", "analysis.html"]).name),
+        "analysis.html",
         stream=f"/analyses/{id}/events",
         after=job.seq,
         state=job.state,
@@ -41,11 +42,17 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         experiment=experiment,
         representation=job.inputs[0],
         inputs=job.inputs,
-        unit="sweep" if "sweeps" in job.options else "step",
-        extendable=kind.extend is not None,
-        traced=DIAGNOSED,
+        kind=kind,
         exports=[(file, _download(file)) for file in exports.offered(job) if not file.endswith(".parquet")],
-        snippets=snippets.for_analysis(
-            server_address(request), id, job.kind, analysis.representation_ids, options
-        ),
+        snippets=snippets.for_analysis(server_address(request), id, analysis.representation_ids, options),
     )
+
+
+@router.get("/ui/analyses/{id}/panels/{number}")
+def panel(store: StoreDep, id: str, number: int) -> Response:
+    """One of the figures that the kind draws from its result."""
+    with store.read() as session:
+        job = analyses.get(session, id)
+    if number not in range(len(panels := kind_named(job.kind).panels)):
+        raise NotFound(f"A {job.kind} analysis has no figure {number}.")
+    return figure_response(panels[number].draw(analyses.result(store, id)) if job.state == "done" else None)

@@ -1,5 +1,6 @@
 """The figures of a mixture's chains, live or finished."""
 
+from enum import StrEnum
 from functools import lru_cache
 from typing import Annotated, Literal
 
@@ -11,15 +12,18 @@ from dirichlens.figures.mixing import draw_autocorrelation, draw_components, dra
 from dirichlens.figures.traces import POINTS, draw_moves, draw_trace
 from dirichlens.mixture.prior import component_prior
 from dirichlens.options import FitOptions
+from dirichlens.quantities import DIAGNOSED
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import figure_response
-from dirichlens_store import analyses, mixture
+from dirichlens_store import analyses, traces
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ENDED, Job
 
 router = APIRouter(prefix="/ui/analyses/{id}")
 
-Name = Literal["relative_entropy", "components", "log_joint", "alpha"]
+Diagnosed = StrEnum("Diagnosed", DIAGNOSED)  # type: ignore[misc]
+_FIRST = Diagnosed(DIAGNOSED[0])
 Sweep = Annotated[int | None, Query(ge=0)]
 
 _FEWEST_DRAWS = 4
@@ -29,7 +33,7 @@ _prior = lru_cache(maxsize=64)(component_prior)
 
 def _mixture(store: StoreDep, id: str) -> Job:
     with store.read() as session:
-        return mixture.require(analyses.get(session, id))
+        return analyses.get(session, id, MIXTURE)
 
 
 Mixture = Annotated[Job, Depends(_mixture)]
@@ -41,7 +45,7 @@ def _warmup(job: Job) -> int:
 
 def _draws(store: Store, job: Job, name: str) -> Floats | None:
     """The draws after warm-up, once there are enough to draw."""
-    values = mixture.traces(store, job.id)[name][:, _warmup(job) :]
+    values = traces.so_far(store, job).values[name][:, _warmup(job) :]
     return values if np.isfinite(values).all(axis=0).sum() >= _FEWEST_DRAWS else None
 
 
@@ -49,14 +53,14 @@ def _draws(store: Store, job: Job, name: str) -> Floats | None:
 def trace(
     store: StoreDep,
     job: Mixture,
-    name: Name,
+    name: Diagnosed,
     span: Literal["all", "kept"] = "all",
     start: Sweep = None,
     stop: Sweep = None,
     whole: bool = False,
 ) -> Response:
     """Sweeps [start, stop), thinned unless `whole`. The page extends the figure from `meta.sweeps` on."""
-    values = mixture.traces(store, job.id)[name]
+    values = traces.so_far(store, job).values[name]
     if not values.size:
         return figure_response(None)
     sweeps, warmup = values.shape[1], _warmup(job)
@@ -67,19 +71,19 @@ def trace(
         total = int(job.total)
         room = total if total <= _FIXED_AXIS_SWEEPS else min(total, 2 * max(sweeps, first, 100))
     points = sweeps if whole else POINTS
-    figure = draw_trace(values, name, warmup, start=first, stop=stop, points=points, room=room)
+    figure = draw_trace(values, name.value, warmup, start=first, stop=stop, points=points, room=room)
     figure.layout.meta = {"start": first, "stop": stop, "sweeps": sweeps}
     return figure_response(figure)
 
 
 @router.get("/ranks")
-def ranks(store: StoreDep, job: Mixture, name: Name = "relative_entropy") -> Response:
+def ranks(store: StoreDep, job: Mixture, name: Diagnosed = _FIRST) -> Response:
     draws = _draws(store, job, name)
-    return figure_response(None if draws is None else draw_ranks(draws, name))
+    return figure_response(None if draws is None else draw_ranks(draws, name.value))
 
 
 @router.get("/autocorrelation")
-def autocorrelation(store: StoreDep, job: Mixture, name: Name = "relative_entropy") -> Response:
+def autocorrelation(store: StoreDep, job: Mixture, name: Diagnosed = _FIRST) -> Response:
     draws = _draws(store, job, name)
     return figure_response(None if draws is None else draw_autocorrelation(draws))
 
@@ -96,5 +100,5 @@ def count(job: Mixture) -> Response:
 
 @router.get("/moves")
 def moves(store: StoreDep, job: Mixture) -> Response:
-    traces = mixture.traces(store, job.id)
-    return figure_response(draw_moves(traces, _warmup(job)) if traces["moved"].size else None)
+    found = traces.so_far(store, job).values
+    return figure_response(draw_moves(found, _warmup(job)) if job.completed else None)

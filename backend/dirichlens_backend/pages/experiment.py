@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from dirichlens.quantities import quantity
+from dirichlens.quantities import HEADLINES
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
@@ -94,7 +94,7 @@ def experiment_page(
             state=experiment.state,
             experiment=experiment,
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
-            measures=[(name, quantity(name).label) for name in curves.measures],
+            measures=curves.measures,
             both_views=curves.both_views,
             analyses=[AnalysisView.of(job) for job in jobs],
             pages=pages,
@@ -114,7 +114,7 @@ def experiment_page(
 def curve(
     store: StoreDep,
     id: str,
-    measure: str = "relative_entropy",
+    measure: str = HEADLINES[0],
     view: View = "examples",
     trend: bool = False,
     overlaid: Overlaid = None,

@@ -1,24 +1,24 @@
 """The figures of the Gaussian-process analyses. All of them follow a running one."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
-import plotly.graph_objects as go
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
 from dirichlens.arrays import Array
-from dirichlens.figures.bounds import bound_figure, draw_climb
-from dirichlens.figures.latent_map import draw_latent_map, latent_map_figure
-from dirichlens.figures.relevance import draw_relevance, draw_unit_relevance, relevance_figure
-from dirichlens.figures.restaurant import seating_figure
+from dirichlens.figures.bounds import draw_climb
+from dirichlens.figures.latent_map import draw_latent_map
+from dirichlens.figures.relevance import draw_relevance, draw_unit_relevance
 from dirichlens.gp.group_report import GroupReport
 from dirichlens.gp.latent_report import LatentReport
-from dirichlens.gp.results import UnitGroups
+from dirichlens.gp.sketch import Sketch
+from dirichlens.gp.stored import SKETCH
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import figure_response
-from dirichlens_store import analyses, gp, mixture, representations
+from dirichlens_store import analyses, artifacts, mixture, representations, traces
+from dirichlens_store.kinds.gp import GP_KINDS, GROUPS
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
 
@@ -32,12 +32,12 @@ _MISSING = {
 
 def _job(store: Store, id: str) -> Job:
     with store.read() as session:
-        return gp.require(analyses.get(session, id))
+        return analyses.get(session, id, *GP_KINDS)
 
 
 @router.get("/trace/{name}")
-def climb(store: StoreDep, id: str, name: Literal["bound", "effective_dimension", "group_count"]) -> Response:
-    values = gp.traces(store, id)[1].get(name)
+def trace(store: StoreDep, id: str, name: str) -> Response:
+    values = traces.so_far(store, _job(store, id)).values.get(name)
     return figure_response(draw_climb(values, name) if values is not None and values.size else None)
 
 
@@ -46,7 +46,7 @@ def relevance(store: StoreDep, id: str) -> Response:
     job = _job(store, id)
     if not job.summary:
         return figure_response(None)
-    if job.kind == "groups":
+    if job.kind == GROUPS.name:
         return figure_response(draw_unit_relevance(GroupReport.model_validate(job.summary)))
     return figure_response(draw_relevance(LatentReport.model_validate(job.summary)))
 
@@ -59,7 +59,7 @@ def latent_map(
     if not job.summary:
         return figure_response(None)
     labels = None if colour == "none" else _labels(store, job) if colour == "label" else _tables(store, job)
-    drawn = draw_latent_map(gp.sketch(store, id), labels, (across, up))
+    drawn = draw_latent_map(Sketch.from_bytes(artifacts.read(store, id, SKETCH)), labels, (across, up))
     notices = [_MISSING[colour]] if labels is None and colour in _MISSING else []
     return figure_response(drawn.update_layout(meta={"notices": notices}))
 
@@ -71,7 +71,7 @@ def _labels(store: Store, job: Job) -> Array | None:
 def _tables(store: Store, job: Job) -> Array | None:
     """Each row's table in the latest finished mixture of the first representation that has one."""
     finished = (
-        select(Job.id).filter_by(kind="mixture", state="done").order_by(Job.finished_at.desc()).limit(1)
+        select(Job.id).filter_by(kind=MIXTURE.name, state="done").order_by(Job.finished_at.desc()).limit(1)
     )
     for representation in job.inputs:
         with store.read() as session:
@@ -82,15 +82,3 @@ def _tables(store: Store, job: Job) -> Array | None:
             tables[fit.prepared.rows] = [f"Table {table}" for table in fit.labels]
             return tables.astype(str)
     return None
-
-
-def report_panels(store: Store, job: Job) -> Iterator[tuple[str, str, go.Figure]]:
-    """A finished analysis's figures for the experiment's report, each with a title and an explanation."""
-    fit = gp.fit(store, job.id)
-    yield "Relevance", "How strongly the data depends on each latent dimension.", relevance_figure(fit)
-    if isinstance(fit, UnitGroups):
-        seated = seating_figure(fit.groups[fit.groups >= 0], guests="units")
-        yield "The restaurant", "Each table is a group, and the units are its guests.", seated
-    else:
-        yield "Map", "The rows in the two most relevant dimensions.", latent_map_figure(fit)
-    yield "Bound", "Each restart's lower bound on the evidence.", bound_figure(fit)

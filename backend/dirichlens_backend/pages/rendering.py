@@ -7,7 +7,14 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from dirichlens.figures.style import as_json
+from dirichlens_frontend import form_layout
 from dirichlens_frontend.environment import templates
+from dirichlens_store.kinds import DEFAULT_KIND, KINDS
+
+# A kind of analysis describes itself. The frontend, which cannot import it, describes the other kinds.
+templates.globals.update(
+    about=lambda kind: KINDS.get(kind) or form_layout.about(kind), default_kind=DEFAULT_KIND
+)
 
 
 def prefix(request: Request) -> str:

@@ -12,17 +12,16 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from plotly.offline import get_plotlyjs
 
-from dirichlens.figures.restaurant import restaurant_figure
 from dirichlens.figures.style import as_json
-from dirichlens.figures.traces import trace_figure
-from dirichlens.quantities import DIAGNOSED, quantity
+from dirichlens.quantities import quantity
 from dirichlens_backend.dependencies import StoreDep
-from dirichlens_backend.pages import _training, classes, latents
+from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_backend.pages.experiment import analyses_in
 from dirichlens_backend.pages.rendering import render
 from dirichlens_frontend.environment import STATIC
-from dirichlens_store import artifacts, experiments, gp, mixture
+from dirichlens_store import analyses, artifacts, experiments
+from dirichlens_store.kinds import kind_named
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
 from dirichlens_store.views import AnalysisView
@@ -34,17 +33,17 @@ _IN_DETAIL = 32
 _SHEETS = ("tokens", "layout", "components", "controls", "pages", "report")
 
 
-class Panel(NamedTuple):
+class DrawnPanel(NamedTuple):
     title: str
     explanation: str
     figure: dict[str, Any]
 
 
-def _panel(title: str, explanation: str, figure: go.Figure) -> Panel:
-    return Panel(title, explanation, json.loads(as_json(figure)))
+def _panel(title: str, explanation: str, figure: go.Figure) -> DrawnPanel:
+    return DrawnPanel(title, explanation, json.loads(as_json(figure)))
 
 
-def _curve_panels(curves: CurvePlots) -> Iterator[Panel]:
+def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
     for view in ("examples", "neurons") if curves.both_views else ("examples",):
         for measure in curves.measures:
             if (figure := curves.figure(measure, view)) is not None:
@@ -53,25 +52,12 @@ def _curve_panels(curves: CurvePlots) -> Iterator[Panel]:
                 yield _panel(title, about.explanation, figure)
 
 
-def _analysis_panels(store: Store, job: Job) -> list[Panel]:
-    if job.state == "done" and job.kind in gp.KINDS:
-        return [_panel(*panel) for panel in latents.report_panels(store, job)]
-    if job.state == "done" and job.kind == "classes":
-        return [_panel(*panel) for panel in classes.report_panels(job)]
-    if job.state != "done" or job.kind != "mixture":
+def _analysis_panels(store: Store, job: Job) -> list[DrawnPanel]:
+    if job.state != "done" or not (declared := kind_named(job.kind).panels):
         return []
-    fit = mixture.fit(store, job.id)
-    return [
-        _panel(
-            "The restaurant",
-            "Each table is a component, and the rows are its guests.",
-            restaurant_figure(fit),
-        ),
-        *(
-            _panel(quantity(name).label, quantity(name).explanation, trace_figure(fit, name))
-            for name in DIAGNOSED
-        ),
-    ]
+    result = analyses.result(store, job.id)
+    drawn = ((title, explanation, draw(result)) for title, explanation, draw in declared)
+    return [_panel(title, explanation, figure) for title, explanation, figure in drawn if figure is not None]
 
 
 @router.get("/experiments/{id}/report")
@@ -103,7 +89,6 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         details=[
             (AnalysisView.of(job), job.inputs, _analysis_panels(store, job)) for job in jobs[:_IN_DETAIL]
         ],
-        traced=DIAGNOSED,
         made=datetime.now(UTC),
         version=version("dirichlens"),
         css="".join((STATIC / f"css/{sheet}.css").read_text("utf-8") for sheet in _SHEETS),

@@ -10,9 +10,8 @@ from dirichlens.figures.columns import draw_labels, draw_spread
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages._queue import moment
 from dirichlens_backend.pages.rendering import figure_response, render
-from dirichlens_frontend.form_layout import in_menu_order
 from dirichlens_store import experiments, representations
-from dirichlens_store.kinds import every_kind
+from dirichlens_store.kinds import KINDS
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, JobInput, Representation
 from dirichlens_store.views import AnalysisView
@@ -63,7 +62,7 @@ def representation_page(request: Request, store: StoreDep, id: str) -> HTMLRespo
         experiment=experiment,
         analyses=found,
         preview=preview_of(store, representation, rows=6),
-        kinds=in_menu_order(every_kind()),
+        kinds=KINDS,
     )
 
 

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 
 from dirichlens.figures import component_map, table_sizes
 from dirichlens.figures.coassignment import coassignment_figure
+from dirichlens.fitting.stored import PREPARED
 from dirichlens.mixture.identities import LabelCodes
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
@@ -18,6 +19,7 @@ from dirichlens_backend.pages._restaurant_tables import describe_table
 from dirichlens_backend.pages.rendering import figure_response
 from dirichlens_store import analyses, artifacts, mixture, representations
 from dirichlens_store.errors import NotFound
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Representation
 
@@ -47,12 +49,12 @@ class _Chain:
 
     def prepared_key(self) -> str:
         with self.store.read() as session:
-            return artifacts.get(session, self.job.id, mixture.PREPARED).key
+            return artifacts.get(session, self.job.id, PREPARED).key
 
 
 def _chain(id: str, store: StoreDep, chain: Annotated[int, Query(ge=1)] = 1) -> _Chain:
     with store.read() as session:
-        job = mixture.require(analyses.get(session, id))
+        job = analyses.get(session, id, MIXTURE)
         representation = job.inputs[0]
     if chain > job.options["chains"]:
         raise NotFound(f"This analysis has no chain {chain}.")

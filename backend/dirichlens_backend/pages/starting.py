@@ -14,11 +14,10 @@ from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.experiment import PLACED
 from dirichlens_backend.pages.rendering import render
 from dirichlens_backend.pages.representation import preview_of
-from dirichlens_frontend.form_layout import in_menu_order
 from dirichlens_frontend.forms import form_for
 from dirichlens_store import analyses, experiments, studies
 from dirichlens_store.errors import NotFound
-from dirichlens_store.kinds import every_kind, kind_named
+from dirichlens_store.kinds import DEFAULT_KIND, KINDS, kind_named
 from dirichlens_store.tables import Dataset, Representation
 
 router = APIRouter()
@@ -67,7 +66,7 @@ def analysis_form(
     store: StoreDep,
     id: str,
     representation: Annotated[list[str] | None, Query()] = None,
-    kind: str = "mixture",
+    kind: str = DEFAULT_KIND,
     preset: Preset = "",
 ) -> HTMLResponse:
     declared = kind_named(kind)
@@ -96,7 +95,7 @@ def analysis_form(
         },
         shared_notices=shared,
         kind=kind,
-        kinds=in_menu_order(every_kind()),
+        kinds=KINDS,
         together=declared.inputs[0] > 1,
         **_settings_form(declared.options, preset),
     )

@@ -1,46 +1,19 @@
-"""The kinds of analysis. Each module here defines a `KIND`; its work is the job module of the same name."""
+"""The kinds of analysis. The API, the pages, the exports and the workers know them only from this list."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from dirichlens.errors import InputError
-from dirichlens.options import Options
-from dirichlens_store.discovery import modules
-from dirichlens_store.settings import Settings
-from dirichlens_store.tables import Representation
+from dirichlens_store.kinds import gp, mixture
+from dirichlens_store.kinds.declaration import AnalysisKind
 
-KindOptions = TypeVar("KindOptions", bound=Options)
-
-
-@dataclass(frozen=True, kw_only=True)
-class AnalysisKind(Generic[KindOptions]):
-    """What the API must know about a kind of analysis without running it."""
-
-    name: str
-    options: type[KindOptions]
-    total: Callable[[KindOptions], float]
-    """The amount of work, in the unit in which the job reports its progress."""
-    inputs: tuple[int, int] = (1, 1)
-    """The fewest and the most representations that it takes."""
-    queue: str = "cpu"
-    check: Callable[[KindOptions, Sequence[Representation], Settings], None] = lambda *_: None
-    """Raises `InputError` for a request that could only fail, or that is beyond a limit."""
-    memory: Callable[[KindOptions, Sequence[Representation]], float] = lambda *_: 0
-    """An estimate of the bytes that it needs."""
-    extend: Callable[[KindOptions, int], KindOptions] | None = None
-    """The options for that much more work, if it can go on from its last checkpoint."""
-    stops_early: bool = False
-    """Whether it can be done short of its total, in which case an extension counts from where it stopped."""
-
-
-@cache
-def every_kind() -> dict[str, AnalysisKind[Any]]:
-    return {module.KIND.name: module.KIND for module in modules(__name__) if hasattr(module, "KIND")}
+DEFAULT_KIND = mixture.MIXTURE.name
+KINDS: dict[str, AnalysisKind[Any]] = {
+    kind.name: kind for kind in (mixture.MIXTURE, mixture.CLASSES, gp.LATENT, gp.SHARED, gp.GROUPS)
+}
+"""In the order of the dashboard's menus."""
 
 
 def kind_named(name: str) -> AnalysisKind[Any]:
-    if name not in every_kind():
-        raise InputError(f"There is no kind of analysis {name!r}. The kinds are {', '.join(every_kind())}.")
-    return every_kind()[name]
+    if name not in KINDS:
+        raise InputError(f"There is no kind of analysis {name!r}. The kinds are {', '.join(KINDS)}.")
+    return KINDS[name]

@@ -1,16 +1,25 @@
-"""The Dirichlet-process Gaussian mixture, as a kind of analysis."""
+"""The Dirichlet-process Gaussian mixture: of all rows, or one for each class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from dirichlens import figures
+from dirichlens.arrays import Floats
+from dirichlens.classes.result import from_parts
 from dirichlens.errors import InputError
+from dirichlens.fitting.stored import TRACE
+from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import modelled_dims
-from dirichlens_store.kinds import AnalysisKind
+from dirichlens.quantities import DIAGNOSED, TRACES, quantity
+from dirichlens_store.kinds.declaration import AnalysisKind, Panel, Tracing
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Representation
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _COMPONENTS = 400
-_TRACES = 8
 
 
 def _dims(options: FitOptions, representation: Representation) -> int:
@@ -18,7 +27,7 @@ def _dims(options: FitOptions, representation: Representation) -> int:
     return modelled_dims(representation.rows, representation.columns, options.dims, options.covariance)
 
 
-def check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
+def _check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
     limits = [
         ("chains", options.chains, settings.max_chains),
         ("sweeps", options.sweeps, settings.max_sweeps),
@@ -33,28 +42,97 @@ def check(options: FitOptions, inputs: Sequence[Representation], settings: Setti
             )
 
 
-def memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
+def _check_labelled(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
+    if inputs[0].labels_key is None:
+        raise InputError(f"A per-class analysis needs labels, and {inputs[0].name} has none.")
+    _check(options, inputs, settings)
+
+
+def _memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
     rows, columns, dims = inputs[0].rows, inputs[0].columns, _dims(options, inputs[0])
     reduction = 8 * 3 * min(rows, columns) ** 2 if dims < columns else 0
     per_component = dims**2 if options.covariance == "full" else dims
     chain = min(rows, _COMPONENTS) * 8 * 6.5 * per_component + 60 * rows
     # Traces are held about three times while a checkpoint is written.
-    kept = 6 * rows * min(options.draws, options.sweeps) + 3 * 8 * _TRACES * options.sweeps
+    kept = 6 * rows * min(options.draws, options.sweeps) + 3 * 8 * len(TRACES) * options.sweeps
     return 4 * rows * columns + max(reduction, 8 * 3 * rows * dims + options.chains * (chain + kept))
 
 
-def extend(options: FitOptions, more: int) -> FitOptions:
+def _extend(options: FitOptions, more: int) -> FitOptions:
     # The default warm-up follows the number of sweeps, and must stay where it was.
     changes = {"sweeps": options.sweeps + more, "warmup": options.warmup_sweeps, "stop_when_stable": False}
     return FitOptions.checked(**options.model_dump() | changes)
 
 
-KIND = AnalysisKind(
+def _trace_table(traces: Mapping[str, Floats], options: FitOptions) -> "pd.DataFrame":
+    from dirichlens.exports.frames import trace_frame
+
+    return trace_frame(traces, options.warmup_sweeps)
+
+
+def _trace_panel(name: str) -> Panel:
+    about = quantity(name)
+    return Panel(
+        about.label,
+        about.explanation,
+        lambda fit: figures.trace_figure(fit, name) if name in fit.trace else None,
+    )
+
+
+MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
     name="mixture",
+    title="Mixture",
+    purpose="How the rows cluster, and how far they are from a single Gaussian.",
     options=FitOptions,
+    check=_check,
+    work="dirichlens.fitting.work:MixtureWork",
+    memory=_memory,
+    unit="sweep",
     total=lambda options: options.sweeps,
-    check=check,
-    memory=memory,
-    extend=extend,
+    extend=_extend,
     stops_early=True,
+    tracing=Tracing(
+        record=TRACE,
+        names=TRACES,
+        runs=lambda options: options.chains,
+        in_checkpoint=lambda data: Checkpoint.from_bytes(data).trace,
+        table=_trace_table,
+    ),
+    tables=("trace", "assignments"),
+    panels=(
+        Panel(
+            "The restaurant",
+            "Each table is a component, and the rows are its guests.",
+            lambda fit: figures.restaurant_figure(fit),
+        ),
+        *map(_trace_panel, DIAGNOSED),
+    ),
+    page="analyses/mixture.html",
+)
+CLASSES: AnalysisKind[FitOptions] = AnalysisKind(
+    name="classes",
+    title="Per class",
+    purpose="How complex each class is, and how far it is from the others.",
+    options=FitOptions,
+    check=_check_labelled,
+    work="dirichlens.classes.work:ClassesWork",
+    memory=_memory,
+    unit="sweep",
+    total=lambda options: options.sweeps,
+    tables=("classes", "divergence", "log_density"),
+    from_parts=from_parts,
+    panels=(
+        Panel("Complexity", "A point's shape is its verdict.", lambda fit: figures.class_entropy_figure(fit)),
+        Panel(
+            "Compactness",
+            "The median, the quartiles, and 5% to 95%.",
+            lambda fit: figures.class_density_figure(fit),
+        ),
+        Panel(
+            "Divergence",
+            "Of each row's class from each column's.",
+            lambda fit: figures.divergence_figure(fit),
+        ),
+    ),
+    page="analyses/classes.html",
 )

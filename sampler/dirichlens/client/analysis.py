@@ -9,6 +9,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.client.connection import Json
 from dirichlens.client.handles import Handle
 from dirichlens.preparation.projection import as_rows
+from dirichlens.quantities import HEADLINES, measures_in, quantity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,8 +68,11 @@ class Analysis(Handle):
 
     def _status(self, info: Json) -> str:
         doing = info["stage"] if info["state"] == "running" and info["stage"] else info["state"]
-        entropy = (info["relative_entropy"] or {}).get("mean")
-        return ", ".join(filter(None, (doing, info["waiting"], entropy and f"{entropy:.2f} nats")))
+        found = measures_in(info["summary"])
+        headlines = (
+            f"{found[name]['mean']:.2f} {quantity(name).unit}" for name in HEADLINES if name in found
+        )
+        return ", ".join(filter(None, (doing, info["waiting"], next(headlines, None))))
 
     def _cause(self, info: Json) -> str:
         return str(info["error"])

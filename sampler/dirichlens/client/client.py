@@ -13,7 +13,6 @@ from dirichlens.client.experiment import Experiment
 from dirichlens.client.logger import Logger
 from dirichlens.client.packing import pack_upload
 from dirichlens.errors import InputError
-from dirichlens.options import FitOptions
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath
 
@@ -88,13 +87,14 @@ class Client:
     def analyze(self, data: Any, *, kind: str = "mixture", **options: Any) -> Experiment:
         """`upload`, then `submit` each representation, with the options of both.
 
-        The kind "shared" takes all of them together.
+        A kind that compares representations, such as "shared", takes all of them together.
         """
-        uploading, analysing = _split(options, kind, _UPLOAD_KEYWORDS)
+        uploading, analysing = _split(options, _UPLOAD_KEYWORDS)
+        fewest, _ = self._connection.post("analyses/check", {"kind": kind, **analysing})["inputs"]
         found = self.upload(data, **uploading)
         experiment = self.experiment(found[0]["experiment_id"])
         try:
-            for inputs in [found] if kind == "shared" else found:
+            for inputs in [found] if fewest > 1 else found:
                 self.submit(inputs, kind=kind, **analysing)
         except InputError:
             for each in found:
@@ -128,7 +128,8 @@ class Client:
         `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
         `dirichlens.read` and those of the analysis.
         """
-        reading, analysing = _split(options, kind)
+        reading, analysing = _split(options)
+        self._connection.post("analyses/check", {"kind": kind, **analysing})
         ReadOptions.checked(**reading | {"labels": None})
         experiment = run if isinstance(run, Experiment) else self.create_experiment(run, axis="epoch")
         return Logger(self._connection, experiment, condition, reading, {"kind": kind, **analysing})
@@ -165,14 +166,10 @@ class Client:
 _UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position")
 
 
-def _split(options: Json, kind: str, more: Sequence[str] = ()) -> tuple[Json, Json]:
+def _split(options: Json, more: Sequence[str] = ()) -> tuple[Json, Json]:
     """The options for uploading, and those for the analysis."""
     uploading = {name: value for name, value in options.items() if name in (*ReadOptions.model_fields, *more)}
-    analysing = {name: value for name, value in options.items() if name not in uploading}
-    # Before a long upload, where the library knows the settings.
-    if kind in ("mixture", "classes"):
-        FitOptions.checked(**analysing)
-    return uploading, analysing
+    return uploading, {name: value for name, value in options.items() if name not in uploading}
 
 
 def _one_file(path: StrPath) -> tuple[str, str, Path]:

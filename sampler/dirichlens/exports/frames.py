@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dirichlens.arrays import Array
-from dirichlens.quantities import quantity
+from dirichlens.quantities import measures_in, quantity
 
 _PLACE = ["condition", "position", "layer", "copy", "name", "view", "dims", "kind", "state", "verdict"]
 _IDS = ["analysis_id", "representation_id"]
@@ -18,7 +18,8 @@ def trace_frame(trace: Mapping[str, Array], warmup: int) -> pd.DataFrame:
     """One row for each sweep of each chain."""
     chain, sweep = np.indices(trace["components"].shape).reshape(2, -1)
     columns = {
-        name: values.ravel().astype(int if quantity(name).whole else float) for name, values in trace.items()
+        name: values.ravel().astype(int if quantity(name).whole and np.isfinite(values).all() else float)
+        for name, values in trace.items()
     }
     return pd.DataFrame({"chain": chain, "sweep": sweep, "warmup": sweep < warmup, **columns})
 
@@ -36,8 +37,7 @@ def measure_columns(report: Mapping[str, Any]) -> dict[str, Any]:
     """Spread each measure in a report over columns: relative_entropy, relative_entropy_low, and so on."""
     return {
         name + suffix: measure[bound]
-        for name, measure in report.items()
-        if isinstance(measure, Mapping)
+        for name, measure in measures_in(report).items()
         for bound, suffix in _BOUNDS.items()
         if bound in measure
     }

@@ -12,8 +12,8 @@ TRACE, SEATINGS = "trace", "seatings"
 
 
 def typed_traces(trace: Mapping[str, Array]) -> dict[str, Array]:
-    """Traces as users get them: counts are whole numbers."""
+    """Traces as users get them: counts are whole numbers, unless some were not recorded."""
     return {
-        name: values.astype(np.int64 if quantity(name).whole else np.float64)
+        name: values.astype(np.int64 if quantity(name).whole and np.isfinite(values).all() else np.float64)
         for name, values in trace.items()
     }

@@ -74,7 +74,7 @@ class Trace {
         // Plotly notices new data by the identity of the arrays.
         [line.x, line.y] = [[...line.x], [...line.y]];
         for (let sweep = first; sweep < last; sweep++) {
-          const value = slice[name][chain][sweep - slice.start];
+          const value = slice[name]?.[chain][sweep - slice.start] ?? null;
           if (value === null) continue;
           line.x.push(sweep + 1);
           line.y.push(value);

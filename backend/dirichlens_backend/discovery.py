@@ -1,4 +1,4 @@
-"""Extension by adding a module: kinds of analysis, routes and commands are all found this way."""
+"""Finding the modules that hold routes and middleware."""
 
 import importlib
 import pkgutil

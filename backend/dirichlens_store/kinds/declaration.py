@@ -1,0 +1,75 @@
+"""What a kind of analysis declares about itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from dirichlens.arrays import Array, Floats
+from dirichlens.options import Options
+from dirichlens_store.settings import Settings
+from dirichlens_store.tables import Representation
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+KindOptions = TypeVar("KindOptions", bound=Options)
+
+
+class Panel(NamedTuple):
+    """A figure of a finished analysis, for reports and the generic page."""
+
+    title: str
+    explanation: str
+    draw: Callable[[Any], "go.Figure | None"]
+    """Is given the result."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracing(Generic[KindOptions]):
+    """How a job streams its traces: as records with `start`, `stop`, and runs x steps of each trace."""
+
+    record: str
+    """The name of those progress records, and of their events."""
+    names: Sequence[str]
+    """The traces that are always served, with NaN wherever they were not recorded."""
+    runs: Callable[[KindOptions], int]
+    in_checkpoint: Callable[[bytes], Mapping[str, Floats]] | None = None
+    """Reads them from a checkpoint, which is quicker than parsing many records."""
+    table: Callable[[Mapping[str, Floats], KindOptions], "pd.DataFrame"] | None = None
+    """The export "trace", for a kind that offers it before it is done."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysisKind(Generic[KindOptions]):
+    name: str
+    title: str
+    purpose: str
+    """What it finds out, in one sentence."""
+    options: type[KindOptions]
+    inputs: tuple[int, int] = (1, 1)
+    """The fewest and the most representations that it takes."""
+    check: Callable[[KindOptions, Sequence[Representation], Settings], None] = lambda *_: None
+    """Raises `InputError` for a request that could only fail, or that is beyond a limit."""
+
+    work: str
+    """Its `dirichlens.steps.Work`, as "module:Class". Only workers import it."""
+    queue: str = "cpu"
+    memory: Callable[[KindOptions, Sequence[Representation]], float] = lambda *_: 0
+    """An estimate of the bytes that it needs."""
+    unit: str = "step"
+    """What its job counts its progress in."""
+    total: Callable[[KindOptions], float]
+    extend: Callable[[KindOptions, int], KindOptions] | None = None
+    """The options for that much more work, if it can go on from its last checkpoint."""
+    stops_early: bool = False
+    """Whether it can be done short of its total, in which case an extension counts from where it stopped."""
+    tracing: Tracing[KindOptions] | None = None
+
+    tables: Sequence[str]
+    """The keys of its result's `tables()`, which are offered as exports without opening the result."""
+    from_parts: Callable[[Mapping[str, Any], Mapping[str, bytes], Array], Any] | None = None
+    """Makes the result from the summary, files and labels, where a release did not store it whole."""
+    panels: Sequence[Panel] = ()
+    page: str = "analyses/generic.html"
+    """A template with the macros that the generic one describes."""

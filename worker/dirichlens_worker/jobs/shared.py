@@ -1,8 +1,0 @@
-"""Shared and private dimensions."""
-
-from functools import partial
-
-from dirichlens_torch.gp.latent import LatentWork
-from dirichlens_worker.adapter import Adapter
-
-start = partial(Adapter, LatentWork)
