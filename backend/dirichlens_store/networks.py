@@ -6,9 +6,7 @@ from pydantic import ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.studies.options import CnnStudy, VaeStudy
-from dirichlens.studies.plan import GRID_TITLES, CnnNetwork, VaeNetwork
-from dirichlens_store.studies import GRIDS, TRAINING
+from dirichlens.studies.plan import GRID_TITLES, GRIDS, TRAINED, TRAINING
 from dirichlens_store.tables import Artifact, Job, Progress, State
 from dirichlens_store.views import ApiModel
 
@@ -42,7 +40,7 @@ def networks(
     session: Session, experiment_id: str, *, curves: bool = True, limit: int | None = None, offset: int = 0
 ) -> list[Network]:
     """In the study's order within each copy, so that a short list still has every condition."""
-    query = select(Job).where(Job.experiment_id == experiment_id, Job.kind.in_(("cnn", "vae")))
+    query = select(Job).where(Job.experiment_id == experiment_id, Job.kind.in_(TRAINED))
     jobs = sorted(session.scalars(query), key=lambda job: job.options["place"])[offset:][:limit]
     rows = _curves(session, [job.id for job in jobs] if curves else [])
     grids = _grids(session, experiment_id)
@@ -58,10 +56,8 @@ def networks(
 
 
 def _title(job: Job) -> str:
-    study, network = job.options["study"], job.options["network"]
-    if job.kind == "cnn":
-        return CnnNetwork(**network).title(CnnStudy.model_construct(**study))
-    return VaeNetwork(**network).title(VaeStudy.model_construct(**study))
+    study, network = TRAINED[job.kind]
+    return str(network(**job.options["network"]).title(study.model_construct(**job.options["study"])))
 
 
 def _curves(session: Session, ids: list[str]) -> dict[str, dict[str, list[float | None]]]:

@@ -1,7 +1,7 @@
 """Studies: the jobs that one starts with, and the representations that those jobs add."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -15,7 +15,7 @@ from dirichlens.studies.options import (
     VaeStudy,
     width_of,
 )
-from dirichlens.studies.plan import CnnNetwork, Point, VaeNetwork, cnn_groups, job_count, vae_networks
+from dirichlens.studies.plan import PlannedJob, Point, first_jobs, job_count
 from dirichlens_store import analyses, experiments, jobs, representations, workers
 from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.settings import GIB
@@ -27,17 +27,6 @@ KINDS: dict[str, type[AnyStudy]] = {"cnn": CnnStudy, "vae": VaeStudy, "pretraine
 
 OWN_DATA = "data"
 """The artifact that holds a user's images or text."""
-TRAINING = "training"
-"""The name of the progress rows with a network's loss and accuracy."""
-WEIGHTS = "weights"
-"""The artifact that a decoding job has its VAE from."""
-GRIDS = "grid/"
-"""How the names of a decoding job's images begin."""
-
-
-def activations_name(epoch: int, layer: int) -> str:
-    """The artifact in which a copy keeps one layer, examples x units, for the neuron view."""
-    return f"activations/epoch{epoch}-layer{layer}.npy"
 
 
 def _check_size(store: Store, session: Session, study: AnyStudy) -> None:
@@ -105,47 +94,31 @@ def submit(
         spec=spec | ({"dataset_id": dataset.id} if dataset else {}),
         **fields,
     )
-
-    def queue(kind: str, name: str, part: dict[str, Any], **settings: Any) -> Job:
-        # Each job names the file itself, so that deleting the upload does not stop a study.
-        options, files = {"study": spec} | part, {OWN_DATA: dataset.key} if dataset else None
-        return jobs.submit(
-            session, kind, options, name=name, experiment_id=experiment.id, artifacts=files, **settings
-        )
-
-    def train(place: int, name: str, network: CnnNetwork | VaeNetwork, epochs: int) -> Job:
-        return queue(
-            study.kind, name, {"network": asdict(network), "place": place}, queue="gpu", total=epochs
-        )
-
-    if isinstance(study, CnnStudy):
-        groups = cnn_groups(study)
-        # Copy by copy, so that every condition has a curve before any has a second one.
-        order = [network for same_copy in zip(*groups, strict=True) for network in same_copy]
-        ids = {one: train(place, one.name(study), one, study.epochs).id for place, one in enumerate(order)}
-        for group in groups if "neurons" in study.views else ():
-            title, after = f"{group[0].title(study)}, pooling units", [ids[network] for network in group]
-            queue("pooling", title, {"network": asdict(group[0])}, after=after)
-    elif isinstance(study, VaeStudy):
-        for place, network in enumerate(vae_networks(study)):
-            train(place, network.name(study), network, study.epochs)
-    else:
-        queue(
-            "pretrained", study.model, {"labelled": bool(dataset and dataset.details["classes"])}, queue="gpu"
-        )
+    # Each job names the file itself, so that deleting the upload does not stop a study.
+    files, ids = {OWN_DATA: dataset.key} if dataset else {}, dict[str, str]()
+    planned = first_jobs(study, labelled=bool(dataset and dataset.details["classes"]))
+    for job in sorted(planned, key=lambda job: job.options.get("place", math.inf)):
+        ids[job.name] = queue(session, experiment.id, job, [ids[name] for name in job.after], files).id
     return experiment
+
+
+def queue(
+    session: Session, experiment_id: str, job: PlannedJob, after: Sequence[str], files: dict[str, str]
+) -> Job:
+    """Queue a job of a study behind the jobs with these ids. `files` are the keys of its first artifacts."""
+    place: dict[str, Any] = {"name": job.name, "experiment_id": experiment_id, "queue": job.queue}
+    return jobs.submit(session, job.kind, job.options, total=job.total, after=after, artifacts=files, **place)
 
 
 def analyse(
     store: Store,
     session: Session,
-    experiment_id: str | None,
+    experiment_id: str,
     point: Point,
     stored: representations.Stored,
     notices: Sequence[str] = (),
 ) -> Job:
     """Add a representation that a study has recorded, and queue its analysis."""
-    assert experiment_id is not None, "the jobs of a study belong to its experiment"
     representation = representations.add(
         session,
         experiment_id,

@@ -3,7 +3,7 @@
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from types import FrameType
@@ -93,6 +93,22 @@ class Work(ABC):
         return None
 
 
+def store_files(step: Step, files: MutableMapping[str, bytes]) -> None:
+    for name, content in step.files.items():
+        if content is None:
+            del files[name]
+        else:
+            files[name] = content
+
+
+def show_step(step: Step, bar: Any) -> None:
+    """Bring a tqdm bar up to date."""
+    bar.total = step.total or bar.total
+    bar.set_description(step.stage, refresh=False)
+    bar.set_postfix_str(step.note, refresh=False)
+    bar.update((step.completed or bar.n) - bar.n)
+
+
 def finish(work: Work, files: dict[str, bytes], *, progress: bool | None, threads: int | None) -> Any:
     """Run `work`, whose task has these `files`, to its result. Ctrl-C gives the result so far, if any."""
     from tqdm.auto import tqdm
@@ -102,17 +118,10 @@ def finish(work: Work, files: dict[str, bytes], *, progress: bool | None, thread
     with _deferred_interrupt() as interrupted, tqdm(unit=work.unit, disable=hidden) as bar:
         while not interrupted.is_set():
             step = work.advance(0.5, count)
-            for name, content in step.files.items():
-                if content is None:
-                    del files[name]
-                else:
-                    files[name] = content
+            store_files(step, files)
             if step.result is not None:
                 return step.result
-            bar.total = step.total or bar.total
-            bar.set_description(step.stage, refresh=False)
-            bar.set_postfix_str(step.note, refresh=False)
-            bar.update((step.completed or bar.n) - bar.n)
+            show_step(step, bar)
     if (result := work.cut_short(count)) is None:
         raise KeyboardInterrupt
     return result

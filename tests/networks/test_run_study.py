@@ -1,10 +1,13 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import dirichlens as dl
 from dirichlens.studies.plan import cnn_groups, job_count, vae_networks
-from dirichlens_torch import CnnStudy, VaeStudy, run_study, workspace
+from dirichlens_torch import CnnStudy, VaeStudy, run_study, studies
 from dirichlens_torch.cnn.neurons import pool_units
 from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.grids import grid_codes
@@ -73,7 +76,7 @@ def test_an_interrupted_study_goes_on_from_its_folder_and_other_settings_do_not(
         learn(self, rows)
 
     monkeypatch.setattr(NetworkTraining, "_learn", interrupted_once)
-    monkeypatch.setattr(workspace, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(studies, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     with pytest.raises(KeyboardInterrupt):
         run_study(study, folder=tmp_path, progress=False)
     resumed = run_study(study, folder=tmp_path, progress=False)
@@ -89,6 +92,20 @@ def test_an_interrupted_study_goes_on_from_its_folder_and_other_settings_do_not(
     assert len(steps) == 9
 
 
+def test_a_folder_that_release_0_1_0_left_goes_on(tmp_path, monkeypatch):
+    """That release trained the first network's four steps, and was interrupted after two of the second's."""
+    shutil.unpack_archive(Path(__file__).with_name("workspace-0.1.0.zip"), tmp_path)
+    steps, learn = [], NetworkTraining._learn
+    monkeypatch.setattr(
+        NetworkTraining, "_learn", lambda self, rows: (steps.append(self.step), learn(self, rows))
+    )
+    study = VaeStudy(**TINY, width=1, latent_dims=2, betas=[1, 2], mmd_betas=[], analysis=BRIEF)
+    result = run_study(study, folder=tmp_path, progress=False)
+    assert steps == [2, 3]
+    assert [[row["epoch"] for row in rows] for rows in result.training.values()] == [[0.5, 1, 1.5, 2]] * 2
+    assert list(result.grids) == ["beta-VAE, beta 1", "beta-VAE, beta 2"]
+
+
 def test_a_vae_study_of_own_images_gives_four_grids(tmp_path):
     study = VaeStudy(**TINY, image_size=12, width=4, latent_dims=2, betas=[], mmd_betas=[10], analysis=BRIEF)
     result = run_study(study, data=write(tmp_path, {"pets.zip": pets()}) / "pets.zip", progress=False)
@@ -97,6 +114,15 @@ def test_a_vae_study_of_own_images_gives_four_grids(tmp_path):
         **dict.fromkeys(["prior", "predictive", "marginals"], ("RGB", (138, 82))),
         "components": ("RGB", (138, 14 * len(fit.predictive.sizes) - 2)),
     }
+
+    result.save(tmp_path / "study.npz")
+    opened = dl.load(tmp_path / "study.npz")
+    assert (opened.report, opened.points, opened.training) == (result.report, result.points, result.training)
+    assert opened.verdict == fit.verdict
+    assert_array_equal(opened.grids["MMD-VAE, beta 10"]["prior"], grids["prior"])
+    assert all(table.equals(result.tables()[name]) for name, table in opened.tables().items())
+    row = opened.table().iloc[0]
+    assert row.components_minimum == row.components_min == fit.report.components.minimum
 
 
 def test_each_grids_codes_come_from_its_own_distribution():

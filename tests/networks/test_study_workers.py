@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
@@ -70,6 +71,12 @@ def test_a_cnn_study_gives_what_the_library_gives(lab):
     for network in listed(lab, f"experiments/{id}/networks"):
         rows = expected.training[network["name"]]
         assert network["curve"] == {name: [row[name] for row in rows] for name in rows[0]}
+    for name, table in expected.tables().items():
+        exported = pd.read_parquet(
+            io.BytesIO(lab.client.get(f"/api/v1/experiments/{id}/export/{name}.parquet").content)
+        )
+        shared = [column for column in exported if column not in ("kind", "state") and "_id" not in column]
+        assert (list(table), len(table)) == (shared, len(exported))
 
 
 def test_a_vae_study_ends_with_image_grids(lab):

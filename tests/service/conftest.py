@@ -1,11 +1,11 @@
-import sys
 from types import SimpleNamespace
 
 import pytest
 
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
-from dirichlens_worker.jobs import JOBS
+from dirichlens_worker import runner
+from dirichlens_worker.jobs import starter
 from tests.service.counting import Counting
 
 
@@ -34,6 +34,5 @@ def counting(monkeypatch):
     """Adds the job kind "counting" to this process. Set `before_step` to act just before each step ends."""
     kind = SimpleNamespace(steps=[], starts=[], overlap=False, before_step=lambda job, count: None)
     kind.start = lambda job: Counting(job, kind)
-    monkeypatch.setitem(sys.modules, "counting_kind", kind)
-    monkeypatch.setitem(JOBS, "counting", "counting_kind:start")
+    monkeypatch.setattr(runner, "starter", lambda name: kind.start if name == "counting" else starter(name))
     return kind

@@ -2,8 +2,8 @@ from .gp.groups import fit_unit_groups as fit_unit_groups
 from .gp.latent import fit_latent_gp as fit_latent_gp
 from .probing.extraction import Activations as Activations
 from .probing.extraction import extract as extract
-from .result import StudyResult as StudyResult
 from .studies import CnnStudy as CnnStudy
 from .studies import PretrainedStudy as PretrainedStudy
+from .studies import StudyResult as StudyResult
 from .studies import VaeStudy as VaeStudy
 from .studies import run_study as run_study

@@ -1,31 +1,34 @@
 """Whole studies in this process, with no server."""
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, MutableMapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import torch
+from PIL import Image
 from tqdm.auto import tqdm
 
 import dirichlens
-from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
-from dirichlens.studies.plan import Point, cnn_groups, vae_networks
-from dirichlens_torch.cnn.neurons import pool_units
-from dirichlens_torch.cnn.training import CnnTraining
+from dirichlens.steps import FIT, show_step, store_files
+from dirichlens.studies.options import CnnStudy, PretrainedStudy, TrainedStudy, VaeStudy
+from dirichlens.studies.plan import GRIDS, TRAINED, PlannedJob, first_jobs, network_of
+from dirichlens.studies.result import StudyResult
+from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.data.sources import study_data
-from dirichlens_torch.device import default_device
-from dirichlens_torch.result import StudyResult
-from dirichlens_torch.training import NetworkTraining
-from dirichlens_torch.vae.training import CODES, VaeTraining
+from dirichlens_torch.study_steps import STUDY_WORK, FinishedJob, Recording, StudyTask
 from dirichlens_torch.workspace import KeptNetwork, Workspace
 
-__all__ = ["CnnStudy", "PretrainedStudy", "VaeStudy", "run_study"]
+__all__ = ["CnnStudy", "PretrainedStudy", "StudyResult", "VaeStudy", "run_study"]
+
+_SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 def run_study(
@@ -43,84 +46,85 @@ def run_study(
     `labelled`, each line of text starts with its label and a tab. With a `folder`, checkpoints and
     activations are kept there: a second call goes on where the first one stopped.
     """
+    own, result = None if data is None else Path(data), StudyResult(study.axis)
+    images = study_data(study, own) if isinstance(study, TrainedStudy) else None
+    task_for = partial(
+        StudyTask,
+        (),
+        own_data=lambda: own,
+        images=lambda _: cast(SplitImages, images),
+        device=None if device is None else torch.device(device),
+        serverless=True,
+    )
+    driver, finished = _Driver(task_for, result, progress), dict[str, FinishedJob]()
     with ExitStack() as scratch:
-        kept = Path(scratch.enter_context(TemporaryDirectory()) if folder is None else folder)
-        own = None if data is None else Path(data)
-        runner = _Runner(
-            own, kept, torch.device(device or default_device()), progress, StudyResult(study.axis)
-        )
-        if isinstance(study, CnnStudy):
-            runner.cnn(study)
-        elif isinstance(study, VaeStudy):
-            runner.vae(study)
-        else:
-            runner.pretrained(study, labelled)
-    if not runner.result.fits:
-        name, cause = next(iter(runner.result.failures.items()))
+        if isinstance(study, TrainedStudy) and images is not None:
+            kept = scratch.enter_context(TemporaryDirectory()) if folder is None else folder
+            workspace = Workspace(Path(kept), study, images)
+        for job in tqdm(first_jobs(study, labelled=labelled), unit="job", disable=not progress):
+            files: MutableMapping[str, bytes] = {}
+            if job.kind in TRAINED:
+                network = network_of(job.options)[1]
+                files, result.conditions[job.name] = workspace.network(network), network.title(study)
+            if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
+                finished[job.name] = FinishedJob(job.options, files)
+    if not result.fits:
+        name, cause = next(iter(result.failures.items()))
         raise InputError(f"Nothing in the study could be analysed. {name}: {cause}")
-    return runner.result
+    return result
 
 
 @dataclass
-class _Runner:
-    own: Path | None
-    folder: Path
-    device: torch.device
-    progress: bool
+class _Driver:
+    """Does for a study's jobs what a server's workers do, one job after another."""
+
+    task_for: Callable[..., StudyTask]
     result: StudyResult
+    progress: bool
 
-    def cnn(self, study: CnnStudy) -> None:
-        data = study_data(study, self.own)
-        workspace = Workspace(self.folder, study, data)
-        for group in cnn_groups(study):
-            layers = group[0].recorded(study)
-            copies: dict[int, KeptNetwork] = {}
-            for network in tqdm(group, group[0].title(study), unit="network", disable=not self.progress):
-                kept = workspace.network(network)
-                if not self._train(network.name(study), kept, partial(CnnTraining, study, network, data)):
-                    continue
-                copies[network.copy] = kept
-                for epoch, layer in layers if network.in_example_view(study) else ():
-                    point = network.point(study, "examples", layer, epoch)
-                    self._analyse(point, kept.activations(epoch, layer), data.test_labels)
-            for epoch, layer in layers if copies and "neurons" in study.views else ():
-                units = {copy: partial(kept.activations, epoch, layer) for copy, kept in copies.items()}
-                self._analyse(group[0].point(study, "neurons", layer, epoch), *pool_units(units))
-
-    def vae(self, study: VaeStudy) -> None:
-        from dirichlens_torch.vae.grids import image_grids
-
-        data = study_data(study, self.own)
-        workspace = Workspace(self.folder, study, data)
-        for network in tqdm(vae_networks(study), unit="network", disable=not self.progress):
-            name, kept = network.name(study), workspace.network(network)
-            if self._train(name, kept, partial(VaeTraining, study, network, data)):
-                self._analyse(network.point(study), kept.activations(study.epochs, CODES), data.test_labels)
-            if name in self.result.fits:
-                shape, fit = data.test.pixels.shape[1:], self.result.fits[name]
-                self.result.grids[name] = image_grids(study, kept.load()[1], shape, fit, self.device)
-
-    def pretrained(self, study: PretrainedStudy, labelled: bool) -> None:
-        from dirichlens_torch.pretrained.probe import PretrainedProbe
-
-        with PretrainedProbe(study, self.own, self.device, labelled=labelled) as probe:
-            starts = tqdm(range(0, probe.count, study.batch_size), unit="batch", disable=not self.progress)
-            parts = [probe.record(start) for start in starts]
-            for point, values, labels in probe.representations(parts):
-                self._analyse(point, values, labels)
-
-    def _train(self, name: str, kept: KeptNetwork, start: Callable[[torch.device], NetworkTraining]) -> bool:
+    def run(self, job: PlannedJob, files: MutableMapping[str, bytes], earlier: Sequence[FinishedJob]) -> bool:
+        """Whether the job succeeded. The study goes on if it did not."""
+        kept, checkpoint = files if isinstance(files, KeptNetwork) else None, None
+        if kept is not None:
+            self.result.training[job.name], checkpoint = kept.load()
         try:
-            kept.train(start(self.device))
+            work = resolve_name(STUDY_WORK[job.kind])(
+                self.task_for(job.options, files, checkpoint, earlier=earlier)
+            )
+            with tqdm(unit=work.unit, leave=False, disable=not self.progress) as bar:
+                while True:
+                    step = work.advance(
+                        0 if kept is None else _SECONDS_BETWEEN_CHECKPOINTS, torch.get_num_threads()
+                    )
+                    store_files(step, files)
+                    if kept is not None and not step.done:
+                        self.result.training[job.name] += [row for _, row in step.progress]
+                        kept.keep(self.result.training[job.name], work.checkpoint())
+                    show_step(step, bar)
+                    for recording in step.recordings:
+                        self._analyse(recording)
+                    if step.done:
+                        return True
         except InputError as error:
-            self.result.failures[name] = str(error)
-        self.result.training[name] = kept.curve
-        return name not in self.result.failures
+            self.result.failures[job.name] = str(error)
+            return False
 
-    def _analyse(self, point: Point, values: Array, labels: Array | None) -> None:
+    def _analyse(self, recording: Recording) -> None:
+        result, point, files = self.result, recording.point, dict(recording.handed_on)
         try:
-            fit = dirichlens.fit(values, labels=labels, progress=False, **point.options.model_dump())
+            fit = dirichlens.fit(
+                recording.values, labels=recording.labels, progress=False, **point.options.model_dump()
+            )
         except InputError as error:
-            self.result.failures[point.name] = str(error)
-        else:
-            self.result.points[point.name], self.result.fits[point.name] = point, fit
+            result.failures[point.name] = str(error)
+            return
+        result.points[point.name], result.fits[point.name] = point, fit
+        result.cautions += [f"{point.name}: {notice}" for notice in recording.notices]
+        if recording.follower and self.run(
+            recording.follower, files, [FinishedJob({}, {FIT: fit.to_bytes()})]
+        ):
+            result.grids[point.name] = {
+                name.removeprefix(GRIDS): Image.open(io.BytesIO(png)).copy()
+                for name, png in files.items()
+                if name.startswith(GRIDS)
+            }

@@ -1,20 +1,19 @@
 """A folder that keeps a study's networks, so that a study run without a server can be stopped and resumed."""
 
 import hashlib
-import io
-from dataclasses import dataclass, field
+from collections.abc import Iterator, MutableMapping
 from pathlib import Path
 
 import numpy as np
 
-from dirichlens.arrays import Array, pack, unpack
-from dirichlens.studies.options import CnnStudy, VaeStudy
+from dirichlens.arrays import pack, unpack
+from dirichlens.studies.options import TrainedStudy
 from dirichlens.studies.plan import CnnNetwork, VaeNetwork
 from dirichlens_torch.data.dataset import SplitImages
-from dirichlens_torch.training import NetworkTraining, TrainingRow
+from dirichlens_torch.training import TrainingRow
 
 _FORMAT = 1
-_SECONDS_BETWEEN_CHECKPOINTS = 30
+_STATE = "training.npz"
 # These choose networks or say how to analyse them. They change no network, so its files serve again.
 _NOT_TRAINING = {
     *("analysis", "preset", "architectures", "conditions", "copies", "views", "example_copies"),
@@ -22,49 +21,47 @@ _NOT_TRAINING = {
 }
 
 
-@dataclass
-class KeptNetwork:
-    """One network's checkpoint, training curve and activations."""
+class KeptNetwork(MutableMapping[str, bytes]):
+    """One network's activations, as the files of its work, with its training curve and checkpoint."""
 
-    folder: Path
-    curve: list[TrainingRow] = field(default_factory=list)
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
 
-    def train(self, training: NetworkTraining) -> None:
-        """Go on from the last checkpoint, if there is one, to the end."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if (self.folder / "training.npz").is_file():
-            self.curve, checkpoint = self.load()
-            training.restore(checkpoint)
-        while not training.done:
-            advance = training.advance(_SECONDS_BETWEEN_CHECKPOINTS)
-            for (epoch, layer), values in advance.recorded.items():
-                buffer = io.BytesIO()
-                np.save(buffer, values)
-                self._write(f"epoch{epoch}-layer{layer}.npy", buffer.getvalue())
-            self.curve += advance.rows
-            state = {"checkpoint": np.frombuffer(training.checkpoint(), np.uint8)}
-            self._write("training.npz", pack("network", _FORMAT, {"curve": self.curve}, state))
-
-    def load(self) -> tuple[list[TrainingRow], bytes]:
+    def load(self) -> tuple[list[TrainingRow], bytes | None]:
         """The curve and the checkpoint that were last kept."""
-        fields, arrays = unpack("network", _FORMAT, (self.folder / "training.npz").read_bytes())
+        if not (self._folder / _STATE).is_file():
+            return [], None
+        fields, arrays = unpack("network", _FORMAT, self[_STATE])
         return fields["curve"], arrays["checkpoint"].tobytes()
 
-    def activations(self, epoch: int, layer: int) -> Array:
-        """Test examples x units."""
-        values: Array = np.load(self.folder / f"epoch{epoch}-layer{layer}.npy")
-        return values
+    def keep(self, curve: list[TrainingRow], checkpoint: bytes) -> None:
+        self[_STATE] = pack(
+            "network", _FORMAT, {"curve": curve}, {"checkpoint": np.frombuffer(checkpoint, np.uint8)}
+        )
 
-    def _write(self, name: str, content: bytes) -> None:
-        partial = self.folder / f"{name}.partial"
+    def __getitem__(self, name: str) -> bytes:
+        return (self._folder / Path(name).name).read_bytes()
+
+    def __setitem__(self, name: str, content: bytes) -> None:
+        partial = self._folder / f"{Path(name).name}.partial"
         partial.write_bytes(content)
-        partial.replace(self.folder / name)
+        partial.replace(partial.with_suffix(""))
+
+    def __delitem__(self, name: str) -> None:
+        (self._folder / Path(name).name).unlink()
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.name for path in self._folder.iterdir())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class Workspace:
     """Networks are filed under a digest of their settings and data, so another study's never stand in."""
 
-    def __init__(self, folder: Path, study: CnnStudy | VaeStudy, data: SplitImages) -> None:
+    def __init__(self, folder: Path, study: TrainedStudy, data: SplitImages) -> None:
         self.folder = folder
         self._digest = hashlib.sha256(study.model_dump_json(exclude=_NOT_TRAINING).encode())
         for part in (data.train.pixels, data.train.labels, data.test.pixels):

@@ -6,7 +6,7 @@ from typing import Any
 
 from dirichlens.arrays import Array
 from dirichlens.quantities import HEADLINES
-from dirichlens.steps import FIT, Task, Work
+from dirichlens.steps import FIT, Step, Task, Work
 from dirichlens_store import artifacts, representations
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Representation
@@ -30,15 +30,15 @@ class StoredInput:
 
 
 class StoredFiles(Mapping[str, bytes]):
-    def __init__(self, job: Context) -> None:
-        self._job = job
+    def __init__(self, store: Store, job_id: str) -> None:
+        self._store, self._job_id = store, job_id
 
     def __getitem__(self, name: str) -> bytes:
-        return self._job.artifact(name)
+        return artifacts.read(self._store, self._job_id, name)
 
     def __iter__(self) -> Iterator[str]:
-        with self._job.store.read() as session:
-            return iter([artifact.name for artifact in artifacts.of(session, self._job.id)])
+        with self._store.read() as session:
+            return iter([artifact.name for artifact in artifacts.of(session, self._job_id)])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -47,11 +47,16 @@ class StoredFiles(Mapping[str, bytes]):
 class Adapter:
     def __init__(self, make: Callable[[Task], Work], job: Context) -> None:
         inputs = [StoredInput(job.store, row) for row in job.inputs]
-        self._job, self._work = job, make(Task(inputs, job.options, StoredFiles(job), job.checkpoint))
+        self._job, self._work = (
+            job,
+            make(Task(inputs, job.options, StoredFiles(job.store, job.id), job.checkpoint)),
+        )
         self._report_due = 0.0
 
     def advance(self, seconds: float) -> Commit:
-        step = self._work.advance(seconds, self._job.threads)
+        return self._commit(self._work.advance(seconds, self._job.threads))
+
+    def _commit(self, step: Step) -> Commit:
         files = dict(step.files)
         if step.result is None:
             summary = self._summary(due=not step.overlap)

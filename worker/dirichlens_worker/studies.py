@@ -1,88 +1,87 @@
-"""What the jobs of a study share: its data, its device, and training in steps."""
+"""Runs a study's work as a job: what it records becomes representations, whose analyses are queued."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
 from sqlalchemy.orm import Session
 
-from dirichlens.arrays import Array
+from dirichlens.steps import Step, Task, Work
 from dirichlens.studies.options import TrainedStudy
-from dirichlens_store import representations
-from dirichlens_store.errors import NotFound
-from dirichlens_store.studies import OWN_DATA, TRAINING
-from dirichlens_torch.data.dataset import SplitImages
-from dirichlens_torch.data.pictures import thumbnails
-from dirichlens_torch.data.sources import study_data
-from dirichlens_torch.device import default_device
-from dirichlens_torch.training import NetworkTraining
-from dirichlens_worker.work import Commit, Context, Output
+from dirichlens.studies.plan import GRIDS
+from dirichlens_store import representations, studies
+from dirichlens_store.tables import Artifact
+from dirichlens_torch.study_steps import FinishedJob, StudyStep, StudyTask
+from dirichlens_worker.adapter import Adapter, StoredFiles
+from dirichlens_worker.work import Commit, Context
 
-Recorded = dict[tuple[int, int], Array]
-Outcome = tuple[dict[str, Output | None], Callable[[Session], None] | None]
+if TYPE_CHECKING:
+    from dirichlens_torch.data.dataset import SplitImages
 
 # Networks take turns on a worker, and those of one study should not each load its data again.
-_last_data: dict[str | None, SplitImages] = {}
+_last_images: dict[str | None, "SplitImages"] = {}
 
 
-def own_data(job: Context) -> Path | None:
-    """The user's uploaded images or text, if the study has any."""
-    try:
-        return job.artifact_path(OWN_DATA)
-    except NotFound:
-        return None
+def _own_data(job: Context) -> Path | None:
+    with job.store.read() as session:
+        uploaded = session.get(Artifact, (job.id, studies.OWN_DATA))
+    return None if uploaded is None else job.store.blobs.path(uploaded.key)
 
 
-def device_for(job: Context) -> torch.device:
-    """The device, with PyTorch held to the job's share of the cores."""
-    torch.set_num_threads(job.threads)
-    return default_device()
+def _images(job: Context, study: TrainedStudy) -> "SplitImages":
+    from dirichlens_torch.data.sources import study_data
+
+    if job.experiment_id not in _last_images:
+        _last_images.clear()
+        _last_images[job.experiment_id] = study_data(study, _own_data(job), job.store.settings.datasets_dir)
+    return _last_images[job.experiment_id]
 
 
-def data_for(job: Context, study: TrainedStudy) -> SplitImages:
-    if job.experiment_id not in _last_data:
-        _last_data.clear()
-        _last_data[job.experiment_id] = study_data(study, own_data(job), job.store.settings.datasets_dir)
-    return _last_data[job.experiment_id]
+class StudyAdapter(Adapter):
+    def __init__(self, make: Callable[[StudyTask], Work], job: Context) -> None:
+        def made(task: Task) -> Work:
+            done = (each for each in job.prerequisites if each.state == "done")
+            return make(
+                StudyTask(
+                    **vars(task),
+                    earlier=[FinishedJob(each.options, StoredFiles(job.store, each.id)) for each in done],
+                    own_data=partial(_own_data, job),
+                    images=partial(_images, job),
+                    datasets=job.store.settings.datasets_dir,
+                )
+            )
 
+        super().__init__(made, job)
 
-class TrainingJob(ABC):
-    """Trains one network. Its progress is counted in epochs."""
+    def _commit(self, step: Step) -> Commit:
+        assert isinstance(step, StudyStep)
+        store, experiment_id, commit = self._job.store, str(self._job.experiment_id), super()._commit(step)
+        pictures = None if step.pictures is None else representations.save_array(store, step.pictures)
+        saved = []
+        for recording in step.recordings:
+            stored = representations.save(store, recording.values, labels=recording.labels)
+            files = {name: store.blobs.put(data) for name, data in recording.handed_on.items()}
+            saved.append((recording, replace(stored, images_key=pictures), files))
 
-    def __init__(self, job: Context, training: NetworkTraining) -> None:
-        self.job, self.training = job, training
-        if job.checkpoint is not None:
-            training.restore(job.checkpoint)
+        def then(session: Session) -> None:
+            for recording, stored, files in saved:
+                analysis = studies.analyse(
+                    store, session, experiment_id, recording.point, stored, recording.notices
+                )
+                if recording.follower is not None:
+                    studies.queue(session, experiment_id, recording.follower, [analysis.id], files)
 
-    @abstractmethod
-    def _use(self, recorded: Recorded, checkpoint: bytes) -> Outcome:
-        """The artifacts to keep of new activations, and the rows to add for them."""
-
-    def advance(self, seconds: float) -> Commit:
-        torch.set_num_threads(self.job.threads)
-        training = self.training
-        advance = training.advance(seconds)
-        checkpoint = training.checkpoint()
-        artifacts, then = self._use(advance.recorded, checkpoint) if advance.recorded else ({}, None)
-        return Commit(
-            done=training.done,
-            checkpoint=checkpoint,
-            completed=training.step / training.steps_per_epoch,
-            stage="training",
-            summary=advance.rows[-1] | {"device": training.device.type} if advance.rows else None,
-            progress=[(TRAINING, row) for row in advance.rows],
-            artifacts=artifacts,
+        grids = {
+            name: replace(output, media_type="image/png")
+            for name, output in commit.artifacts.items()
+            if output and name.startswith(GRIDS)
+        }
+        return replace(
+            commit,
+            done=step.done,
+            checkpoint=commit.checkpoint or None,
+            artifacts={**commit.artifacts, **grids},
             then=then,
         )
-
-    def _save_examples(self, values: Array) -> representations.Stored:
-        """Store one row for each probe example, with its label and its picture."""
-        stored = representations.save(self.job.store, values, labels=self.training.data.test_labels)
-        return replace(stored, images_key=self._images_key)
-
-    @cached_property
-    def _images_key(self) -> str:
-        return representations.save_array(self.job.store, thumbnails(self.training.data.test.pixels))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
@@ -26,14 +25,6 @@ class Context:
     store: Store
     threads: int = 1
     """The cores that are this job's. The number can change between steps."""
-
-    def artifact(self, name: str, job_id: str | None = None) -> bytes:
-        return self.artifact_path(name, job_id).read_bytes()
-
-    def artifact_path(self, name: str, job_id: str | None = None) -> Path:
-        with self.store.read() as session:
-            key = artifacts.get(session, job_id or self.id, name).key
-        return self.store.blobs.path(key)
 
 
 @dataclass(frozen=True)
@@ -66,4 +57,4 @@ class Commit:
 
 class JobWork(Protocol):
     def advance(self, seconds: float) -> Commit:
-        """JobWork for about `seconds`."""
+        """Work for about `seconds`."""

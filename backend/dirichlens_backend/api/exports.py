@@ -70,9 +70,7 @@ def export_experiment(
 
     An archive needs the experiment to be at rest: finished or paused.
     """
-    import pandas as pd
-
-    from dirichlens.exports.frames import curves_frame
+    from dirichlens.exports.frames import curves_frame, training_frame
 
     with store.read() as session:
         name = experiments.get(session, id).name
@@ -83,16 +81,7 @@ def export_experiment(
         return FileResponse(folder / file, media_type="application/zip", headers=_saved_as(name, file))
     if file.startswith("curves"):
         return _table(curves_frame(point.model_dump() for point in points), name, file)
-    rows = [
-        {
-            "network": network.name,
-            "condition": network.condition,
-            **dict(zip(network.curve, row, strict=True)),
-        }
-        for network in trained
-        for row in zip(*network.curve.values(), strict=True)
-    ]
-    return _table(pd.DataFrame(rows, columns=None if rows else ["network", "condition", "epoch"]), name, file)
+    return _table(training_frame((each.name, each.condition, each.curve) for each in trained), name, file)
 
 
 @router.post("/experiments/import", status_code=201)

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from dirichlens.options import Options
 from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
+from dirichlens.studies.plan import TRAINED
 from dirichlens_backend import demo_study
 from dirichlens_backend.analysis_requests import without_tags
 from dirichlens_backend.dependencies import Id, Name, Once, Paging, StoreDep
@@ -76,6 +77,6 @@ def list_networks(store: StoreDep, id: str, paging: Paging) -> Page[Network]:
     """The networks that a study trains, with their live loss and accuracy, and a VAE's image grids."""
     with store.read() as session:
         experiments.get(session, id)
-        trained = (Job.experiment_id == id, Job.kind.in_(("cnn", "vae")))
+        trained = (Job.experiment_id == id, Job.kind.in_(TRAINED))
         total = session.scalar(select(func.count()).where(*trained)) or 0
         return Page(items=networks(session, id, **vars(paging)), total=total, **vars(paging))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from dirichlens.client.analysis import Analysis
 from dirichlens.client.connection import Json
 from dirichlens.client.handles import Handle
+from dirichlens.studies.plan import TRAINED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ class Experiment(Handle):
     @property
     def exports(self) -> list[str]:
         """The files that `export` can fetch."""
-        tables = ("curves", "training") if self.info["kind"] in ("cnn", "vae") else ("curves",)
+        tables = ("curves", "training") if self.info["kind"] in TRAINED else ("curves",)
         return [*(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")), "archive.zip"]
 
     def curves(self) -> "pd.DataFrame":

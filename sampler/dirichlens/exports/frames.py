@@ -25,12 +25,25 @@ def trace_frame(trace: Mapping[str, Array], warmup: int) -> pd.DataFrame:
 
 
 def curves_frame(points: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """One row for each analysis, from the points of an experiment's curves."""
+    """One row for each analysis, from the points of an experiment's curves or of a study's."""
     points = list(points)
-    place, ids = (pd.DataFrame(points, columns=names) for names in (_PLACE, _IDS))
+    place, ids = (
+        pd.DataFrame(points, columns=[name for name in names if not points or name in points[0]])
+        for names in (_PLACE, _IDS)
+    )
     return pd.concat(
         [place, pd.DataFrame([measure_columns(point["measures"]) for point in points]), ids], axis=1
     )
+
+
+def training_frame(networks: Iterable[tuple[str, str, Any]]) -> pd.DataFrame:
+    """Each network's name, condition and training curve, which may be given as rows or as columns."""
+    rows = [
+        {"network": name, "condition": condition, **row}
+        for name, condition, curve in networks
+        for row in pd.DataFrame(curve).to_dict("records")
+    ]
+    return pd.DataFrame(rows, columns=None if rows else ["network", "condition", "epoch"])
 
 
 def measure_columns(report: Mapping[str, Any]) -> dict[str, Any]:

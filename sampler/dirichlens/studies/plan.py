@@ -1,7 +1,8 @@
-"""What a study consists of: the networks to train, and the point on a curve that each layer becomes."""
+"""What a study consists of: its jobs, its networks, and the point on a curve that each layer becomes."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from dirichlens.options import FitOptions
 from dirichlens.studies.options import (
@@ -15,6 +16,10 @@ from dirichlens.studies.options import (
 )
 
 _TITLES = {"true": "true labels", "augmented": "augmented", "random": "random labels"}
+TRAINING = "training"
+"""The name of the progress records with a network's loss and accuracy."""
+GRIDS = "grid/"
+"""How the names of a decoding job's images begin."""
 GRID_TITLES = {
     "prior": "From the prior",
     "predictive": "From the posterior predictive",
@@ -116,6 +121,49 @@ class VaeNetwork:
     def point(self, study: VaeStudy) -> Point:
         """Its codes' place on that curve."""
         return Point(self.name(study), "examples", self.title(study), self.beta, "codes", study.analysis)
+
+
+TRAINED: dict[str, tuple[Any, Any]] = {"cnn": (CnnStudy, CnnNetwork), "vae": (VaeStudy, VaeNetwork)}
+"""The kinds of job that train a network, each with its types of study and network."""
+
+
+def network_of(options: Mapping[str, Any]) -> tuple[Any, Any]:
+    """The study and the network in a job's options."""
+    study, network = TRAINED[options["study"]["kind"]]
+    return study.checked(**options["study"]), network(**options["network"])
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    kind: str
+    name: str
+    options: dict[str, Any]
+    after: Sequence[str] = ()
+    """The names of the jobs that it waits for."""
+    queue: str = "gpu"
+    total: float = 1
+
+
+def first_jobs(study: CnnStudy | VaeStudy | PretrainedStudy, *, labelled: bool) -> list[PlannedJob]:
+    """The jobs that a study starts with, each after those that it waits for. They lead to the others."""
+    spec = {"study": study.model_dump(mode="json")}
+    if isinstance(study, PretrainedStudy):
+        return [PlannedJob("pretrained", study.model, spec | {"labelled": labelled})]
+
+    def training(network: Any, place: int) -> PlannedJob:
+        options = spec | {"network": asdict(network), "place": place}
+        return PlannedJob(study.kind, network.name(study), options, total=study.epochs)
+
+    if isinstance(study, VaeStudy):
+        return [training(network, place) for place, network in enumerate(vae_networks(study))]
+    jobs, groups = [], cnn_groups(study)
+    for index, group in enumerate(groups):
+        # Places go copy by copy, so that on a server every condition has a curve before any has a second one.
+        jobs += [training(network, (network.copy - 1) * len(groups) + index) for network in group]
+        if "neurons" in study.views:
+            name, after = f"{group[0].title(study)}, pooling units", [each.name(study) for each in group]
+            jobs.append(PlannedJob("pooling", name, spec | {"network": asdict(group[0])}, after, "cpu"))
+    return jobs
 
 
 def cnn_groups(study: CnnStudy) -> list[list[CnnNetwork]]:

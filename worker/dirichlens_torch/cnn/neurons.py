@@ -1,10 +1,19 @@
 """The neuron view: the units of many copies of a network, as rows of one matrix."""
 
+import io
 from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from dirichlens.arrays import Array
+from dirichlens.arrays import Array, pack, unpack
+from dirichlens.errors import InputError
+from dirichlens.steps import Work
+from dirichlens.studies.plan import network_of
+from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask, activations_name
+
+_FORMAT = 1
 
 
 def pool_units(copies: Mapping[int, Callable[[], Array]]) -> tuple[Array, Array]:
@@ -18,3 +27,41 @@ def pool_units(copies: Mapping[int, Callable[[], Array]]) -> tuple[Array, Array]
     for index, load in enumerate(copies.values()):
         rows[index * units : (index + 1) * units] = load().T
     return rows, np.repeat([f"copy {copy}" for copy in copies], units)
+
+
+class PoolingWork(Work):
+    """Pools one layer in each step."""
+
+    unit = "layer"
+
+    def __init__(self, task: StudyTask) -> None:
+        self._study, self._network = network_of(task.options)
+        self._files = {job.options["network"]["copy"]: job.files for job in task.earlier}
+        if not self._files:
+            raise InputError("No copy of this network finished training, so there are no units to pool.")
+        # The choice of copies is kept: one that is resumed later must not join for the deeper layers alone.
+        self._state: dict[str, Any] = {"pooled": 0, "copies": list(self._files)}
+        if task.checkpoint is not None:
+            self._state, _ = unpack("pooling", _FORMAT, task.checkpoint)
+
+    def _activations(self, copy: int, name: str) -> Array:
+        values: Array = np.load(io.BytesIO(self._files[copy][name]))
+        return values
+
+    def advance(self, seconds: float, threads: int) -> StudyStep:
+        study, copies, layers = self._study, self._state["copies"], self._network.recorded(self._study)
+        epoch, layer = layers[self._state["pooled"]]
+        name, point = activations_name(epoch, layer), self._network.point(study, "neurons", layer, epoch)
+        values, labels = pool_units({copy: partial(self._activations, copy, name) for copy in copies})
+        notice = f"Only {len(copies)} of the {study.copies} copies finished training."
+        self._state["pooled"] += 1
+        return StudyStep(
+            done=self._state["pooled"] == len(layers),
+            completed=self._state["pooled"],
+            total=len(layers),
+            stage="pooling",
+            recordings=[Recording(point, values, labels, [notice] * (len(copies) < study.copies))],
+        )
+
+    def checkpoint(self) -> bytes:
+        return pack("pooling", _FORMAT, self._state, {})

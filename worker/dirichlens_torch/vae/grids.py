@@ -1,16 +1,25 @@
 """What a VAE's decoder makes of draws from the prior and from the mixture fitted to its codes."""
 
+import io
+
 import numpy as np
 import torch
 from PIL import Image
 
 from dirichlens import Fit
 from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+from dirichlens.steps import FIT, Work
 from dirichlens.studies.options import VaeStudy
+from dirichlens.studies.plan import GRIDS
 from dirichlens_torch.data.pictures import as_image
+from dirichlens_torch.device import default_device
+from dirichlens_torch.study_steps import StudyStep, StudyTask
 from dirichlens_torch.training import load_weights
 from dirichlens_torch.vae.network import VaeModel
 
+WEIGHTS = "weights"
+"""The file that decoding has its VAE from."""
 _COLUMNS = 10
 _ROWS = 6
 _GAP = 2
@@ -47,6 +56,28 @@ def image_grids(
             decoded = torch.cat([model.decode(batch) for batch in batches])
         grids[name] = _tile((decoded * 255).round().byte().permute(0, 2, 3, 1).numpy(force=True))
     return grids
+
+
+class DecodingWork(Work):
+    """One step, whose files are the grids as PNG."""
+
+    def __init__(self, task: StudyTask) -> None:
+        self._task = task
+
+    def advance(self, seconds: float, threads: int) -> StudyStep:
+        task, files = self._task, {}
+        if not task.earlier:
+            raise InputError("The analysis of the codes did not finish. Resume it, and then this job.")
+        torch.set_num_threads(threads)
+        study, fit = VaeStudy.checked(**task.options["study"]), Fit.from_bytes(task.earlier[0].files[FIT])
+        shape, device = task.options["image_shape"], task.device or default_device()
+        for name, grid in image_grids(study, task.files[WEIGHTS], shape, fit, device).items():
+            grid.save(png := io.BytesIO(), "PNG")
+            files[GRIDS + name] = png.getvalue()
+        return StudyStep(done=True, completed=1, stage="decoding", files=files)
+
+    def checkpoint(self) -> bytes:
+        return b""
 
 
 def _tile(pictures: Array) -> Image.Image:

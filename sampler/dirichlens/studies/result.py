@@ -1,0 +1,137 @@
+"""What a study that ran without a server found."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from PIL import Image
+
+from dirichlens.arrays import pack, unpack
+from dirichlens.errors import InputError
+from dirichlens.fitting.fit import Fit
+from dirichlens.fitting.report import FitReport
+from dirichlens.options import FitOptions
+from dirichlens.quantities import HEADLINES, SUMMARISED
+from dirichlens.results.report import Report, weakest
+from dirichlens.results.result import Result
+from dirichlens.studies.options import View
+from dirichlens.studies.plan import Point
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+_KIND, _VERSION = "study", 1
+_PLAIN = ("axis", "training", "failures", "conditions", "cautions")
+_TABLE_BOUNDS = {"": "", "_low": "_low", "_high": "_high", "_minimum": "_min", "_maximum": "_max"}
+
+
+class StudyReport(Report):
+    """The verdict is the weakest among the representations."""
+
+    analyses: dict[str, FitReport]
+    failures: dict[str, str]
+
+
+@dataclass
+class StudyResult(Result):
+    """What a study found. Every dictionary is keyed by the name of a representation or a network."""
+
+    axis: str
+    """What the positions are: "layer", "epoch" or "beta"."""
+    points: dict[str, Point] = field(default_factory=dict)
+    """Each representation's view, condition, position and copy."""
+    fits: dict[str, Fit] = field(default_factory=dict)
+    """Each representation's mixture."""
+    training: dict[str, list[dict[str, float | None]]] = field(default_factory=dict)
+    """Each network's loss and accuracy over the epochs."""
+    grids: dict[str, dict[str, Image.Image]] = field(default_factory=dict)
+    """Each VAE's decoded draws: "prior", "predictive", "components" and "marginals"."""
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why a network or an analysis failed. The rest of the study goes on without it."""
+    conditions: dict[str, str] = field(default_factory=dict)
+    """What each network was trained under."""
+    cautions: list[str] = field(default_factory=list)
+    """The notices that concern the study, and no single fit."""
+
+    @property
+    def report(self) -> StudyReport:  # type: ignore[override]
+        """Every representation's report, and what failed."""
+        reports = {name: fit.report for name, fit in self.fits.items()}
+        verdict = weakest(report.verdict for report in reports.values())
+        worst = next(name for name, report in reports.items() if report.verdict == verdict)
+        notices = [f"{name} failed: {cause}" for name, cause in self.failures.items()] + self.cautions
+        notices += [f"{name}: {notice}" for name, report in reports.items() for notice in report.notices]
+        advice = f"{worst}: {reports[worst].advice}"
+        return StudyReport(
+            verdict=verdict, advice=advice, notices=notices, analyses=reports, failures=self.failures
+        )
+
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        """The curves and the networks' training, as a server exports them for an experiment."""
+        from dirichlens.exports.frames import curves_frame, training_frame
+
+        reports = {name: fit.report.model_dump() for name, fit in self.fits.items()}
+        return {
+            "curves": curves_frame(
+                vars(self.points[name]) | report | {"measures": report} for name, report in reports.items()
+            ),
+            "training": training_frame(
+                (name, self.conditions.get(name, ""), rows) for name, rows in self.training.items()
+            ),
+        }
+
+    def table(self) -> "pd.DataFrame":
+        """The table "curves", with each representation's rows, and its extremes also under longer names."""
+        curves = self.tables()["curves"].assign(rows=[fit.report.rows for fit in self.fits.values()])
+        first = curves[["name", "view", "condition", "position", "copy", "rows", "dims", "verdict"]].copy()
+        for measure in (name for name in SUMMARISED if name in curves):
+            for suffix, short in _TABLE_BOUNDS.items():
+                first[measure + suffix] = curves.get(measure + short, np.nan)
+        return first.join(curves.drop(columns=first.columns, errors="ignore"))
+
+    def figure(self, measure: str = HEADLINES[0], *, view: View | None = None) -> "go.Figure":
+        """The dashboard's curves, in one view: by default the first that the study has."""
+        from dirichlens.figures.curve_data import Reading
+        from dirichlens.figures.curves import draw_curves
+
+        known = dict.fromkeys(name for fit in self.fits.values() for name in fit.report.measures)
+        if measure not in known:
+            raise InputError(f"There is no measure {measure!r}. The measures are {', '.join(known)}.")
+        view = view or next(iter(self.points.values())).view
+        readings = []
+        for name, point in self.points.items():
+            report = self.fits[name].report
+            if point.view == view and (value := report.measures.get(measure)):
+                bounds = (value.mean, value.low, value.high)
+                readings.append(
+                    Reading(point.condition, point.position, *bounds, report.verdict, name, view, report.dims)
+                )
+        return draw_curves(readings, measure, self.axis)
+
+    def to_bytes(self) -> bytes:
+        points = [
+            vars(point) | {"options": point.options.model_dump(mode="json")} for point in self.points.values()
+        ]
+        arrays = {
+            f"fit{i}": np.frombuffer(self.fits[name].to_bytes(), np.uint8)
+            for i, name in enumerate(self.points)
+        }
+        for i, grids in enumerate(self.grids.values()):
+            arrays |= {f"{grid}{i}": np.asarray(image) for grid, image in grids.items()}
+        fields = {"points": points, "grids": {name: list(grids) for name, grids in self.grids.items()}}
+        return pack(_KIND, _VERSION, fields | {name: getattr(self, name) for name in _PLAIN}, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        fields, arrays = unpack(_KIND, _VERSION, data)
+        result = cls(**{name: fields[name] for name in _PLAIN})
+        for i, saved in enumerate(fields["points"]):
+            point = Point(**saved | {"options": FitOptions.checked(**saved["options"])})
+            result.points[point.name], result.fits[point.name] = (
+                point,
+                Fit.from_bytes(arrays[f"fit{i}"].tobytes()),
+            )
+        for i, (name, grids) in enumerate(fields["grids"].items()):
+            result.grids[name] = {grid: Image.fromarray(arrays[f"{grid}{i}"]) for grid in grids}
+        return result

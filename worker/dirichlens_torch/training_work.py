@@ -1,0 +1,112 @@
+"""Training one network of a study in steps, and handing on the layers that it records."""
+
+import io
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from dirichlens.arrays import Array
+from dirichlens.steps import Work
+from dirichlens.studies.plan import TRAINING, PlannedJob, network_of
+from dirichlens_torch.cnn.training import CnnTraining
+from dirichlens_torch.data.pictures import thumbnails
+from dirichlens_torch.device import default_device
+from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask, activations_name
+from dirichlens_torch.training import NetworkTraining
+from dirichlens_torch.vae.grids import WEIGHTS
+from dirichlens_torch.vae.training import CODES, VaeTraining
+
+Layers = Iterable[tuple[tuple[int, int], Array]]
+"""Activations by epoch and layer."""
+
+
+class TrainingWork(Work):
+    """On a server, a layer is handed on as soon as it is recorded.
+
+    Without one, its analysis would be lost with the process. Every layer is then kept as a file, and a last
+    step hands them all on, as often as the study is run.
+    """
+
+    unit = "epoch"
+    _TRAINER: ClassVar[Callable[..., NetworkTraining]]
+
+    def __init__(self, task: StudyTask) -> None:
+        self._task, (self._study, self._network) = task, network_of(task.options)
+        self._data, device = task.images(self._study), task.device or default_device()
+        self._training = type(self)._TRAINER(self._study, self._network, self._data, device)
+        self._summary: dict[str, Any] | None = None
+        if task.checkpoint is not None:
+            self._training.restore(task.checkpoint)
+
+    @abstractmethod
+    def _recorded(self) -> list[tuple[int, int]]:
+        """Every epoch and layer that it records."""
+
+    @abstractmethod
+    def _recordings(self, layers: Layers) -> Iterator[Recording]: ...
+
+    def advance(self, seconds: float, threads: int) -> StudyStep:
+        training, files, serverless = self._training, self._task.files, self._task.serverless
+        if training.done:
+            layers = ((key, np.load(io.BytesIO(files[activations_name(*key)]))) for key in self._recorded())
+            return StudyStep(done=True, recordings=self._recordings(layers))
+        torch.set_num_threads(threads)
+        added = training.advance(seconds)
+        if added.rows:
+            self._summary = added.rows[-1] | {"device": training.device.type}
+        kept = added.recorded if serverless or "neurons" in getattr(self._study, "views", ()) else {}
+        recordings = [] if serverless else list(self._recordings(added.recorded.items()))
+        return StudyStep(
+            done=training.done and not serverless,
+            completed=training.step / training.steps_per_epoch,
+            total=self._study.epochs,
+            stage="training",
+            progress=[(TRAINING, row) for row in added.rows],
+            files={activations_name(*key): _npy(values) for key, values in kept.items()},
+            recordings=recordings,
+            pictures=thumbnails(self._data.test.pixels) if recordings else None,
+        )
+
+    def checkpoint(self) -> bytes:
+        return self._training.checkpoint()
+
+    def summary(self) -> dict[str, Any] | None:
+        return self._summary
+
+
+class CnnWork(TrainingWork):
+    _TRAINER = CnnTraining
+
+    def _recorded(self) -> list[tuple[int, int]]:
+        return list(self._network.recorded(self._study))
+
+    def _recordings(self, layers: Layers) -> Iterator[Recording]:
+        study, network = self._study, self._network
+        for (epoch, layer), values in layers if network.in_example_view(study) else ():
+            yield Recording(network.point(study, "examples", layer, epoch), values, self._data.test_labels)
+
+
+class VaeWork(TrainingWork):
+    """Once its codes are analysed, draws from their mixture are decoded."""
+
+    _TRAINER = VaeTraining
+
+    def _recorded(self) -> list[tuple[int, int]]:
+        return [(self._study.epochs, CODES)]
+
+    def _recordings(self, layers: Layers) -> Iterator[Recording]:
+        point, shape = self._network.point(self._study), self._data.test.pixels.shape[1:]
+        options = {**self._task.options, "image_shape": shape}
+        decoding = PlannedJob("decoding", f"{point.name}, image grids", options)
+        for _, codes in layers:
+            weights = {WEIGHTS: self.checkpoint()}
+            yield Recording(point, codes, self._data.test_labels, follower=decoding, handed_on=weights)
+
+
+def _npy(values: Array) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, values)
+    return buffer.getvalue()
