@@ -1,15 +1,14 @@
 """Whole studies in this process, with no server."""
 
 import io
-from collections.abc import Callable, MutableMapping, Sequence
-from contextlib import ExitStack
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Any
 
 import torch
 from PIL import Image
@@ -18,11 +17,12 @@ from tqdm.auto import tqdm
 import dirichlens
 from dirichlens.errors import InputError
 from dirichlens.steps import FIT, show_step, store_files
-from dirichlens.studies.options import CnnStudy, PretrainedStudy, TrainedStudy, VaeStudy
+from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
 from dirichlens.studies.plan import GRIDS, TRAINED, PlannedJob, first_jobs, network_of
 from dirichlens.studies.result import StudyResult
 from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.data.sources import study_data
+from dirichlens_torch.device import default_device
 from dirichlens_torch.study_steps import STUDY_WORK, FinishedJob, Recording, StudyTask
 from dirichlens_torch.workspace import KeptNetwork, Workspace
 
@@ -46,26 +46,12 @@ def run_study(
     `labelled`, each line of text starts with its label and a tab. With a `folder`, checkpoints and
     activations are kept there: a second call goes on where the first one stopped.
     """
-    own, result = None if data is None else Path(data), StudyResult(study.axis)
-    images = study_data(study, own) if isinstance(study, TrainedStudy) else None
-    task_for = partial(
-        StudyTask,
-        (),
-        own_data=lambda: own,
-        images=lambda _: cast(SplitImages, images),
-        device=None if device is None else torch.device(device),
-        serverless=True,
-    )
-    driver, finished = _Driver(task_for, result, progress), dict[str, FinishedJob]()
-    with ExitStack() as scratch:
-        if isinstance(study, TrainedStudy) and images is not None:
-            kept = scratch.enter_context(TemporaryDirectory()) if folder is None else folder
-            workspace = Workspace(Path(kept), study, images)
+    result, finished = StudyResult(study.axis), dict[str, FinishedJob]()
+    own, chosen = None if data is None else Path(data), torch.device(device or default_device())
+    with TemporaryDirectory() as scratch:
+        driver = _Driver(study, own, Path(scratch if folder is None else folder), chosen, progress, result)
         for job in tqdm(first_jobs(study, labelled=labelled), unit="job", disable=not progress):
-            files: MutableMapping[str, bytes] = {}
-            if job.kind in TRAINED:
-                network = network_of(job.options)[1]
-                files, result.conditions[job.name] = workspace.network(network), network.title(study)
+            files = driver.files_of(job)
             if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
                 finished[job.name] = FinishedJob(job.options, files)
     if not result.fits:
@@ -78,24 +64,50 @@ def run_study(
 class _Driver:
     """Does for a study's jobs what a server's workers do, one job after another."""
 
-    task_for: Callable[..., StudyTask]
-    result: StudyResult
+    study: Any
+    own: Path | None
+    folder: Path
+    device: torch.device
     progress: bool
+    result: StudyResult
+
+    @cached_property
+    def _images(self) -> SplitImages:
+        return study_data(self.study, self.own)
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(self.folder, self.study, self._images)
+
+    def files_of(self, job: PlannedJob) -> MutableMapping[str, bytes]:
+        """A network's files are kept in the folder, and any other job's in memory."""
+        if job.kind not in TRAINED:
+            return {}
+        _, network = network_of(job.options)
+        self.result.conditions[job.name] = network.title(self.study)
+        return self._workspace.network(network)
 
     def run(self, job: PlannedJob, files: MutableMapping[str, bytes], earlier: Sequence[FinishedJob]) -> bool:
         """Whether the job succeeded. The study goes on if it did not."""
-        kept, checkpoint = files if isinstance(files, KeptNetwork) else None, None
+        kept, checkpoint, seconds = files if isinstance(files, KeptNetwork) else None, None, 0
         if kept is not None:
-            self.result.training[job.name], checkpoint = kept.load()
+            (self.result.training[job.name], checkpoint), seconds = kept.load(), _SECONDS_BETWEEN_CHECKPOINTS
+        task = StudyTask(
+            inputs=(),
+            options=job.options,
+            files=files,
+            checkpoint=checkpoint,
+            earlier=earlier,
+            own_data=lambda: self.own,
+            images=lambda _: self._images,
+            device=self.device,
+            serverless=True,
+        )
         try:
-            work = resolve_name(STUDY_WORK[job.kind])(
-                self.task_for(job.options, files, checkpoint, earlier=earlier)
-            )
+            work = resolve_name(STUDY_WORK[job.kind])(task)
             with tqdm(unit=work.unit, leave=False, disable=not self.progress) as bar:
                 while True:
-                    step = work.advance(
-                        0 if kept is None else _SECONDS_BETWEEN_CHECKPOINTS, torch.get_num_threads()
-                    )
+                    step = work.advance(seconds, torch.get_num_threads())
                     store_files(step, files)
                     if kept is not None and not step.done:
                         self.result.training[job.name] += [row for _, row in step.progress]
