@@ -3,6 +3,10 @@
 import json
 
 import pytest
+import torch
+
+from dirichlens_torch import PretrainedStudy
+from dirichlens_torch.pretrained.probe import PretrainedProbe
 
 transformers = pytest.importorskip("transformers")
 
@@ -10,7 +14,7 @@ WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "a", "cat", "dog",
 _SMALL = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
 
 
-def _words(folder, **special):
+def words(folder, **special):
     vocabulary = {word: index for index, word in enumerate(WORDS)}
     transformers.BertTokenizer(vocab=vocabulary, **special).save_pretrained(folder)
     return folder
@@ -25,21 +29,13 @@ def _pixels(folder):
 def bert(folder):
     config = transformers.BertConfig(vocab_size=len(WORDS), max_position_embeddings=16, **_SMALL)
     transformers.BertModel(config).save_pretrained(folder)
-    return _words(folder)
+    return words(folder)
 
 
 def gpt(folder):
     config = transformers.GPT2Config(vocab_size=len(WORDS), n_positions=16, n_embd=12, n_layer=2, n_head=2)
     transformers.GPT2Model(config).save_pretrained(folder)
-    return _words(folder, pad_token=None, eos_token="[SEP]", padding_side="left")
-
-
-def t5(folder):
-    config = transformers.T5Config(
-        vocab_size=len(WORDS), d_model=12, d_kv=4, d_ff=8, num_layers=2, num_heads=2
-    )
-    transformers.T5Model(config).save_pretrained(folder)
-    return _words(folder)
+    return words(folder, pad_token=None, eos_token="[SEP]", padding_side="left")
 
 
 def vit(folder):
@@ -53,6 +49,18 @@ def resnet(folder):
     config = transformers.ResNetConfig(embedding_size=4, hidden_sizes=[8, 12], depths=[1, 1])
     transformers.ResNetModel(config).save_pretrained(folder)
     return _pixels(folder)
+
+
+def record(folder, data, **settings):
+    study = PretrainedStudy(model=str(folder), **settings)
+    with PretrainedProbe(study, data, torch.device("cpu")) as probe:
+        parts = [probe.record(start) for start in range(0, probe.count, study.batch_size)]
+        return {point.name: values for point, values, _ in probe.representations(parts)}
+
+
+def configure(folder, file="config.json", **changes):
+    settings = json.loads((folder / file).read_text())
+    (folder / file).write_text(json.dumps(settings | changes))
 
 
 def cached(hub, name):

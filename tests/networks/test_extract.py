@@ -56,6 +56,32 @@ def test_channels_last_blocks_are_averaged_over_the_right_axes():
     close(found["0.mix"], found["0"])
 
 
+class ChannelNorm(nn.LayerNorm):
+    def forward(self, x):
+        return super().forward(x.movedim(1, -1)).movedim(-1, 1).contiguous()
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (5, 4), (5, 6), (4,)])
+def test_maps_as_wide_as_they_have_channels_are_averaged_over_space(shape):
+    def block(self, x):
+        return x + self.mix(self.norm(self.spread(x).movedim(1, -1))).movedim(-1, 1)
+
+    convolution = [nn.Conv1d, nn.Conv2d][len(shape) - 1]
+    model = nn.Sequential(
+        convolution(2, 4, 1),
+        ChannelNorm(4),
+        nn.LayerNorm([4, *shape]),
+        Model(block, spread=convolution(4, 4, 1), norm=nn.LayerNorm(4), mix=nn.Linear(4, 4)),
+        nn.GELU(),
+        Model(lambda self, x: x.movedim(1, -1)),
+    )
+    x = torch.randn(3, 2, *shape)
+    found = extract(model, [x], list("012345"))
+    for name in "01234":
+        close(found[name], model[: int(name) + 1](x).flatten(2).mean(2))
+    close(found["5"], found["4"])
+
+
 @pytest.mark.parametrize("batch_first", [True, False])
 @pytest.mark.parametrize("batch_size", [1, 3, 5, 10])
 def test_a_recurrent_layers_tuple_gives_its_outputs_even_when_batch_and_length_are_equal(
@@ -144,6 +170,41 @@ def test_a_mask_of_another_length_is_refused_rather_than_ignored():
         extract(model, [batch], ["linear"])
 
 
+def test_a_default_layer_is_never_left_out_for_its_mask_in_silence():
+    def run(self, x, attention_mask):
+        return self.strided(self.first(x)[:, ::2])
+
+    model = Model(run, first=nn.Linear(3, 5), strided=nn.Linear(5, 5))
+    batch = {"x": torch.randn(2, 6, 3), "attention_mask": torch.tensor([[1] * 6, [1] * 3 + [0] * 3])}
+    with pytest.warns(UserWarning, match="'strided' is left out.*3 positions"):
+        assert list(extract(model, [batch])) == ["first"]
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_compiled_model_that_has_run_is_recorded_and_stays_compiled(in_place):
+    graphs, runs = [], []
+
+    def backend(graph, _inputs):
+        graphs.append(graph)
+        return lambda *inputs: runs.append(1) or graph(*inputs)
+
+    model = Model(
+        lambda self, x: self.last(self.first(x).relu()), first=nn.Linear(3, 4), last=nn.Linear(4, 2)
+    )
+    x = torch.randn(6, 3)
+    expected = extract(model.eval(), x)
+    compiled = model.compile(backend=backend) or model if in_place else torch.compile(model, backend=backend)
+    with torch.no_grad():
+        compiled(x)
+        found, named = extract(compiled, x), extract(compiled, x, "last")
+        compiled(x)
+
+    assert list(found) == [name for name, module in compiled.named_modules() if isinstance(module, nn.Linear)]
+    close(np.hstack(list(found.values())), np.hstack(list(expected.values())))
+    close(named["last"], expected["last"])
+    assert (len(graphs), len(runs)) == (1, 2)
+
+
 def test_labels_stay_with_their_rows_under_a_shuffling_loader():
     x, model = torch.randn(30, 3), nn.Sequential(nn.Linear(3, 4))
     found = extract(model, DataLoader(TensorDataset(x, torch.arange(30)), batch_size=8, shuffle=True))
@@ -193,6 +254,24 @@ def test_a_table_of_positions_is_left_out_by_default_and_refused_by_name():
     assert list(extract(model, [ids[:3]])) == ["words"]
     with pytest.raises(InputError, match=r"'places'.*shape \(3, 4\) for 5 examples"):
         extract(model, [ids], ["places"])
+
+
+@pytest.mark.parametrize("form", [(-1,), (1, -1), (-1, 1)])
+@pytest.mark.parametrize("batch_size", [1, 3])
+def test_a_table_of_positions_with_a_batchs_shape_is_left_out(form, batch_size):
+    def run(self, x):
+        return self.head((x + self.places(torch.arange(3).reshape(form)).reshape(3, 4)).amax(1))
+
+    model = Model(run, places=nn.Embedding(3, 4), head=nn.Linear(4, 2))
+    assert list(extract(model, torch.randn(6, 3, 4).split(batch_size))) == ["head"]
+
+
+@pytest.mark.parametrize("batch_size", [1, 2, 4])
+def test_words_that_happen_to_count_up_are_no_positions(batch_size):
+    model = Model(lambda self, x: self.words(x.long()), words=nn.Embedding(9, 4))
+    ids = torch.tensor([[0, 1, 2], [1, 2, 3], [5, 2, 7], [2, 3, 4]])
+    close(extract(model, ids.float().split(batch_size))["words"], model(ids).mean(1))
+    close(extract(model, ids[:2].split(batch_size))["words"], model(ids[:2]).mean(1))
 
 
 @pytest.mark.parametrize(

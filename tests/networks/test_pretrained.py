@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import torch
@@ -7,11 +5,9 @@ from numpy.testing import assert_allclose
 
 from dirichlens import InputError
 from dirichlens_torch import PretrainedStudy, run_study
-from dirichlens_torch.pretrained.probe import PretrainedProbe
-from tests.networks import models
+from tests.networks import families, models
 from tests.networks.files import pets, write
-
-CPU = torch.device("cpu")
+from tests.networks.models import configure, record
 
 
 @pytest.fixture
@@ -24,26 +20,10 @@ def pictures(tmp_path):
     return write(tmp_path, {"pets.zip": pets(10)}) / "pets.zip"
 
 
-def record(folder, data, **settings):
-    study = PretrainedStudy(model=str(folder), **settings)
-    with PretrainedProbe(study, data, CPU) as probe:
-        parts = [probe.record(start) for start in range(0, probe.count, study.batch_size)]
-        return {point.name: values for point, values, _ in probe.representations(parts)}
-
-
-@pytest.mark.parametrize(
-    ("build", "blocks"),
-    [
-        (models.bert, ["encoder.layer.0", "encoder.layer.1"]),
-        (models.gpt, ["h.0", "h.1"]),
-        (models.t5, ["block.0", "block.1"]),
-    ],
-)
-def test_a_lines_row_does_not_depend_on_the_lines_beside_it(tmp_path, lines, build, blocks):
-    folder = build(tmp_path / "model")
+def test_a_tokenizer_that_pads_on_the_left_or_not_at_all_changes_no_row(tmp_path, lines):
+    folder = models.gpt(tmp_path / "model")
     together, paired = (record(folder, lines, batch_size=size) for size in (9, 2))
-    assert list(together) == list(paired)
-    assert list(together)[1:3] == blocks
+    assert list(together) == list(paired) == ["wte", "h.0", "h.1"]
     for name in together:
         assert_allclose(together[name], paired[name], atol=1e-5)
 
@@ -62,9 +42,11 @@ def test_text_layers_are_the_models_own_hidden_states(tmp_path, lines):
         assert_allclose(found[name][4], state[0].mean(0), atol=1e-5)
 
 
-def test_lines_longer_than_the_model_takes_are_cut(tmp_path):
-    write(tmp_path, {"long.txt": b"cat " * 14 + b"\n" + b"cat " * 500})
-    short, long = record(models.bert(tmp_path / "model"), tmp_path / "long.txt")["encoder.layer.1"]
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_lines_longer_than_the_model_takes_are_cut(tmp_path, family):
+    folder = families.save(tmp_path / "model", family, "text")
+    write(tmp_path, {"long.txt": b"cat " * 510 + b"\n" + b"cat " * 900})
+    short, long = record(folder, tmp_path / "long.txt", max_tokens=1000)["encoder.layer.1"]
     assert_allclose(short, long, atol=1e-6)
 
 
@@ -88,11 +70,6 @@ def test_a_study_of_a_named_data_set_needs_no_server(tmp_path):
     assert set(np.unique(fit.user_labels)) <= set("0123456789")
 
 
-def configure(folder, **changes):
-    settings = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(settings | changes))
-
-
 def test_pickled_weights_are_refused(tmp_path, lines):
     folder = models.bert(tmp_path / "model")
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
@@ -113,6 +90,13 @@ def test_weights_that_the_file_lacks_are_not_made_up(tmp_path, lines):
     folder = models.bert(tmp_path / "model")
     configure(folder, num_hidden_layers=3)
     with pytest.raises(InputError, match=r"no weights for encoder\.layer\.2"):
+        record(folder, lines)
+
+
+def test_a_tokenizer_that_the_folder_lacks_is_not_made_up(tmp_path, lines):
+    folder = models.bert(tmp_path / "model")
+    (folder / "tokenizer.json").unlink()
+    with pytest.raises(InputError, match="tokenizer's files are missing"):
         record(folder, lines)
 
 

@@ -1,5 +1,6 @@
-"""Loading a model by name: safetensors weights only, and none of the repository's code."""
+"""Loading a model from its folder: safetensors weights only, and none of the repository's code."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -7,73 +8,67 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from torch import nn
 
 from dirichlens.errors import InputError
 
 Modality = Literal["images", "text"]
 
-_FILES = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
-_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+SAFELY = {"trust_remote_code": False, "local_files_only": True}
+
+_INPUTS = {"text": "input_ids", "images": "pixel_values"}
+_TOWERS = {
+    "text": ("text_model", "language_model", "text_encoder"),
+    "images": ("vision_model", "vision_tower", "vision_encoder", "visual"),
+}
+_OPTIONAL_PACKAGES = ("timm", "torchvision", "sentencepiece", "sacremoses", "tiktoken")
 
 
-def model_folder(name: str, revision: str, *, local: bool) -> Path:
-    """Download the model unless it is cached. With `local`, `name` may be a folder."""
-    if find_spec("transformers") is None:
-        raise InputError(
-            "Pretrained models need the transformers package. Install Dirichlens's transformers extra."
-        )
-    from huggingface_hub import snapshot_download
+def load_model(name: str, folder: Path, modality: Modality) -> Any:
+    """The part of the model that encodes `modality`."""
+    import transformers
 
-    if local and Path(name).is_dir():
-        folder = Path(name)
-    else:
-        with _explained(f"The model {name} cannot be fetched from Hugging Face"):
-            folder = Path(
-                snapshot_download(name, revision=revision, allow_patterns=_FILES, ignore_patterns="*/*")
-            )
-    if not any(folder.glob("model*.safetensors")):
-        raise InputError(f"{name} has no safetensors weights. Other formats are pickles, which can run code.")
-    return folder
-
-
-def load_model(name: str, folder: Path, modality: Modality) -> tuple[nn.Module, Any]:
-    """The part of the model that encodes `modality`, and its image processor or tokenizer."""
-    from transformers import AutoConfig, AutoImageProcessor, AutoModel, AutoTokenizer
-
-    with _explained(f"The model {name} cannot be loaded"):
-        config = AutoConfig.from_pretrained(folder, **_SAFELY)
+    with explained(f"The model {name} cannot be loaded"):
+        config = transformers.AutoConfig.from_pretrained(folder, **SAFELY)
         if getattr(config, "quantization_config", None):
             raise ValueError(
                 "it is quantised, which takes code from elsewhere. Use its unquantised original."
             )
+        if modality == "images" and hasattr(config, "image_token_id") and hasattr(config, "text_config"):
+            config.text_config.num_hidden_layers = 1  # Its language model is not run, and dwarfs the rest.
+        # AutoModel would add a decoder of random weights, larger than the encoder itself.
+        saved_as = (config.architectures or [""])[0]
+        encoder = getattr(transformers, saved_as, None) if saved_as.endswith("T5EncoderModel") else None
         # A configuration may name kernels on the hub for these two; "eager" is transformers' own code.
-        model, loading = AutoModel.from_pretrained(
+        model, loading = (encoder or transformers.AutoModel).from_pretrained(
             folder,
+            config=config,
             use_safetensors=True,
             output_loading_info=True,
             dtype=torch.float32,
             attn_implementation="eager",
             experts_implementation="eager",
-            **_SAFELY,
+            **SAFELY,
         )
-        _refuse_random_weights(model, loading["missing_keys"])
-    tower, wanted = ("text_model", "input_ids") if modality == "text" else ("vision_model", "pixel_values")
-    if hasattr(model, tower):
-        model = getattr(model, tower)
-    elif model.main_input_name != wanted:
-        remedy = "Give it images." if modality == "text" else "Give it a file of text, one example a line."
+    part = _part_for(name, model, modality)
+    prefix = next(f"{path}.".lstrip(".") for path, module in model.named_modules() if module is part)
+    with explained(f"The model {name} cannot be loaded"):
+        missing = [key.removeprefix(prefix) for key in loading["missing_keys"] if key.startswith(prefix)]
+        _refuse_random_weights(part, missing)
+    return part
+
+
+def _part_for(name: str, model: Any, modality: Modality) -> Any:
+    for tower in _TOWERS[modality]:
+        if getattr(model, tower, None) is not None:
+            return getattr(model, tower)
+    if model.main_input_name != _INPUTS[modality]:
+        remedy = {
+            "pixel_values": "Give it images.",
+            "input_ids": "Give it a file of text, one example a line.",
+        }.get(model.main_input_name, "Record its layers with dirichlens_torch.extract.")
         raise InputError(f"{name} does not take {modality}. {remedy}")
-    elif modality == "text" and config.is_encoder_decoder:
-        model = model.get_encoder()
-    with _explained(f"The model {name} has no usable preprocessing for {modality}"):
-        if modality == "images":
-            return model, AutoImageProcessor.from_pretrained(folder, backend="pil", **_SAFELY)
-        # Padding on the left would shift the positions of the real tokens.
-        tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="right", **_SAFELY)
-        if tokenizer.pad_token is None:
-            tokenizer.pad_token = tokenizer.eos_token
-        return model, tokenizer
+    has_encoder = model.config.is_encoder_decoder or type(model).__name__.endswith("EncoderModel")
+    return model.get_encoder() if modality == "text" and has_encoder else model
 
 
 def _refuse_random_weights(model: Any, missing: Iterable[str]) -> None:
@@ -86,10 +81,16 @@ def _refuse_random_weights(model: Any, missing: Iterable[str]) -> None:
 
 
 @contextmanager
-def _explained(what: str) -> Iterator[None]:
+def explained(what: str) -> Iterator[None]:
+    """Turn what transformers raises about a model's files into an `InputError` that begins with `what`."""
     from safetensors import SafetensorError
 
     try:
         yield
     except (OSError, ValueError, ImportError, SafetensorError) as error:
-        raise InputError(f"{what}: {' '.join(str(error).split())[:400]}") from error
+        message = " ".join(str(error).split())
+        for package in _OPTIONAL_PACKAGES:
+            if re.search(rf"\b{package}\b", message, re.IGNORECASE) and find_spec(package) is None:
+                message = f"it needs a further package. Run `pip install {package}` where the study runs."
+                break
+        raise InputError(f"{what}: {message[:400]}") from error

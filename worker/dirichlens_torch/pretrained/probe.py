@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,8 +13,11 @@ from dirichlens.studies.plan import Point
 from dirichlens_torch.data.pictures import THUMBNAIL_SIDE, square
 from dirichlens_torch.device import explained_memory
 from dirichlens_torch.pretrained.examples import choose_examples
-from dirichlens_torch.pretrained.loading import load_model, model_folder
-from dirichlens_torch.probing.extraction import extract
+from dirichlens_torch.pretrained.hub import model_folder
+from dirichlens_torch.pretrained.images import ImageRecorder
+from dirichlens_torch.pretrained.loading import load_model
+from dirichlens_torch.pretrained.text import TextRecorder
+from dirichlens_torch.probing.precision import exact_convolutions
 
 
 def join(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
@@ -44,8 +45,12 @@ class PretrainedProbe(ExitStack):
             self.examples = choose_examples(study, own, datasets, files, labelled=labelled)
             folder = model_folder(study.model, study.revision, local=local_models)
             with explained_memory("Choose a smaller model."):
-                model, self._preprocess = load_model(study.model, folder, self.examples.modality)
-                self.model = model.to(device)
+                self.model = load_model(study.model, folder, self.examples.modality).to(device)
+            self._recorder = (
+                ImageRecorder(study.model, folder, self.model, study.layers)
+                if self.examples.modality == "images"
+                else TextRecorder(study.model, folder, self.model, study.layers, study.max_tokens)
+            )
             self.push(files.pop_all())
         self.count = len(self.examples.rows)
 
@@ -54,23 +59,8 @@ class PretrainedProbe(ExitStack):
         chosen = [
             self.examples.fetch(row) for row in self.examples.rows[start : start + self.study.batch_size]
         ]
-        batches = self._images(chosen) if self.examples.modality == "images" else [self._text(chosen)]
-        with explained_memory("Lower batch_size or max_tokens."):
-            return extract(self.model, batches, self.study.layers)
-
-    def _images(self, images: list[Any]) -> Iterator[dict[str, torch.Tensor]]:
-        # Only equal sizes share a batch: padding would enter the average over space.
-        each = (self._preprocess(images=image, return_tensors="pt")["pixel_values"] for image in images)
-        for _, alike in groupby(each, key=lambda pixels: pixels.shape):
-            yield {"pixel_values": torch.cat(list(alike))}
-
-    def _text(self, lines: list[str]) -> Mapping[str, torch.Tensor]:
-        positions = getattr(self.model.config, "max_position_embeddings", None) or self.study.max_tokens
-        longest = min(self.study.max_tokens, self._preprocess.model_max_length, positions)
-        tokens = self._preprocess(
-            lines, padding=True, truncation=True, max_length=longest, return_tensors="pt"
-        )
-        return {name: tokens[name] for name in ("input_ids", "attention_mask")}
+        with explained_memory("Lower batch_size or max_tokens."), exact_convolutions():
+            return self._recorder.record(chosen)
 
     def representations(
         self, parts: Sequence[Mapping[str, Array]]

@@ -12,6 +12,7 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 
 _LABELS = ("labels", "label")
+_ATTENDED = ("attention_mask", "pixel_attention_mask")
 # In PyTorch's own masks True marks padding; in Hugging Face's `attention_mask` 1 marks a token.
 _PADDING = ("src_key_padding_mask", "key_padding_mask", "padding_mask")
 
@@ -36,6 +37,37 @@ class Batch:
         kwargs = {name: cut(value) for name, value in self.kwargs.items()}
         return type(self)(tuple(map(cut, self.args)), kwargs, stop - start, cut(self.tokens))
 
+    def holds(self, tensor: Tensor) -> bool:
+        """Whether `tensor` is one of the inputs, or a view of one."""
+        inputs = (value for value in (*self.args, *self.kwargs.values()) if isinstance(value, Tensor))
+        return any(_memory(value) == _memory(tensor) for value in inputs if not value.is_sparse)
+
+    @property
+    def can_unpad(self) -> bool:
+        """Whether there is padding, and a keyword input besides the mask that it can be cut from."""
+        sequences = sum(self._is_sequence(*argument) for argument in self.kwargs.items())
+        return self.tokens is not None and not bool(self.tokens.all()) and sequences > 1
+
+    def unpadded(self, row: int) -> Self:
+        """The same call on the real tokens of one example."""
+        alone = self.rows(row, row + 1)
+        assert alone.tokens is not None
+        real = alone.tokens[0]
+        kwargs = {
+            name: value[:, real] if alone._is_sequence(name, value) else value
+            for name, value in alone.kwargs.items()
+        }
+        return type(self)(alone.args, kwargs, 1, alone.tokens[:, real])
+
+    def _is_sequence(self, name: str, value: Any) -> bool:
+        if self.tokens is None or not isinstance(value, Tensor) or name.startswith("decoder_"):
+            return False
+        return value.ndim <= 3 and value.shape[:2] == self.tokens.shape
+
+
+def _memory(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
 
 def read_batch(
     item: Any, *, like: Tensor | None, mask: Callable[[Any], Any] | None
@@ -58,7 +90,9 @@ def read_batch(
         raise InputError(f"A batch must hold a tensor of examples, but this is a {type(item).__name__}.")
     if labels is not None and labels.shape[:1] != first.shape[:1]:
         raise InputError(f"A batch has {len(first)} examples, but labels of shape {labels.shape}.")
-    tokens = _tokens(kwargs) if mask is None else torch.as_tensor(mask(inputs), device=first.device).bool()
+    tokens = (
+        real_tokens(kwargs) if mask is None else torch.as_tensor(mask(inputs), device=first.device).bool()
+    )
     return Batch(args, kwargs, len(first), tokens), labels
 
 
@@ -79,8 +113,9 @@ def _split_labels(item: Any) -> tuple[Any, Array | None]:
     return item, None if labels is None else np.array(labels)
 
 
-def _tokens(kwargs: Mapping[str, Any]) -> Tensor | None:
-    for name in ("attention_mask", *_PADDING):
+def real_tokens(kwargs: Mapping[str, Any]) -> Tensor | None:
+    """Examples x positions, True where the mask among a call's keyword arguments marks no padding."""
+    for name in (*_ATTENDED, *_PADDING):
         if isinstance(value := kwargs.get(name), Tensor) and value.ndim == 2:
             return value == 0 if name in _PADDING else value != 0
     return None

@@ -1,8 +1,8 @@
 """Record the layers of any `nn.Module`."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens_torch.probing.batches import Batch, read_batch
-from dirichlens_torch.probing.layers import default_layers, named_layers
-from dirichlens_torch.probing.pooling import AmbiguousAxes, NotPerExample, SeenAxes, shows_layout
+from dirichlens_torch.probing.batches import read_batch
+from dirichlens_torch.probing.families import showing_every_patch
+from dirichlens_torch.probing.recorder import LayerRecorder
 
 
 class Activations(dict[str, Array]):
@@ -44,11 +44,11 @@ def extract(
         layers = [layers]
     if isinstance(batches, Tensor | np.ndarray | Mapping):
         batches = [batches]
-    recorder = _Recorder(model, layers)
+    recorder = LayerRecorder(model, layers, own_mask=mask is not None)
     weight = next((value for value in model.parameters() if value.is_floating_point()), None)
     parts: list[dict[str, Array]] = []
     labels = []
-    with _evaluating(model), recorder.attached():
+    with _evaluating(model), showing_every_patch(model), recorder.attached():
         for item in batches:
             batch, batch_labels = read_batch(item, like=weight, mask=mask)
             if batch.size:
@@ -73,69 +73,14 @@ def _evaluating(model: nn.Module) -> Iterator[None]:
     torch.backends.mha.set_fastpath_enabled(False)
     try:
         model.eval()
-        with torch.no_grad():
+        # Compiled code skips hooks that came after it. Until the compiler's slow import, there is none.
+        eagerly = (
+            torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else nullcontext()
+        )
+        with eagerly, torch.no_grad():
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_path)
         # Parents come first, so that a frozen part of a training model ends up frozen again.
         for module, training in modes:
             module.train(training)
-
-
-class _Recorder:
-    """The hooks. Layers that the user named must work; default ones that cannot be read are left out."""
-
-    def __init__(self, model: nn.Module, names: Sequence[str] | None) -> None:
-        self.model = model
-        self.named = names is not None
-        self.layers = default_layers(model) if names is None else named_layers(model, names)
-        self.layout = SeenAxes(0, None)
-        self.outputs: dict[str, Tensor] = {}
-
-    @contextmanager
-    def attached(self) -> Iterator[None]:
-        if any(isinstance(module, torch.jit.ScriptModule) for module in self.model.modules()):
-            raise InputError("TorchScript modules take no hooks. Pass the model as it was before scripting.")
-        with ExitStack() as hooks:
-            for module in filter(shows_layout, self.model.modules()):
-                hooks.enter_context(module.register_forward_hook(lambda *call: self.layout.observe(*call)))
-            for name, module in self.layers.items():
-                hooks.enter_context(module.register_forward_hook(partial(self._record, name)))
-            yield
-
-    def _record(self, name: str, _module: nn.Module, _inputs: Any, output: Any) -> None:
-        key, calls = name, 1
-        while key in self.outputs:
-            calls += 1
-            key = f"{name}#{calls}"
-        try:
-            # Pooled at once, before an in-place ReLU that follows can overwrite the output.
-            self.outputs[key] = self.layout.pool(output)
-        except NotPerExample as error:
-            if self.named:
-                raise InputError(f"Layer {name!r} cannot be recorded: {error}.") from None
-
-    def run(self, batch: Batch) -> list[dict[str, Array]]:
-        self.layout, self.outputs = SeenAxes(batch.size, batch.tokens), {}
-        try:
-            self.model(*batch.args, **batch.kwargs)
-        except AmbiguousAxes:
-            half = batch.size // 2
-            return self.run(batch.rows(0, half)) + self.run(batch.rows(half, batch.size))
-        return [{name: values.numpy(force=True) for name, values in self.outputs.items()}]
-
-    def join(self, parts: list[dict[str, Array]]) -> dict[str, Array]:
-        joined = {}
-        for name in dict.fromkeys(name for part in parts for name in part):
-            pieces = [part.pop(name) for part in parts if name in part]
-            if len(pieces) == len(parts) and len({piece.shape[1] for piece in pieces}) == 1:
-                joined[name] = np.concatenate(pieces)
-            elif self.named:
-                raise InputError(f"Layer {name!r} did not run alike, or at one width, in every batch.")
-        if self.named and (idle := [name for name in self.layers if name not in joined]):
-            raise InputError(
-                f"Layer {idle[0]!r} is never called. Name the module that uses it, or a part of it."
-            )
-        if not joined:
-            raise InputError("No layer of the model gives one row per example. Name the layers to record.")
-        return joined

@@ -14,8 +14,9 @@ _CONTAINERS = (nn.Sequential, nn.ModuleList, nn.ModuleDict)
 
 
 def named_layers(model: nn.Module, names: Sequence[str]) -> dict[str, nn.Module]:
-    """Look `names` up as `model.named_modules()` spells them."""
+    """Look `names` up as `model.named_modules()` spells them, before or after `torch.compile`."""
     modules = dict(model.named_modules(remove_duplicate=False))
+    modules = {name.replace("_orig_mod.", ""): module for name, module in modules.items()} | modules
     for name in names:
         if name not in modules:
             known = [other for other in modules if other]
@@ -33,7 +34,9 @@ def default_layers(model: nn.Module) -> dict[str, nn.Module]:
     def walk(prefix: str, parent: nn.Module) -> Iterator[tuple[str, nn.Module]]:
         for name, child in parent.named_children():
             composite = type(child) not in _CONTAINERS and any(child.children())
-            repeated = isinstance(parent, _CONTAINERS) and kinds[type(child)] > 1
+            # ALBERT has one block, which it runs again and again.
+            several = kinds[type(child)] > 1 or type(child).__name__ == "AlbertLayerGroup"
+            repeated = isinstance(parent, _CONTAINERS) and several
             # Hugging Face models sum several tables and normalise: only the result is a representation.
             embeds = type(child).__name__.endswith("Embeddings")
             if isinstance(child, _WEIGHTED) or (composite and (repeated or embeds)):

@@ -1,7 +1,7 @@
 """From whatever a module returns to one row per example."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -9,14 +9,15 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 from dirichlens.errors import InputError
-from dirichlens_torch.probing.layers import CONVOLUTIONS
-
-_CHANNELS_FIRST = (*CONVOLUTIONS, nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d, nn.GroupNorm)
-_CHANNELS_LAST = (nn.Linear, nn.LayerNorm, nn.RMSNorm, nn.Embedding, nn.RNNBase, nn.MultiheadAttention)
+from dirichlens_torch.probing.axes import UnitAxes, first_tensor
 
 
 class NotPerExample(InputError):
     """A module's output cannot be read as one row per example."""
+
+
+class UnknownPadding(NotPerExample):
+    """A module's sequences are not as long as the mask."""
 
 
 class AmbiguousAxes(Exception):
@@ -24,25 +25,23 @@ class AmbiguousAxes(Exception):
 
 
 @dataclass
-class SeenAxes:
-    """What this forward pass has shown so far about its axes, which a shape alone does not tell."""
+class Pooling:
+    """Averages the outputs of one forward pass."""
 
     examples: int
     tokens: Tensor | None
-    units_axis: int = -1
-    units: int = 0
-    axes: int = 0
+    """Examples x positions, True where there is no padding."""
+    resize: Callable[[Tensor, int], Tensor]
+    """The mask for a layer of another length, where the model's family tells it; else the same mask."""
+    axes: UnitAxes = field(default_factory=UnitAxes)
 
-    def observe(self, module: nn.Module, inputs: tuple[Any, ...], output: Any) -> None:
-        """A forward hook. A convolution writes its units along axis 1, a linear layer along the last."""
-        values = first_tensor(output)
-        if values is None or values.ndim < 3:
-            return
-        self.units_axis = 1 if isinstance(module, _CHANNELS_FIRST) else -1
-        self.units, self.axes = values.shape[self.units_axis], values.ndim
+    def observe(self, module: nn.Module, inputs: Any, output: Any) -> None:
+        """Learn the axes and the padding from any module's call."""
+        given = first_tensor(inputs)
+        self.axes.observe(module, given, first_tensor(output))
         padded = isinstance(module, nn.Embedding) and module.padding_idx is not None
-        if padded and self.tokens is None and inputs and inputs[0].ndim == 2:
-            tokens = inputs[0] != module.padding_idx
+        if padded and self.tokens is None and given is not None and given.ndim == 2:
+            tokens = given != module.padding_idx
             self.tokens = tokens if len(tokens) == self.examples else tokens.T
 
     def pool(self, output: Any) -> Tensor:
@@ -54,39 +53,23 @@ class SeenAxes:
         values = first_tensor(output)
         if values is None or values.ndim == 0:
             raise NotPerExample("it returns no tensor of activations")
+        units = -1 if values.ndim < 3 or packed is not None else self.axes.of(values)
         if values.ndim == 3 and values.shape[1] == self.examples:
             if len(values) == self.examples > 1:
                 raise AmbiguousAxes
-            values = values.transpose(0, 1)
+            if len(values) != self.examples:
+                values, units = values.transpose(0, 1), -1
         if len(values) != self.examples:
             raise NotPerExample(f"it gives shape {tuple(values.shape)} for {self.examples} examples")
         dtype = torch.promote_types(values.dtype, torch.float32)
         if values.ndim <= 2:
             return values.reshape(self.examples, -1).to(dtype, copy=True)
-        values = values.movedim(self._units_axis(values), -1)
+        values = values.movedim(units, -1)
+        if values.ndim == 3 and tokens is not None and tokens.shape[1] != values.shape[1]:
+            tokens = self.resize(tokens, values.shape[1])
         if values.ndim > 3 or tokens is None or bool(tokens.all()):
             return values.mean(tuple(range(1, values.ndim - 1)), dtype=dtype)
         return _masked_mean(values.to(dtype), tokens.to(values.device))
-
-    def _units_axis(self, values: Tensor) -> int:
-        usual = -1 if values.ndim == 3 else 1
-        likely = self.units_axis if values.ndim == self.axes else usual
-        # A block may have permuted its axes since the last layer that was seen.
-        return next((axis for axis in (likely, -likely) if values.shape[axis] == self.units), usual)
-
-
-def shows_layout(module: nn.Module) -> bool:
-    """Whether `SeenAxes.observe` learns from this module."""
-    return isinstance(module, _CHANNELS_FIRST + _CHANNELS_LAST)
-
-
-def first_tensor(output: Any) -> Tensor | None:
-    """The output proper: modules that return several things put it first."""
-    if isinstance(output, Mapping):
-        output = list(output.values())
-    if isinstance(output, tuple | list):
-        return next((found for part in output if (found := first_tensor(part)) is not None), None)
-    return output if isinstance(output, Tensor) else None
 
 
 def _packed(output: Any) -> PackedSequence | None:
@@ -98,12 +81,12 @@ def _packed(output: Any) -> PackedSequence | None:
 def _masked_mean(values: Tensor, tokens: Tensor) -> Tensor:
     if values.shape[1] == 1:
         return values[:, 0].clone()
+    if not bool(tokens.any(1).all()):
+        raise InputError("An example consists of padding alone, so it has no tokens to average.")
     if tokens.shape != values.shape[:2]:
-        raise NotPerExample(
+        raise UnknownPadding(
             f"it gives {values.shape[1]} positions but the mask has shape {tuple(tokens.shape)}, "
             "so the padding cannot be left out"
         )
-    if not bool(tokens.any(1).all()):
-        raise InputError("An example consists of padding alone, so it has no tokens to average.")
     # Selecting, not multiplying: attention can leave NaN at padded positions.
     return values.where(tokens[..., None], 0).sum(1) / tokens.sum(1, keepdim=True)

@@ -1,0 +1,99 @@
+"""Showing lines of text to a pretrained model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from dirichlens.arrays import Array
+from dirichlens_torch.pretrained.loading import SAFELY, explained
+from dirichlens_torch.probing.extraction import extract
+
+# As a share of a row's length. Rounding alone reaches a tenth of this in GPT-2.
+_TOLERANCE = 1e-4
+
+
+class TextRecorder:
+    """A model together with its tokenizer."""
+
+    def __init__(
+        self, name: str, folder: Path, model: Any, layers: tuple[str, ...] | None, max_tokens: int
+    ) -> None:
+        self._model, self._layers = model, layers
+        with explained(f"The model {name} has no usable preprocessing for text"):
+            self._tokenizer = _load_tokenizer(folder)
+        self._longest = min(self._tokenizer.model_max_length, _positions(model) or max_tokens, max_tokens)
+        self._ignores_padding: bool | None = None
+
+    def record(self, lines: list[str]) -> dict[str, Array]:
+        """Each layer's row for each line, the same whichever lines come with it."""
+        tokens = self._tokenizer(
+            lines,
+            padding=True,
+            truncation=True,
+            max_length=self._longest,
+            return_attention_mask=True,
+            return_tensors="pt",
+        )
+        ids, real = tokens["input_ids"], tokens["attention_mask"]
+        if self._model.config.model_type.startswith("siglip"):
+            return self._at_full_length(ids, real)
+        lengths = real.sum(1).tolist()
+        alone = [
+            _batch(ids[None, row, :length], real[None, row, :length]) for row, length in enumerate(lengths)
+        ]
+        if self._ignores_padding is not False:
+            together = extract(self._model, _batch(ids, real), self._layers)
+            # Convolutions over the tokens, as in ConvBERT, or FNet's Fourier transform let padding in.
+            if self._ignores_padding is None and min(lengths) < max(lengths):
+                row = lengths.index(min(lengths))
+                self._ignores_padding = _agree(together, row, extract(self._model, alone[row], self._layers))
+            if self._ignores_padding is not False:
+                return together
+        return extract(self._model, alone, self._layers)
+
+    def _at_full_length(self, ids: Tensor, real: Tensor) -> dict[str, Array]:
+        """SigLIP is trained on lines padded to one length, with no mask, and sums up at the last position."""
+        margin = (0, _positions(self._model) - ids.shape[1])
+        padded = {"input_ids": functional.pad(ids, margin, value=self._tokenizer.pad_token_id)}
+        return extract(self._model, padded, self._layers, mask=lambda _: functional.pad(real, margin))
+
+
+def _batch(ids: Tensor, real: Tensor) -> dict[str, Tensor]:
+    return {"input_ids": ids, "attention_mask": real}
+
+
+def _agree(together: Mapping[str, Array], row: int, alone: Mapping[str, Array]) -> bool:
+    return all(
+        np.linalg.norm(values[row] - alone[name][0]) <= _TOLERANCE * np.linalg.norm(alone[name])
+        for name, values in together.items()
+        if name in alone
+    )
+
+
+def _load_tokenizer(folder: Path) -> Any:
+    from transformers import AutoTokenizer
+
+    # Padding on the left would shift the positions of the real tokens.
+    tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="right", **SAFELY)
+    # Without its files, transformers makes a tokenizer to which every word is unknown.
+    files = {"tokenizer.json", *tokenizer.vocab_files_names.values()}
+    if tokenizer.vocab_files_names and not any((folder / file).is_file() for file in files):
+        raise ValueError("its tokenizer's files are missing. Save the tokenizer beside the model.")
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+    return tokenizer
+
+
+def _positions(model: Any) -> int:
+    """The most tokens that the model has positions for, or 0 if it has no limit."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    if isinstance(table, torch.nn.Embedding) and table.padding_idx is not None:
+        return (
+            table.num_embeddings - table.padding_idx - 1
+        )  # RoBERTa's kin count on from the padding's index.
+    return max(getattr(model.config, "max_position_embeddings", None) or 0, 0)  # XLNet's is -1.
