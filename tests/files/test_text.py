@@ -215,8 +215,6 @@ def test_a_bad_first_row_is_not_taken_for_a_header(read, bad):
         ("", "is empty"),
         ("\n# nothing\n", "is empty"),
         ("1.5,,2\n3,,4\n", "row 1 .*column 2 is empty"),
-        (',e,n\n0,"[0.5, 1.5]",7\n1,"[2.5, 3.5]",8\n', "column 'e' holds lists written as text"),
-        ('a 1.5 2\n" 3.5 4\nb 5.5 6\n" 7.5 8\n', "line 2: a quote is left open"),
         ("a,b,c\n", "no rows of numbers"),
         ("1.5,2,3\n", "a single row"),
         ("a,b\nsome,text\nmore,text\n", "no column of numbers: line 2 holds 'some'"),

@@ -8,45 +8,79 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.preparation.checks import row_chunks
-from dirichlens.readers.labels import Candidate, as_candidate, choose_labels
+from dirichlens.readers.labels import Candidate, as_candidate, choose_labels, fitted_to
+from dirichlens.readers.masks import is_mask, mask_for
 from dirichlens.readers.options import ReadOptions
-from dirichlens.readers.pooling import MASK, pool
+from dirichlens.readers.pooling import pool, uses_mask
 from dirichlens.readers.representation import Representation
-from dirichlens.readers.source import Entry, listing, sounds_like_labels
+from dirichlens.readers.row_names import name_rows
+from dirichlens.readers.source import Entry, left_out, listing, sounds_like_labels
 
 
 @dataclass
-class _Layer:
+class _CheckedLayer:
     entry: Entry
     labels: Array | None
+    texts: Array | None
     bad_rows: Array
 
 
 def assemble(
-    entries: Sequence[Entry], labels: Sequence[Candidate], options: ReadOptions, notices: Sequence[str] = ()
+    entries: Sequence[Entry],
+    labels: Sequence[Candidate],
+    options: ReadOptions,
+    notices: Sequence[str] = (),
+    *,
+    labels_given: bool = False,
 ) -> list[Representation]:
-    """Tell layers from labels, then pool, check and orient each layer. `labels` are from other files."""
-    mask = next((entry for entry in entries if entry.name.endswith(MASK)), None)
-    chosen, candidates, others = _sort([entry for entry in entries if entry is not mask], options)
-    if others and not options.layers:
-        notices = [
-            *notices,
-            f"Left out {listing(others)}: not a matrix of activations. Set layers to choose.",
-        ]
-    layers = []
+    """Tell layers from labels, then pool, check and orient each layer.
+
+    `labels` are from other files. With `labels_given`, the user named their file.
+    """
+    masks = [
+        each for each in entries if len(entries) > 1 and each.name not in options.layers and is_mask(each)
+    ]
+    mask_names = {mask.name for mask in masks}
+    chosen, candidates, others = _sort([each for each in entries if each.name not in mask_names], options)
+    per_column, used, layers = options.swapped, set[str](), []
     for entry in chosen:
-        entry.notices[:0] = notices
-        entry.values = _matrix(entry, options, mask.values if mask else None)
+        pooled = entry.values.ndim == 3 and uses_mask(entry.values.shape, options.pool)
+        mask = mask_for(entry, masks) if pooled else None
+        entry.values = _matrix(entry, options, mask)
+        used |= {mask.name} if mask else set()
+    # A file that was merely found may hold the labels of another layer.
+    lengths = {entry.values.shape[axis] for entry in chosen for axis in (0, per_column)}
+    needed = labels_given or not any(fitted_to(found, length) for found in labels for length in lengths)
+    for entry in chosen:
         bad_rows = _bad_rows(entry, options)
-        found, gaps = choose_labels(entry, labels or candidates, options, per_column=options.swapped)
-        if gaps is not None and not options.swapped:
-            bad_rows |= gaps
-        layers.append(_Layer(entry, found, bad_rows))
+        offered = labels if needed or not entry.side_columns else _fitting(labels, entry, per_column)
+        found = choose_labels(entry, offered if labels else candidates, options, per_column=per_column)
+        if found and not per_column:
+            bad_rows |= found.missing
+        taken = {found.name} if found else set()
+        texts, named = name_rows(entry, [*labels, *candidates], taken)
+        used |= taken | named
+        layers.append(_CheckedLayer(entry, found.values if found else None, texts, bad_rows))
+
+    notices = list(notices)
+    if others and not options.layers:
+        notices.append(left_out(others, "not a matrix of activations. Set layers to choose"))
+    if unused := [mask.name for mask in masks if mask.name not in used and not options.layers]:
+        notices.append(left_out(unused, "a mask that no array of tokens was pooled with"))
+    spare = [found for found in (*labels, *(() if options.layers else candidates)) if found.name not in used]
+    if spare:
+        names = [found.where if found.file else found.name for found in spare]
+        notices.append(left_out(names, "neither a layer nor the labels of one"))
     # Layers of the same examples lose the same rows, so that they can still be compared row by row.
     dropped: dict[int, Array] = {}
     for layer in layers:
+        layer.entry.notices[:0] = notices
         dropped[len(layer.bad_rows)] = dropped.get(len(layer.bad_rows), False) | layer.bad_rows
     return [_finish(layer, dropped[len(layer.bad_rows)], options) for layer in layers]
+
+
+def _fitting(labels: Sequence[Candidate], layer: Entry, per_column: bool) -> list[Candidate]:
+    return [found for found in labels if fitted_to(found, layer.values.shape[per_column])]
 
 
 def _sort(entries: list[Entry], options: ReadOptions) -> tuple[list[Entry], list[Candidate], list[str]]:
@@ -81,7 +115,7 @@ def _token_ids(entry: Entry) -> bool:
     return entry.name.endswith(("input_ids", "token_type_ids"))
 
 
-def _matrix(entry: Entry, options: ReadOptions, mask: Array | None) -> Array:
+def _matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Array:
     values, kind = entry.values, entry.values.dtype.kind
     if kind not in "fiub":
         what = {"c": "complex numbers", "V": "records", "M": "dates", "m": "durations"}.get(kind, "text")
@@ -97,7 +131,9 @@ def _matrix(entry: Entry, options: ReadOptions, mask: Array | None) -> Array:
         entry.notices.append("The array has one axis: read it as one column.")
         values = values[:, None]
     elif values.ndim > 2:
-        values, notice = pool(entry.where, values, options.pool, mask)
+        values, notice = pool(
+            entry.where, values, options.pool, *((mask.values, mask.name) if mask else (None, ""))
+        )
         entry.notices.append(notice)
     exact_in_float32 = values.itemsize <= (4 if values.dtype.kind == "f" else 2)
     return values.astype(np.float32 if exact_in_float32 else np.float64, copy=False)
@@ -119,9 +155,12 @@ def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
     return bad
 
 
-def _finish(layer: _Layer, dropped: Array, options: ReadOptions) -> Representation:
+def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Representation:
     entry, labels = layer.entry, layer.labels
     values, names = entry.values, entry.column_names
+    ids, texts = (
+        None if each is None or options.swapped else each[~dropped] for each in (entry.ids, layer.texts)
+    )
     if dropped.any():
         rows = listing((np.flatnonzero(dropped) + 1).tolist())
         entry.notices.append(
@@ -131,6 +170,7 @@ def _finish(layer: _Layer, dropped: Array, options: ReadOptions) -> Representati
         if labels is not None and not options.swapped:
             labels = labels[~dropped]
     if options.swapped:
+        ids = None if names is None else np.array(names, np.dtypes.StringDType())
         values, names = values.T, None
         entry.notices.append(
             f"Swapped rows and columns: each of the {len(values)} rows is one of the {options.view}."
@@ -141,4 +181,4 @@ def _finish(layer: _Layer, dropped: Array, options: ReadOptions) -> Representati
         raise InputError(
             f"{entry.where} has {count}{left}. An analysis needs at least 2, one for each example."
         )
-    return Representation(entry.name, values, labels, tuple(entry.notices), options.view, names)
+    return Representation(entry.name, values, labels, tuple(entry.notices), options.view, names, ids, texts)

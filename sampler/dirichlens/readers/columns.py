@@ -2,76 +2,59 @@
 
 import re
 from collections.abc import Mapping, Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.options import NO_LABELS, ReadOptions
-from dirichlens.readers.source import Entry, InputFile, listing, sounds_like_labels
+from dirichlens.readers.options import NO_LABELS
+from dirichlens.readers.source import Entry, InputFile, left_out, listing, sounds_like_labels
 
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|idx|id|row", re.IGNORECASE)
 
 
-def names_rows(name: str, whole: bool, options: ReadOptions) -> bool:
-    """Whether a column of numbers (`whole` ones or not) is, by its name, the table's index."""
-    return (
-        whole and options.index is not False and name != options.labels and bool(_ROW_NUMBERS.fullmatch(name))
-    )
+class ColumnRoles(NamedTuple):
+    """Positions: of the data, of what may be labels, ids or texts, and of the numbers of rows."""
+
+    data: list[int]
+    side: list[int]
+    index: list[int]
 
 
-def holds_labels(name: str, whole: bool, names: Sequence[str], options: ReadOptions) -> bool:
-    """Whether a column of numbers is set apart from the data, as labels."""
-    if name == options.labels:
-        return True
-    if options.labels == NO_LABELS or not whole or not sounds_like_labels(name):
-        return False
+def sort_columns(
+    source: InputFile, names: Sequence[str], used: range, numeric: Array, whole: Array, index: Array
+) -> ColumnRoles:
+    """Sort columns by their names, by what they hold, and by whether the format marks them as its index."""
+    options, roles = source.options, ColumnRoles([], [], [])
     # Not the y of coordinates, nor one of label_0, label_1, ...
-    alike = sum(sounds_like_labels(other) for other in names)
-    return alike < min(3, len(names)) and not (name.lower() == "y" and {"x", "X"} & set(names))
+    labels = {name for name in names if sounds_like_labels(name)} if any(whole) else set()
+    labels = set() if options.labels == NO_LABELS or len(labels) >= min(3, len(names)) else labels
+    labels -= {"y", "Y"} if {"x", "X"} & set(names) else set()
+    for at in (at for at in used if names[at] not in options.ignore):
+        if names[at] == options.labels or not numeric[at]:
+            roles.side.append(at)
+        elif index[at] or (whole[at] and options.index is not False and _ROW_NUMBERS.fullmatch(names[at])):
+            roles.index.append(at)
+        else:
+            (roles.side if whole[at] and names[at] in labels else roles.data).append(at)
+    return roles
 
 
 def check_ignored(source: InputFile, names: Sequence[str]) -> None:
-    unknown = [name for name in source.options.ignore if name not in names]
-    if unknown and source.alone:
+    if source.alone and (unknown := [name for name in source.options.ignore if name not in names]):
         raise InputError(
             f"{source.name} has no column {listing(unknown)} to ignore. It has {listing(names)}."
         )
 
 
-def index_notice(names: Sequence[str]) -> str:
-    return f"Left out column {listing(names)} as row numbers. Set index to false to keep it."
-
-
-def array_entry(source: InputFile, key: str | None, values: Array) -> Entry:
-    """An array as it is or, if it has named fields, as a table."""
-    names = values.dtype.names
-    if not names or any(values[name].ndim != 1 for name in names):
-        return source.entry(key, values)
-    check_ignored(source, names)
-    return table_entry(source, key, {name: values[name] for name in names})
-
-
-def table_entry(
-    source: InputFile, key: str | None, columns: Mapping[str, Array], known_index: Sequence[object] = ()
-) -> Entry:
-    """Gather typed columns into a matrix, with the others beside it."""
-    options, names = source.options, list(columns)
-    data, side, index = {}, {}, []
-    for name, values in columns.items():
-        whole = values.dtype.kind in "iub"
-        if name in options.ignore:
-            continue
-        is_number = values.dtype.kind in "iuf"
-        if names_rows(name, whole, options) or (is_number and name in known_index and name != options.labels):
-            index.append(name)
-        elif is_number and not holds_labels(name, whole, names, options):
-            data[name] = values
-        else:
-            side[name] = values
-    rows = len(next(iter(columns.values()), ()))
-    entry = source.entry(key, np.column_stack(list(data.values())) if data else np.empty((rows, 0)))
-    entry.column_names, entry.side_columns = tuple(data), side
-    if index:
-        entry.notices.append(index_notice(index))
-    return entry
+def add_columns(
+    entry: Entry, names: Sequence[str], roles: ColumnRoles, columns: Mapping[str, Array], *, has_lists: bool
+) -> None:
+    """Put a table's other columns beside its data, which is a column of lists if it has one."""
+    entry.side_columns = {name: columns[name] for at in roles.side if (name := names[at]) in columns}
+    if has_lists and (unused := [names[at] for at in roles.data]):
+        entry.notices.append(left_out(unused, "the data is the column of lists. Set ignore to change that"))
+    if index := [names[at] for at in roles.index]:
+        entry.notices.append(
+            f"Left out column {listing(index)} as row numbers. Set index to false to keep it."
+        )
+        entry.ids = columns[index[0]].astype("T")

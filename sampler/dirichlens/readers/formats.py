@@ -26,15 +26,16 @@ NPY = Format("a NumPy array", (".npy",), "numpy_files.read_npy")
 NPZ = Format("a NumPy archive", (".npz",), "numpy_files.read_npz")
 SAFETENSORS = Format("a safetensors file", (".safetensors",), "safetensors_files.read_safetensors")
 TORCH = Format("a PyTorch file", (".pt", ".pth"), "torch_files.read_torch")
-HDF5 = Format("an HDF5 file", (".h5", ".hdf5", ".hdf"), "hdf5_files.read_hdf5")
+HDF5 = Format("an HDF5 file", (".h5", ".hdf5", ".hdf", ".h5ad"), "hdf5_files.read_hdf5")
 PARQUET = Format("a Parquet file", (".parquet", ".pq"), "parquet_files.read_parquet")
 TEXT = Format("text", (".csv", ".tsv", ".txt", ".tab", ".dat"), "text_files.read_text")
+WORD_VECTORS = Format("word vectors", (".vec", ".emb"), TEXT.reader)
 ZIP = Format("a zip archive", (".zip",))
 GZIP = Format("gzipped", (".gz",))
 
 _BY_SUFFIX = {
     suffix: known
-    for known in (NPY, NPZ, SAFETENSORS, TORCH, HDF5, PARQUET, TEXT, ZIP, GZIP)
+    for known in (NPY, NPZ, SAFETENSORS, TORCH, HDF5, PARQUET, TEXT, WORD_VECTORS, ZIP, GZIP)
     for suffix in known.suffixes
 }
 SUFFIXES = tuple(_BY_SUFFIX)
@@ -48,7 +49,11 @@ _SIGNATURES = {
     b"\x1f\x8b\x08": GZIP,
     b"\x80\x02\x8a\x0al\xfc\x9cF": TORCH,  # before PyTorch 1.6
 }
-_SPREADSHEET = "is a spreadsheet. Save the sheet as CSV."
+SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+SPREADSHEET = (
+    'is a spreadsheet, which Dirichlens does not read. Save the sheet as "CSV UTF-8", with its numbers '
+    "formatted to show all of their digits."
+)
 _WEB_PAGE = "is a web page, not data: perhaps a download saved a sign-in or preview page."
 _PICKLE = (
     "is a Python pickle, and loading one can run code. Save the arrays again with np.savez(file, **arrays) "
@@ -58,7 +63,7 @@ _REFUSALS = {
     b"version https://git-lfs": "is a Git LFS pointer, not the data. Run `git lfs pull` and try again.",
     b"<!doctype html": _WEB_PAGE,
     b"<html": _WEB_PAGE,
-    b"\xd0\xcf\x11\xe0": _SPREADSHEET,
+    b"\xd0\xcf\x11\xe0": SPREADSHEET,
 }
 
 
@@ -83,6 +88,8 @@ def identify(path: Path, name: str) -> Format:
     for start, refusal in _REFUSALS.items():
         if head.lstrip().lower().startswith(start):
             raise InputError(f"{name} {refusal}")
+    if suffix_of(name) in SPREADSHEETS:
+        raise InputError(f"{name} {SPREADSHEET}")
     promised, found = _BY_SUFFIX.get(suffix_of(name)), _recognise(path, name, head)
     if promised is None:
         hint = f"It looks like {found.description}: name it *{found.suffixes[0]}. " if found else ""
@@ -91,7 +98,7 @@ def identify(path: Path, name: str) -> Format:
     zipped = (promised, found) == (ZIP, NPZ) or (
         found is ZIP and promised in (NPZ, TORCH) and not _members(path)
     )
-    if found in (None, promised) or zipped:
+    if found in (None, promised) or zipped or (promised, found) == (WORD_VECTORS, TEXT):
         return promised
     raise InputError(
         f"{name} has the wrong extension: it is {found.description}, not {promised.description}. "
@@ -104,12 +111,17 @@ def is_whole_zip(archive: zipfile.ZipFile) -> bool:
     return min((member.header_offset for member in archive.infolist()), default=0) == 0
 
 
+def is_workbook(path: Path) -> bool:
+    """Whether a zip is one of Excel or LibreOffice."""
+    return bool({"[Content_Types].xml", "content.xml"} & set(_members(path)))
+
+
 def _recognise(path: Path, name: str, head: bytes) -> Format | None:
     found = next((known for start, known in _SIGNATURES.items() if head.startswith(start)), None)
     if found is ZIP:
         members = _members(path)
-        if "[Content_Types].xml" in members or "content.xml" in members:
-            raise InputError(f"{name} {_SPREADSHEET}")
+        if is_workbook(path):
+            raise InputError(f"{name} {SPREADSHEET}")
         if any(member.endswith("/data.pkl") for member in members):
             return TORCH
         return NPZ if members and all(member.endswith(".npy") for member in members) else ZIP

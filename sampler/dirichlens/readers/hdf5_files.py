@@ -1,39 +1,60 @@
-"""HDF5."""
+"""HDF5: opening a file, and finding its arrays."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import h5py
-import numpy as np
 from natsort import natsorted
 
 from dirichlens.errors import InputError
-from dirichlens.readers.columns import array_entry
+from dirichlens.readers import sparse
+from dirichlens.readers.hdf5_frames import anndata_entries, pandas_frame
+from dirichlens.readers.hdf5_values import attribute, is_sparse, stored_matrix, values_of
 from dirichlens.readers.source import Entry, InputFile
+from dirichlens.readers.stored_arrays import StoredArray, load_arrays
+from dirichlens.readers.tables import array_entries
+
+_BEING_WRITTEN = ("already open for write", "unable to lock file")
 
 
 def read_hdf5(source: InputFile) -> list[Entry]:
     try:
-        with h5py.File(source.path, "r", locking=False) as file:
-            wanted = [
-                (key, dataset)
-                for key, dataset in _datasets(source, file, "", {file.id})
-                if source.admit(key, dataset.shape, dataset.dtype.itemsize)
-            ]
-            return [_load(source, key, dataset) for key, dataset in wanted]
+        with _open(source) as file:
+            items = dict(_items(source, file, "", {file.id}))
+            if "obs/_index" in items or attribute(file, "encoding-type") == "anndata":
+                return anndata_entries(source, file, items)
+            return load_arrays(source, _arrays(source, items))
     except InputError:
         raise
-    except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
+    except (OSError, RuntimeError, KeyError, TypeError, ValueError, IndexError) as error:
+        if any(words in str(error) for words in _BEING_WRITTEN):
+            raise InputError(
+                f"{source.name} is open for writing in another program, or that program ended without "
+                "closing it. Close it there, or run `h5clear -s` on it."
+            ) from error
         raise source.damaged(error) from error
 
 
-def _datasets(
+def _open(source: InputFile) -> h5py.File:
+    """Without a lock, which network file systems refuse, unless this process has the file open with one."""
+    try:
+        return h5py.File(source.path, "r", locking=False)
+    except OSError as error:
+        if "locking" not in str(error):
+            raise
+        return h5py.File(source.path, "r")
+
+
+def _items(
     source: InputFile, group: h5py.Group, prefix: str, seen: set[object]
-) -> Iterator[tuple[str, h5py.Dataset]]:
+) -> Iterator[tuple[str, h5py.Dataset | h5py.Group]]:
+    """Every group and data set. Nothing that lies in another file is let through."""
     # Unless the file tracks the order of creation, HDF5 lists names alphabetically.
     tracked = group["."].id.get_create_plist().get_link_creation_order()
     for name in list(group) if tracked else natsorted(group):
         link, key = group.get(name, getlink=True), prefix + name
         if isinstance(link, h5py.SoftLink):
+            source.leave_out([key], "a link")
             continue
         item = None if isinstance(link, h5py.ExternalLink) else group[name]
         if item is None or (isinstance(item, h5py.Dataset) and (item.is_virtual or item.external)):
@@ -42,14 +63,34 @@ def _datasets(
             )
         if isinstance(item, h5py.Group) and item.id not in seen:
             seen.add(item.id)
-            yield from _datasets(source, item, f"{key}/", seen)
-        elif isinstance(item, h5py.Dataset) and item.shape is not None:
+            yield key, item
+            yield from _items(source, item, f"{key}/", seen)
+        elif isinstance(item, h5py.Dataset) and item.shape is None:
+            source.leave_out([key], "it is empty")
+        elif isinstance(item, h5py.Dataset):
             yield key, item
 
 
-def _load(source: InputFile, key: str, dataset: h5py.Dataset) -> Entry:
-    if h5py.check_string_dtype(dataset.dtype):
-        return source.entry(key, np.array(dataset.asstr(errors="replace")[()], np.dtypes.StringDType()))
-    if h5py.check_vlen_dtype(dataset.dtype):
-        raise InputError(f"{source.where(key)} has rows of varying length. Pool or pad them to one length.")
-    return array_entry(source, key, np.asarray(dataset[()]))
+def _arrays(source: InputFile, items: dict[str, h5py.Dataset | h5py.Group]) -> Iterator[StoredArray]:
+    """A data frame or a sparse matrix is one array, made of its group's data sets."""
+    taken: tuple[str, ...] = ()
+    for key, item in items.items():
+        if key.startswith(taken):
+            continue
+        if isinstance(item, h5py.Dataset):
+            load = partial(_load, source, key, item)
+            yield StoredArray(key, item.shape, item.dtype.itemsize, item.dtype.kind == "f", load)
+        elif any(name.startswith(f"{source.array_name(key)}/") for name in source.options.layers):
+            continue
+        elif attribute(item, "pandas_type").startswith("frame") and (
+            frame := pandas_frame(source, key, items)
+        ):
+            taken += (f"{key}/",)
+            yield frame
+        elif is_sparse(key, items):
+            taken += tuple(f"{key}/{part}" for part in (*sparse.PARTS, "shape"))
+            yield stored_matrix(source, key, items)
+
+
+def _load(source: InputFile, key: str, dataset: h5py.Dataset) -> list[Entry]:
+    return array_entries(source, key, values_of(source, dataset))

@@ -1,115 +1,125 @@
 """The lines above a text table: titles, and a header."""
 
-from collections import Counter
-from itertools import pairwise
+from dataclasses import dataclass
 
+import numpy as np
+
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.numerals import is_missing, is_number, is_whole
-from dirichlens.readers.records import Record
+from dirichlens.readers.numerals import CellKind, kinds_of
 from dirichlens.readers.source import InputFile, listing
+from dirichlens.readers.text_rows import TextRow, padded
 
 
-def split_table(
-    source: InputFile, records: list[Record], delimiter: str
-) -> tuple[list[Record], Record | None, list[Record]]:
-    """Sort the first records into the title's lines, the header and rows."""
+@dataclass(frozen=True)
+class FirstRows:
+    """The rows that a table is judged by, padded to one width. Indexing gives some of them, or one."""
+
+    lines: Array
+    widths: Array
+    ends: Array
+    """The widths without the empty cells at the end."""
+    cells: Array
+    kinds: Array
+
+    @classmethod
+    def of(cls, rows: list[TextRow]) -> "FirstRows":
+        widths = np.array([len(row.cells) for row in rows])
+        cells = padded(rows, widths.max())
+        kinds = kinds_of(cells.ravel()).reshape(cells.shape)
+        ends = widths.max() - (kinds != CellKind.EMPTY)[:, ::-1].argmax(1)
+        return cls(np.array([row.line for row in rows]), widths, ends, cells, kinds)
+
+    def __getitem__(self, at: int | slice | Array) -> "FirstRows":
+        return FirstRows(*(values[at] for values in vars(self).values()))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def numbers(self) -> Array:
+        return self.kinds <= CellKind.COMMA
+
+    @property
+    def width(self) -> int:
+        """That of most rows."""
+        return int(max(self.widths, key=self.widths.tolist().count))
+
+
+def split_table(source: InputFile, rows: FirstRows, delimiter: str) -> tuple[int, bool]:
+    """How many rows stand above the data, and whether the last of those is the header."""
     options = source.options
     if options.skip_lines is not None and options.header is not None:
         start = int(options.header)
     else:
-        start = _first_row(source, records)
-        start = start if options.skip_lines is None else min(start, 1)
-    above, rows = records[:start], records[start:]
-    if options.header is False:
-        return above, None, rows
-    if rows and _stands_out(rows):
-        return above, rows[0], rows[1:]
-    if above and (options.header or not rows or _names_columns(above[-1], rows)):
-        return above[:-1], above[-1], rows
-    if options.header or _numbers_columns(rows):
-        return above, rows[0], rows[1:]
-    names = trimmed(above[-1].cells) if above else []
-    if len(names) > 1 and delimiter != "space" and all(len(name.split()) < 2 for name in names):
+        start = _first_row(source, rows) if options.skip_lines is None else min(_first_row(source, rows), 1)
+    if options.header is False or start == len(rows):
+        return start, False
+    if _stands_out(rows[start:]):
+        return start + 1, True
+    if start and (options.header or _names_columns(rows[start - 1], rows[start:])):
+        return start, True
+    if options.header or _numbers_columns(rows[start:]):
+        return start + 1, True
+    above, first = rows[start - 1], rows[start]
+    if start and above.ends > 1 and delimiter != "space" and not any(" " in name for name in above.cells):
         raise InputError(
-            f"{source.name}, line {above[-1].line}: the header names {len(names)} columns, but line "
-            f"{rows[0].line} has {len(trimmed(rows[0].cells))}. Mend it or, if it is a title, "
-            f"set skip_lines to {above[-1].line}."
+            f"{source.name}, line {above.lines}: the header names {above.ends} columns, but line "
+            f"{first.lines} has {first.ends}. Mend it or, if it is a title, set skip_lines to {above.lines}."
         )
-    return above, None, rows
+    return start, False
 
 
-def holds_data(cells: list[str]) -> bool:
+def holds_data(kinds: Array) -> bool:
     """Whether cells are more like a row, perhaps with a bad cell, than like a title or a header."""
-    numbers = [cell for cell in cells if is_number(cell) or (cell.strip() and is_missing(cell))]
-    words = sum(bool(cell.strip()) for cell in cells) - len(numbers)
-    return len(numbers) > words or (len(numbers) == words and not all(map(is_whole, numbers)))
+    numbers, words = kinds[kinds < CellKind.EMPTY], (kinds == CellKind.TEXT).sum()
+    return bool(len(numbers) > words or (len(numbers) == words and (numbers != CellKind.WHOLE).any()))
 
 
-def counts_rows(cells: list[str]) -> bool:
+def counts_rows(rows: FirstRows, column: int = 0) -> bool:
     """Whether a column counts up from 0 or 1."""
-    if len(cells) < 2 or not all(map(is_whole, cells)):
+    if len(rows) < 2 or (rows.kinds[:, column] > CellKind.ROUND).any():
         return False
-    return int(cells[0]) in (0, 1) and all(int(after) == int(before) + 1 for before, after in pairwise(cells))
+    counts = rows.cells[:, column].astype(float)
+    return counts[0] in (0, 1) and bool((np.diff(counts) == 1).all())
 
 
-def usual_width(rows: list[Record]) -> int:
-    return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    """The cells up to the last one that is not empty."""
-    return cells[: max((at + 1 for at, cell in enumerate(cells) if cell.strip()), default=0)]
-
-
-def _first_row(source: InputFile, records: list[Record]) -> int:
+def _first_row(source: InputFile, rows: FirstRows) -> int:
     # Judge a line by the columns that hold numbers further down: the others are text in every row.
-    later = records[len(records) // 2 :]
-    counts = Counter(at for row in later for at, cell in enumerate(row.cells) if is_number(cell))
-    width = usual_width(later)
-    numeric = [at for at, count in counts.items() if 4 * count >= len(later) and at < width]
-    for start, row in enumerate(records):
-        if holds_data([row.cells[at] for at in numeric] if len(row.cells) == width else row.cells):
+    later = rows[len(rows) // 2 :]
+    numeric = np.flatnonzero(4 * (later.kinds[:, : later.width] <= CellKind.LIST).sum(0) >= len(later))
+    for start, (kinds, width) in enumerate(zip(rows.kinds, rows.widths, strict=True)):
+        if holds_data(kinds[numeric] if width == later.width else kinds):
             return start
-    if len(records) == 1:
-        cells = listing(records[0].cells, 3)
-        raise InputError(f"{source.name} has no rows of numbers: its only line holds {cells}.")
-    cells = listing([cell[:40] for cell in records[1].cells], 3)
-    raise InputError(f"{source.name} has no column of numbers: line {records[1].line} holds {cells}.")
+    row = rows[min(1, len(rows) - 1)]
+    what = "rows of numbers: its only line" if len(rows) == 1 else f"column of numbers: line {row.lines}"
+    raise InputError(
+        f"{source.name} has no {what} holds {listing([c[:40] for c in row.cells[: row.ends]], 3)}."
+    )
 
 
-def _names_columns(line: Record, rows: list[Record]) -> bool:
-    filled, needed = len(trimmed(line.cells)), len(trimmed(rows[0].cells))
+def _names_columns(line: FirstRows, rows: FirstRows) -> bool:
     # R's write.table gives the column of row names no header cell.
-    short = filled == needed - 1 and (filled > 1 or counts_rows([row.cells[0] for row in rows]))
-    return filled in (needed, usual_width(rows)) or short
+    short = line.ends == rows.ends[0] - 1 and (line.ends > 1 or counts_rows(rows))
+    return bool(line.ends in (rows.ends[0], rows.width) or short)
 
 
-def _stands_out(rows: list[Record]) -> bool:
+def _stands_out(rows: FirstRows) -> bool:
     """Whether the first row is rising integers above many fractions: the numbers of some chosen columns."""
-    first = {at: cell for at, cell in enumerate(rows[0].cells) if is_number(cell)}
-    if len(rows) <= 10 or not first or not all(map(is_whole, first.values())):
+    first, whole = rows[0], rows.kinds[:, rows[0].numbers] == CellKind.WHOLE
+    if len(rows) <= 10 or not whole.size or not whole[0].all() or whole[1:].any():
         return False
-    if len(rows[0].cells) != len(rows[1].cells) or any(map(is_missing, rows[0].cells[1:])):
-        return False
-    numbers = [int(cell) for cell in first.values()]
-    rising = all(before < after for before, after in pairwise(numbers)) and (
-        len(numbers) > 1 or numbers == [0]
-    )
-    return rising and not any(
-        is_whole(cell) for row in rows[1:] for at, cell in enumerate(row.cells) if at in first
-    )
+    gaps = np.isin(first.kinds[1 : first.widths], (CellKind.MISSING, CellKind.EMPTY)).any()
+    numbers = first.cells[first.numbers].astype(float)
+    rising = (np.diff(numbers) > 0).all() if len(numbers) > 1 else numbers[0] == 0
+    return bool(rising and not gaps and first.widths == rows.widths[1])
 
 
-def _numbers_columns(rows: list[Record]) -> bool:
+def _numbers_columns(rows: FirstRows) -> bool:
     """Whether the first row is the 0,1,2 that pandas writes above unnamed columns."""
-    cells = [cell.strip() for cell in rows[0].cells]
-    if not cells[0] and counts_rows([row.cells[0].removesuffix(".0") for row in rows[1:]]):
+    first, numbers = rows[0], rows[0].cells[rows[0].numbers].tolist()
+    if not first.cells[0] and counts_rows(rows[1:]):
         return True
-    numbers = [cell for cell in cells if is_number(cell)]
     if not numbers or numbers != [str(count) for count in range(len(numbers))]:
         return False
-    if len(numbers) > 1:
-        return True
-    position = cells.index("0")
-    below = [cell for row in rows[1:] for cell in row.cells[position : position + 1]]
-    return not cells[0] or not any(map(is_whole, below))
+    return len(numbers) > 1 or not first.cells[0] or (rows.kinds[1:, first.numbers] != CellKind.WHOLE).all()

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.options import NO_LABELS, ReadOptions
-from dirichlens.readers.source import Entry, listing, sounds_like_labels
+from dirichlens.readers.source import Entry, listing, of_another_split, sounds_like_labels, words_of
 
 _LONGEST_LABEL = 200
+_HEADINGS = {"word", "words", "token", "tokens", "name", "names", "text", "title", "id", "metadata", "0"}
 # As 7, 7.0 or np.savetxt's 7.000e+00. "007" is a name: as an integer it would lose its zeros.
 _INTEGER = re.compile(r"-?(0|[1-9]\d{0,14})(\.0*)?|-?\d\.\d{6,}e\+0\d")
 
@@ -26,6 +28,18 @@ class Candidate:
     meant: bool
     """The user surely meant these as labels, so a wrong length is an error."""
     may_have_header: bool = False
+    blank_lines: Array | None = None
+    """Which values stand for a text file's blank lines, each of which may be a row or not."""
+    may_be_blank: bool = False
+    """A blank is a label like any other, as a vocabulary's space is."""
+    file: bool = False
+    """It is from a file of labels."""
+
+
+class ChosenLabels(NamedTuple):
+    name: str
+    values: Array
+    missing: Array
 
 
 def as_candidate(entry: Entry, *, meant: bool) -> Candidate | None:
@@ -42,50 +56,78 @@ def as_candidate(entry: Entry, *, meant: bool) -> Candidate | None:
 
 def choose_labels(
     layer: Entry, others: Sequence[Candidate], options: ReadOptions, *, per_column: bool
-) -> tuple[Array | None, Array | None]:
-    """The layer's labels and which of them are missing. What was guessed goes into its notices."""
+) -> ChosenLabels | None:
+    """The layer's labels. What was guessed goes into its notices."""
     own = [
         Candidate(name, f"column {name!r}", values, sounds_like_labels(name))
         for name, values in layer.side_columns.items()
     ]
-    candidates = [*others, *own]
     if options.labels == NO_LABELS:
-        candidates = []
-    elif options.labels is not None:
-        names = [candidate.name for candidate in candidates]
-        candidates = [replace(found, meant=True) for found in candidates if _is_named(found, options.labels)]
+        return None
+    if options.labels is None:
+        candidates = [found for found in others if found.file or not of_another_split(found.name, layer.name)]
+        # A file of labels is not passed over for a column, even if it is the column that fits.
+        candidates += [] if any(found.file for found in candidates) else own
+    else:
+        every = [*others, *own]
+        candidates = [replace(found, meant=True) for found in every if _is_named(found, options.labels)]
+        candidates = [found for found in candidates if found.file] or candidates
         if not candidates:
-            have = (
-                f"It has {listing(names or layer.column_names or ())}." if names or layer.column_names else ""
-            )
+            names = [found.name for found in every] or layer.column_names
+            have = f"It has {listing(names)}." if names else ""
             raise InputError(
                 f"{layer.where} has no column or array {options.labels!r} for labels. {have}".strip()
             )
 
     length = layer.values.shape[per_column]
-    fitting = [fitted for candidate in candidates if (fitted := _fitted(candidate, length))]
+    fitting = [fitted for candidate in candidates if (fitted := fitted_to(candidate, length))]
     best = min(filter(_plausible, fitting), key=lambda found: _rank(found, layer), default=None)
-    if unused := [found.name for found in own if best is None or found.name != best.name]:
-        layer.notices.append(f"Left out column {listing(unused)}: not data.")
     if best is None:
         meant = next((candidate for candidate in candidates if candidate.meant), None)
-        if meant and per_column and _fitted(meant, len(layer.values)):
+        if meant and per_column and fitted_to(meant, len(layer.values)):
             layer.notices.append("The labels are not used: the rows that they describe are now columns.")
         elif meant:
+            count = len(meant.values) if meant.blank_lines is None else (~meant.blank_lines).sum()
             raise InputError(
-                f"{meant.where} has {len(meant.values)} labels, but {layer.where} has {len(layer.values)} "
+                f"{meant.where} has {count} labels, but {layer.where} has {len(layer.values)} "
                 "rows. Save one label for each row, or set labels to none."
             )
-        return None, None
+        return None
+    gaps = _gaps(best.values)
+    if gaps.any() and best.may_be_blank and not options.drop_bad_rows:
+        layer.notices.append(f"The label of row {listing((np.flatnonzero(gaps) + 1).tolist())} is blank.")
+        gaps = np.zeros_like(gaps)
     if options.labels is None or best.may_have_header:
         layer.notices.append(f"Took the labels from {best.where}. Set labels to another name, or to none.")
-    gaps = _gaps(best.values)
     if gaps.any() and not options.drop_bad_rows:
         raise InputError(
             f"{layer.where}: row {gaps.argmax() + 1} has no label in {best.where}. "
             "Mend it, set drop_bad_rows to leave such rows out, or set labels to none."
         )
-    return _clean(best.values, gaps), gaps
+    return ChosenLabels(best.name, _clean(best.values, gaps), gaps)
+
+
+def fitted_to(candidate: Candidate, length: int) -> Candidate | None:
+    """The candidate with `length` values, if leaving out a header or blank lines gives that many."""
+    values, blank = candidate.values, candidate.blank_lines
+    readings = [values]
+    if blank is not None:
+        filled = np.flatnonzero(~blank)
+        readings = [values[filled[0] : filled[-1] + 1], values[filled[0] :], values, values[filled]]
+    bare = next((each for each in readings if len(each) == length), None)
+    headed = next((each for each in readings if len(each) == length + 1 and candidate.may_have_header), None)
+    if bare is not None and headed is not None and str(headed[0]).lower() not in _HEADINGS:
+        # A heading comes once, and blank lines after the last label mean nothing.
+        if headed[0] and headed[0] not in headed[1:] and bare is not readings[0]:
+            raise InputError(
+                f"{candidate.where} fits {length} rows in two ways: with {headed[0]!r} as its header and a "
+                'blank line as a label, or without either. Remove the blank line, or head the file "label".'
+            )
+        headed = None
+    if headed is not None:
+        where = f"{candidate.where}, whose first line ({headed[0]!r}) is a header"
+        return replace(candidate, where=where, values=headed[1:], blank_lines=None)
+    return None if bare is None else replace(candidate, values=bare, may_have_header=False, blank_lines=None)
 
 
 def _one_hot(values: Array) -> bool:
@@ -94,13 +136,6 @@ def _one_hot(values: Array) -> bool:
 
 def _is_named(candidate: Candidate, name: str) -> bool:
     return name in (candidate.name, candidate.name.rpartition("/")[2])
-
-
-def _fitted(candidate: Candidate, length: int) -> Candidate | None:
-    if candidate.may_have_header and len(candidate.values) == length + 1:
-        where = f"{candidate.where}, whose first line ({candidate.values[0]!r}) is a header"
-        return replace(candidate, where=where, values=candidate.values[1:])
-    return replace(candidate, may_have_header=False) if len(candidate.values) == length else None
 
 
 def _plausible(candidate: Candidate) -> bool:
@@ -112,8 +147,8 @@ def _plausible(candidate: Candidate) -> bool:
 
 def _rank(candidate: Candidate, layer: Entry) -> tuple[bool, bool, int, int]:
     """Labels by name first, then those named like the layer (test_y for test_x), then the fewest kinds."""
-    shared = set(re.split(r"[\W_]", candidate.name)) & set(re.split(r"[\W_]", layer.name))
-    kinds = len(np.unique(candidate.values))
+    shared = words_of(candidate.name) & words_of(layer.name)
+    kinds = len(set(candidate.values.tolist()))
     return (
         not candidate.meant,
         not sounds_like_labels(candidate.name),
@@ -132,7 +167,11 @@ def _clean(values: Array, gaps: Array) -> Array:
     """Integers where every label is one, and strings otherwise."""
     if values.dtype.kind in "iub":
         return values.astype(np.int64)
-    kinds, codes = np.unique(np.where(gaps, values[gaps.argmin()], values), return_inverse=True)
+    # A dict is several times as fast at this as np.unique, which sorts.
+    kinds: dict[object, int] = {}
+    filled = np.where(gaps, values[gaps.argmin()], values) if gaps.any() else values
+    filled = filled.astype(str) if values.dtype.kind == "f" else filled  # 0.1 in float32 is "0.1"
+    codes = np.array([kinds.setdefault(value, len(kinds)) for value in filled.tolist()])
     texts = [kind.decode(errors="replace") if isinstance(kind, bytes) else str(kind) for kind in kinds]
     if all(_INTEGER.fullmatch(text) and float(text).is_integer() for text in texts):
         return np.array([float(text) for text in texts]).astype(np.int64)[codes]

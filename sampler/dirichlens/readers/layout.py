@@ -1,173 +1,159 @@
 """Where a text table starts and what its columns are, judged from its first rows."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import islice
 
+import numpy as np
+
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.columns import check_ignored, holds_labels, index_notice, names_rows
-from dirichlens.readers.headers import counts_rows, holds_data, split_table, trimmed, usual_width
-from dirichlens.readers.numerals import Decimal, decimal_mark, is_missing, is_number, is_whole
-from dirichlens.readers.options import ReadOptions
-from dirichlens.readers.records import Record, guess_delimiter, records_of
+from dirichlens.readers.columns import ColumnRoles, check_ignored, sort_columns
+from dirichlens.readers.formats import WORD_VECTORS, suffix_of
+from dirichlens.readers.headers import FirstRows, counts_rows, holds_data, split_table
+from dirichlens.readers.list_columns import holds_printed_lists
+from dirichlens.readers.numerals import CellKind, DecimalMark, kinds_of
 from dirichlens.readers.source import InputFile, listing
+from dirichlens.readers.text_rows import COMMENT, TextRow, guess_delimiter, rows_of
 
-_SAMPLE_ROWS = 200
-_SAMPLE_CELLS = 20_000
-_LIST = re.compile(r"(tensor\(|array\()?\[\s*-?\d+\.\d*(e[+-]\d+)?[,\s]+-?\d")
+_MOST_ROWS, _LEAST_ROWS, _SAMPLE_CHARACTERS = 200, 12, 2**18
 
 
-@dataclass
-class Layout:
+class TableLayout:
+    """Filled in as it is found."""
+
     delimiter: str
+    promised_rows: int | None = None
+    word_vectors = False
+    """Below word2vec's first line, a row starts with its word or id, and quotes mean nothing."""
+    has_words: bool
+    """Whether the first column is text."""
     first_line: int
-    """The line of the first row of data."""
-    header: list[str] | None
+    header: list[str]
+    repeated: list[str] | None
+    """The header, unless a row could equal it by chance."""
     names: list[str]
     """One for each column: from the header, or else its position."""
-    decimal: Decimal = "point"
-    data: list[int] = field(default_factory=list)
-    side: list[int] = field(default_factory=list)
-    empty: list[int] = field(default_factory=list)
-    """Columns at either edge with no name and, so far, no content."""
-    notices: list[str] = field(default_factory=list)
+    span: range
+    """The columns without those at either edge that have no name and, so far, no content."""
+    roles: ColumnRoles
+    lists: list[str]
+    """The columns of printed lists. If there are any, they are the data."""
+    decimal: DecimalMark
+    notices: list[str]
 
 
-def find_layout(source: InputFile) -> Layout:
-    options, delimiter = source.options, guess_delimiter(source)
-    header, rows, notices = _find_rows(source, delimiter)
-    header_fits = header and len(trimmed(header.cells)) == len(trimmed(rows[0].cells))
-    width = len(rows[0].cells) if header_fits else usual_width(rows)
-    columns = [list(cells) for cells in zip(*(_padded(row.cells, width) for row in rows), strict=True)]
-    given = _given_names(header, columns)
-    names = _distinct([name or (f"unnamed {at}" if header else str(at)) for at, name in enumerate(given, 1)])
-    check_ignored(source, names)
-
-    layout = Layout(delimiter, rows[0].line, header.cells if header else None, names, notices=notices)
-    _sort_columns(layout, given, columns, options)
-    for position in layout.side:
-        if _LIST.match(columns[position][0]):
-            raise InputError(
-                f"{source.name}, column {names[position]!r} holds lists written as text, such as "
-                f"{columns[position][0][:30]!r}. Save them as Parquet or as an array."
-            )
-    cells = (cell for position in layout.data for cell in columns[position])
-    layout.decimal = options.decimal or decimal_mark(source.name, cells)
+def find_layout(source: InputFile) -> TableLayout:
+    options, suffix, head = source.options, suffix_of(source.name), list(islice(source.lines(), 50))
+    layout = TableLayout()
+    layout.delimiter, layout.notices = options.delimiter or guess_delimiter(head, suffix == ".tsv"), []
+    shape = re.fullmatch(r"(\d{1,12})\s(\d{1,9})\s*", head[0]) if head[1:] and not options.header else None
+    if shape and 1 < int(shape[2]) == len(re.findall(r"[ \t][^ \t]", head[1])):
+        layout.promised_rows, layout.word_vectors = int(shape[1]), True
+    most = np.clip(_SAMPLE_CHARACTERS // (1 + max(map(len, head), default=0)), _LEAST_ROWS, _MOST_ROWS)
+    rows = _find_rows(source, layout, *_sample(source, layout, most))
+    _find_columns(source, layout, rows)
+    data, notices = layout.roles.data, layout.notices
+    layout.decimal = options.decimal or _decimal_mark(source, rows.cells[:, data], rows.kinds[:, data])
     if layout.decimal == "comma" and not options.decimal:
         notices.append("Read commas as decimal marks. Set decimal to point to change that.")
-    usual = "tab" if ".tsv" in source.name.lower() else "comma" if ".csv" in source.name.lower() else "space"
-    if width > 1 and delimiter != usual and not options.delimiter:
-        notices.append(f"Took the {delimiter} as the delimiter. Set delimiter to change that.")
+    usual = {".tsv": "tab", ".csv": "comma"}.get(suffix, "space")
+    if len(layout.names) > 1 and layout.delimiter != usual and not options.delimiter:
+        notices.append(f"Took the {layout.delimiter} as the delimiter. Set delimiter to change that.")
     return layout
 
 
-def _find_rows(source: InputFile, delimiter: str) -> tuple[Record | None, list[Record], list[str]]:
-    """The header, the first rows, and notices of what stood above them."""
-    records, guessing = list(_sample(records_of(source, delimiter))), source.options.header is None
-    table = [record for record in records if not record.comment]
-    if not table:
+def _sample(source: InputFile, layout: TableLayout, most: int) -> tuple[list[TextRow], list[TextRow]]:
+    """The first rows, and the comments among them."""
+    above, plain, marked = (source.options.skip_lines or 0) + layout.word_vectors, list[TextRow](), []
+    for row in rows_of(source.lines(above), layout.delimiter, above, quotes=not layout.word_vectors):
+        if len(plain) == most:
+            break
+        if any(row.cells):
+            (marked if COMMENT.match(row.cells[0]) else plain).append(row)
+    if not plain:
         raise InputError(f"{source.name} is empty: it holds only blank lines and comments.")
-    titles, header, rows = split_table(source, table, delimiter)
-    if not rows:
+    later = plain[len(plain) // 2 :]
+    layout.has_words = layout.word_vectors or bool(_is_text(kinds_of([row.cells[0] for row in later])))
+    words = [row for row in marked if not row.is_comment(len(later[0].cells), layout.has_words)]
+    return sorted(plain + words), [row for row in marked if row not in words]
+
+
+def _find_rows(
+    source: InputFile, layout: TableLayout, sample: list[TextRow], comments: list[TextRow]
+) -> FirstRows:
+    """The first rows of data. What stands above them is the header, or goes into the notices."""
+    rows, guessing, notices = FirstRows.of(sample), source.options.header is None, layout.notices
+    start, headed = (0, False) if layout.word_vectors else split_table(source, rows, layout.delimiter)
+    if start == len(rows):
         raise InputError(f"{source.name} has a header, but no rows.")
-    notices = []
-    if titles:
-        notices.append(f"Skipped the title, {_line_range(titles)}. Set skip_lines to change that.")
-    if comments := [record for record in records if record.comment and record.line < rows[0].line]:
-        notices.append(f"Skipped the comment, {_line_range(comments)}.")
+    header, layout.first_line = sample[start - 1] if headed else None, sample[start].line
+    if titles := [row.line for row in sample[: start - headed]]:
+        notices.append(f"Skipped the title, line {listing(titles)}. Set skip_lines to change that.")
+    if comments := [row for row in comments if row.line < layout.first_line]:
+        notices.append(f"Skipped the comment, line {listing([row.line for row in comments])}.")
         # np.savetxt writes its header as a comment.
-        last = comments[-1].cells
-        if guessing and not header and len(last) == usual_width(rows) and not holds_data(last):
-            header = comments[-1]
+        line, (first, *cells) = comments[-1]
+        names = [*filter(None, [first.lstrip("# \t")]), *cells]
+        if guessing and not headed and len(names) == rows[start:].width and not holds_data(kinds_of(names)):
+            header = TextRow(line, names)
     if header and guessing:
         notices.append(f"Took line {header.line} as the header. Set header to false if it is not.")
-    elif guessing and [cell.strip() for cell in rows[0].cells] == ["0"]:
-        notices.append(
-            "Took the first 0 as data. Set header to true if it is the name that pandas gives a column."
-        )
-    return header, rows, notices
+    elif guessing and sample[start].cells == ["0"]:
+        notices.append("Took the first 0 as data. Set header to true if it is pandas' name for the column.")
+    layout.header = header.cells if header else []
+    return rows[start:]
 
 
-def _sample(records: Iterator[Record]) -> Iterator[Record]:
-    rows = cells = 0
-    for record in records:
-        yield record
-        if not record.comment:
-            rows, cells = rows + 1, cells + len(record.cells)
-        if rows >= _SAMPLE_ROWS or (rows >= 12 and cells >= _SAMPLE_CELLS):
-            return
+def _find_columns(source: InputFile, layout: TableLayout, rows: FirstRows) -> None:
+    options, header = source.options, layout.header
+    given = header[: max((at + 1 for at, name in enumerate(header) if name), default=0)]
+    width = int(rows.widths[0]) if header and len(given) == rows.ends[0] else rows.width
+    kinds = rows.kinds[:, :width]
+    filled = np.flatnonzero((kinds != CellKind.EMPTY).any(0))
+    if 0 < len(given) == len(header) == filled.max(initial=0):
+        given.insert(0, "")  # R's write.table has no header cell above the row names.
+    given = (given + [""] * width)[:width]
+    layout.names, seen = [], dict[str, int]()
+    for name in (name or f"{'unnamed ' * bool(header)}{at}" for at, name in enumerate(given, 1)):
+        layout.names.append(f"{name}.{seen[name]}" if name in seen else name)
+        seen[name] = seen.get(name, 0) + 1
+    check_ignored(source, layout.names)
+    named = np.flatnonzero(list(map(bool, given)))
+    used = np.union1d(filled, named).tolist() or [0]
+    layout.span = span = range(used[0], used[-1] + 1)
 
-
-def _sort_columns(layout: Layout, given: list[str], columns: list[list[str]], options: ReadOptions) -> None:
-    used = [at for at, cells in enumerate(columns) if given[at] or any(map(str.strip, cells))] or [0]
+    whole, first = ((kinds <= CellKind.ROUND) | (kinds >= CellKind.MISSING)).all(0), span.start
     # pandas and R leave the header blank above row names.
-    unnamed = next((at for at, name in enumerate(given) if name), 0)
-    index = []
-    for position, (name, cells) in enumerate(zip(layout.names, columns, strict=True)):
-        present = [cell for cell in cells if not is_missing(cell)]
-        whole = all(is_whole(cell.strip().removesuffix(".0")) for cell in present)
-        if options.index is not None:
-            is_index = options.index and position == used[0]
-        elif position == used[0]:
-            is_index = position < unnamed or (given[position] != "0" and _numbers_rows(columns[position:]))
-        else:
-            is_index = position < unnamed and whole
-        if name in options.ignore:
-            continue
-        if not used[0] <= position <= used[-1]:
-            layout.empty.append(position)
-        elif name == options.labels or _is_text(present):
-            layout.side.append(position)
-        elif is_index or names_rows(name, whole, options):
-            index.append(name)
-        else:
-            (layout.side if holds_labels(name, whole, layout.names, options) else layout.data).append(
-                position
-            )
-    if index and options.index is None:
-        layout.notices.append(index_notice(index))
-    if layout.empty:
-        layout.notices.append(f"Left out column {listing([at + 1 for at in layout.empty])}: it is empty.")
-
-
-def _is_text(cells: list[str]) -> bool:
-    """Labels may include integers. A fair share of fractions marks numbers, however many cells are spoilt."""
-    numbers = [cell for cell in cells if is_number(cell)]
-    fractions = sum(not is_whole(cell) for cell in numbers)
-    return 2 * len(numbers) < len(cells) and 10 * fractions < len(cells)
-
-
-def _numbers_rows(columns: list[list[str]]) -> bool:
-    """Whether the first of these columns merely counts the rows."""
-    if len(columns) == 1 or not counts_rows(columns[0]):
-        return False
+    index = (np.arange(width) < (named[0] if named.size else 0)) & (whole | (np.arange(width) == first))
     # A few rows of small integers can count up by chance.
-    numbers = (cell for cells in columns for cell in cells if is_number(cell))
-    return len(columns[0]) >= 10 or not all(map(is_whole, numbers))
+    telling = len(rows) >= 10 or (rows.kinds[rows.numbers] != CellKind.WHOLE).any()
+    index[first] |= width - first > 1 and given[first] != "0" and counts_rows(rows, first) and telling
+    ids = width > 1 and (kinds[:, first] == CellKind.WHOLE).all() and not whole[first + 1 :].any()
+    index[first] |= layout.word_vectors or (ids and suffix_of(source.name) in WORD_VECTORS.suffixes)
+    index = index if options.index is None else (np.arange(width) == first) & options.index
+    layout.roles = data, side, _ = sort_columns(source, layout.names, span, ~_is_text(kinds), whole, index)
+    layout.lists = [layout.names[at] for at in side if holds_printed_lists(rows.cells[:, at], len(data))]
+    by_chance = "".join(header).isdigit() and (width < 3 or whole[data].any())
+    layout.repeated = None if by_chance else header
+    if ids and not header and options.index is None and first in data:
+        layout.notices.append(f"Took column {first + 1} as data. Set index to true if its integers are ids.")
+    if empty := [at + 1 for at in range(width) if at not in span]:
+        layout.notices.append(f"Left out column {listing(empty)}: it is empty.")
 
 
-def _given_names(header: Record | None, columns: list[list[str]]) -> list[str]:
-    cells = [cell.strip() for cell in trimmed(header.cells)] if header else []
-    filled = max((at + 1 for at, column in enumerate(columns) if any(map(str.strip, column))), default=0)
-    if header and len(cells) == len(header.cells) == filled - 1:
-        cells.insert(0, "")
-    return _padded(cells, len(columns))
+def _is_text(kinds: Array) -> Array:
+    """Labels may include integers. A fair share of fractions marks numbers, however many cells are spoilt."""
+    numbers, whole = (kinds <= CellKind.COMMA).sum(0), (kinds == CellKind.WHOLE).sum(0)
+    present = ((kinds != CellKind.MISSING) & (kinds != CellKind.EMPTY)).sum(0)
+    return np.asarray((2 * numbers < present) & (10 * (numbers - whole) < present))
 
 
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        distinct.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return distinct
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return cells[:width] + [""] * (width - len(cells))
-
-
-def _line_range(records: list[Record]) -> str:
-    first, last = records[0].line, records[-1].line
-    return f"line {first}" if first == last else f"lines {first} to {last}"
+def _decimal_mark(source: InputFile, cells: Array, kinds: Array) -> DecimalMark:
+    """The mark under which more of the cells are numbers."""
+    points, commas = np.isin(kinds, (CellKind.POINT, CellKind.ROUND)).sum(), (kinds == CellKind.COMMA).sum()
+    if not points + commas and (doubtful := cells[kinds == CellKind.DOUBTFUL]).size:
+        raise InputError(
+            f"{source.name}: the comma in {doubtful[0]!r} may be a decimal mark or may group thousands. "
+            "Set decimal to comma or point."
+        )
+    return "point" if points >= commas else "comma"

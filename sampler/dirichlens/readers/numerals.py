@@ -1,57 +1,71 @@
-"""Numbers as programs and spreadsheets write them."""
+"""Numbers as programs and spreadsheets write them, judged and converted many cells at a time."""
 
-import re
 from collections.abc import Iterable
+from contextlib import suppress
+from enum import IntEnum
 from typing import Literal
 
-from dirichlens.errors import InputError
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-Decimal = Literal["point", "comma"]
+from dirichlens.arrays import Array
 
-_MISSING = re.compile(r"|[+-]?(nan|inf(inity)?)|na|n/a|#n/a|<na>|null|none|-|\?", re.IGNORECASE)
-_WHOLE = re.compile(r"[+-]?\d+")
-_TYPESET = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "})
-_SWAP_MARKS = str.maketrans(".,", ",.")
-_NUMBER = re.compile(r"[+-]?(([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
-_GROUPING = str.maketrans("", "", ", '")
+DecimalMark = Literal["point", "comma"]
 
-
-def is_missing(cell: str) -> bool:
-    """Whether a cell is empty, or says that it holds no finite number."""
-    return bool(_MISSING.fullmatch(cell.strip()))
+_NUMBER = r"[+-]?(([1-9]\d{0,2}([MARK ']\d{3})+|\d+)(POINT\d*)?|POINT\d+)([eE][+-]?\d+)?"
+_WITH_POINT = _NUMBER.replace("MARK", ",").replace("POINT", r"\.")
+_ITEM = r"(np\.\w+\()?(-?\.?\d[\d.e+-]*|nan|-?inf)\)?"
+# As Python, NumPy, PyTorch and JSON print one.
+PRINTED_LIST = rf"(?s:(\w+\()?\[+\s*{_ITEM}[,\s]+{_ITEM}.*\](,[^\]]*)?\)?)"
 
 
-def is_whole(cell: str) -> bool:
-    return bool(_WHOLE.fullmatch(cell.strip()))
+class CellKind(IntEnum):
+    """What a cell holds. The kinds up to `COMMA` are numbers: 7, 7.0, 1,234, 1.234, 0.5 and 0,5."""
+
+    WHOLE, ROUND, DOUBTFUL, EITHER, POINT, COMMA, LIST, MISSING, EMPTY, TEXT = range(10)
 
 
-def with_points(cells: list[str], decimal: Decimal) -> list[str]:
-    return cells if decimal == "point" else "\0".join(cells).translate(_SWAP_MARKS).split("\0")[: len(cells)]
+_PATTERNS = {
+    CellKind.WHOLE: r"[+-]?\d+",
+    CellKind.ROUND: r"[+-]?\d+\.0",
+    CellKind.DOUBTFUL: r"[+-]?[1-9]\d{0,2},\d{3}",
+    CellKind.EITHER: r"[+-]?([1-9]\d{0,2}(\.\d{3}|([ ']\d{3})+)|\d+)([eE][+-]?\d+)?",
+    CellKind.POINT: _WITH_POINT,
+    CellKind.COMMA: _NUMBER.replace("MARK", ".").replace("POINT", ","),
+    CellKind.LIST: PRINTED_LIST,
+    CellKind.MISSING: r"(?i:[+-]?(nan|inf(inity)?)|na|n/a|#n/a|<na>|null|none|-|\?)",
+    CellKind.EMPTY: "",
+}
 
 
-def number(cell: str, decimal: Decimal) -> float | None:
-    """The cell's value, or None if it is not a number."""
-    (text,) = with_points([cell.translate(_TYPESET).strip()], decimal)
-    return float(text.translate(_GROUPING)) if _NUMBER.fullmatch(text) else None
+def matches(cells: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
-def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
-    return number(cell, "point") is not None or number(cell, "comma") is not None
+def kinds_of(texts: Iterable[str]) -> Array:
+    """Each cell's `CellKind`: the first whose pattern it has."""
+    cells = _typed(pa.array(texts, pa.large_string()))
+    kinds, left = np.full(len(cells), CellKind.TEXT, np.int8), np.arange(len(cells))
+    for kind, pattern in _PATTERNS.items():
+        if (found := matches(cells, pattern)).any():
+            kinds[left[found]], left, cells = kind, left[~found], cells.filter(~found)
+    return kinds
 
 
-def decimal_mark(name: str, cells: Iterable[str]) -> Decimal:
-    """The mark under which more of the cells are numbers."""
-    lead, doubtful, settled = 0, None, False
-    for cell in cells:
-        point, comma = number(cell, "point"), number(cell, "comma")
-        if (point is None) != (comma is None):
-            lead, settled = lead + (1 if comma is None else -1), True
-        elif point != comma and "," in cell:
-            doubtful = doubtful or cell
-    if doubtful and not settled:
-        raise InputError(
-            f"{name}: the comma in {doubtful!r} may be a decimal mark or may group thousands. "
-            "Set decimal to comma or point."
-        )
-    return "point" if lead >= 0 else "comma"
+def numbers_of(texts: Iterable[str], decimal: DecimalMark) -> Array:
+    """Each cell's value, or NaN."""
+    cells = texts if isinstance(texts, pa.Array) else pa.array(texts, pa.large_string())
+    if decimal == "comma":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "'"), ",", ".")
+    with suppress(pa.ArrowInvalid):
+        return np.array(cells.cast(pa.float64()))
+    cells = _typed(cells)
+    plain = pc.if_else(matches(cells, _WITH_POINT), pc.replace_substring_regex(cells, "[, ']", ""), "nan")
+    return np.array(plain.cast(pa.float64()))
+
+
+def _typed(cells: pa.Array) -> pa.Array:
+    """With the minus signs and spaces of a keyboard."""
+    cells = pc.replace_substring_regex(cells, "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]", " ")
+    return pc.ascii_trim_whitespace(pc.replace_substring(cells, "\N{MINUS SIGN}", "-"))

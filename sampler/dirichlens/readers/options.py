@@ -30,8 +30,8 @@ class ReadOptions(Options):
     """Whether to swap rows and columns, for a file whose rows are neurons."""
     pool: Pool = "auto"
     """How feature maps and token sequences become one row per example."""
-    lists: Literal["auto", "layers", "batches"] = "auto"
-    """Whether a list of tensors holds layers, or batches to join."""
+    lists: Literal["auto", "layers", "batches", "examples"] = "auto"
+    """Whether the arrays of a list or a group are layers, batches to join, or one example each."""
     drop_bad_rows: bool = False
     """Drop rows that are ragged or hold an empty cell, text, NaN or infinity, instead of refusing them."""
     header: bool | None = None

@@ -9,8 +9,6 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.options import Pool
 
-MASK = "attention_mask"
-
 
 def pooled_width(shape: Sequence[int], how: Pool) -> int:
     """The number of columns that `pool` would give."""
@@ -19,11 +17,13 @@ def pooled_width(shape: Sequence[int], how: Pool) -> int:
     return shape[1] if _resolve(shape, how) == "channels_first" else shape[-1]
 
 
-def pool(where: str, values: Array, how: Pool, mask: Array | None) -> tuple[Array, str]:
+def uses_mask(shape: Sequence[int], how: Pool) -> bool:
+    return _resolve(shape, how) not in ("flatten", "channels_first")
+
+
+def pool(where: str, values: Array, how: Pool, mask: Array | None, mask_name: str = "") -> tuple[Array, str]:
     """Reduce an array of three or more axes to a matrix, and say how. `mask` marks real tokens."""
     how, shape = _resolve(values.shape, how), values.shape
-    if mask is not None and (values.ndim != 3 or mask.shape != shape[:2]):
-        mask = None
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):  # reported later, with the row
         if how == "flatten":
             pooled, did = values.reshape(shape[0], -1), "flattened each example"
@@ -31,12 +31,13 @@ def pool(where: str, values: Array, how: Pool, mask: Array | None) -> tuple[Arra
             if values.ndim != 3:
                 raise InputError(f"{where} has shape {shape}, but {how} needs examples x tokens x units.")
             pooled, did = _one_token(values, how, mask), f"took each example's {how.replace('_', ' ')}"
+            did += "" if mask is None else f" of those that {mask_name} marks"
         elif how == "channels_first":
             pooled = values.mean(tuple(range(2, values.ndim)), np.float64)
             did = "took the second axis as the channels and averaged over space"
         elif mask is not None:
             pooled = values.mean(1, np.float64, where=(mask != 0)[:, :, None])
-            did = f"averaged over the tokens that {MASK} marks"
+            did = f"averaged over the tokens that {mask_name} marks"
         else:
             pooled = values.mean(tuple(range(1, values.ndim - 1)), np.float64)
             between = "tokens" if values.ndim == 3 else "space"

@@ -22,12 +22,14 @@ from dirichlens.readers.labels import Candidate
 from dirichlens.readers.numpy_files import check_zipped_npy
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation
-from dirichlens.readers.source import Budget, Entry, InputFile, listing
+from dirichlens.readers.shards import join_shards
+from dirichlens.readers.source import Budget, Entry, InputFile, left_out, listing
 
 StrPath = str | os.PathLike[str]
 
 _LABELS = re.compile(r"(^|[\W_])(meta(data)?|labels?|targets?|y)($|[\W_])", re.IGNORECASE)
-_CLUTTER = re.compile(r"(^|/)(\.[^./]|__MACOSX/)")
+_CLUTTER = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_SUCCESS$)")
+_NOT_DATA = "not a format of data"
 _PROSE = re.compile(r"(^|/)(readme|licen[cs]e)[^/]*$", re.IGNORECASE)
 
 
@@ -46,24 +48,35 @@ def read(
     `skip_lines` and `encoding`. Raises `InputError`, naming the cause, for a file that cannot be used.
     """
     settings = ReadOptions.checked(**options)
-    files = find_files(path)
+    others: list[Path] = []
+    files = find_files(path, others)
     labels = next(iter(find_files(labels_file).items())) if labels_file is not None else None
-    return read_files(files, labels, settings, limits or ReadLimits())
+    notices = [left_out([file.name for file in others], _NOT_DATA)] if others else []
+    return read_files(files, labels, settings, limits or ReadLimits(), notices)
 
 
-def find_files(path: StrPath | Iterable[StrPath]) -> dict[str, Path]:
-    """The files that `path` stands for, by the shortest names that tell them apart."""
+def find_files(path: StrPath | Iterable[StrPath], others: list[Path] | None = None) -> dict[str, Path]:
+    """The files that `path` stands for, by the shortest names that tell them apart.
+
+    A folder's files that hold no data go into `others`.
+    """
+    others = [] if others is None else others
     paths = [Path(one).expanduser() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
     files: list[Path] = []
     for one in paths:
         if one.is_dir():
             inside = {file.relative_to(one).as_posix(): file for file in one.rglob("*") if file.is_file()}
             files += [file for name, file in inside.items() if _is_data(name)]
+            others += [
+                file for name, file in inside.items() if not _is_data(name) and not _CLUTTER.search(name)
+            ]
         elif one.is_file():
             files.append(one)
         else:
             raise InputError(f"There is no file {str(one)!r}.")
     if not files:
+        if sheets := [file.name for file in others if file.suffix.lower() in formats.SPREADSHEETS]:
+            raise InputError(f"{sheets[0]} {formats.SPREADSHEET}")
         raise InputError(
             f"Found no file to read in {listing([str(one) for one in paths]) or 'an empty list'}."
         )
@@ -74,16 +87,22 @@ def find_files(path: StrPath | Iterable[StrPath]) -> dict[str, Path]:
 
 
 def read_files(
-    files: Mapping[str, Path], labels_file: tuple[str, Path] | None, options: ReadOptions, limits: ReadLimits
+    files: Mapping[str, Path],
+    labels_file: tuple[str, Path] | None,
+    options: ReadOptions,
+    limits: ReadLimits,
+    notices: Sequence[str] = (),
 ) -> list[Representation]:
     """Read files under the names that their user knows, which give their formats."""
     budget, what = Budget(limits), listing(list(files))
     with tempfile.TemporaryDirectory(prefix="dirichlens-") as scratch:
-        contents = _Contents(Path(scratch))
+        contents = _Contents(Path(scratch), notices=list(notices))
         try:
             for source in _sources(files, options, budget):
                 contents.add(source)
             if labels_file:
+                if found_beside := [found.where for found in contents.labels]:
+                    contents.notices.append(left_out(found_beside, "labels_file has the labels"))
                 contents.labels.clear()
                 name, path = labels_file
                 contents.add(
@@ -95,8 +114,15 @@ def read_files(
     if unknown := [name for name in options.layers if name not in found]:
         raise InputError(f"There is no array {listing(unknown)} in {what}, only {listing(found, 20)}.")
     if not contents.entries:
-        raise InputError(f"There is no array of numbers in {what}.")
-    return assemble(contents.entries, contents.labels, options, contents.notices)
+        raise InputError(" ".join([f"There is no array of numbers in {what}.", *contents.notices]))
+    whole = options.layers or options.lists == "layers"
+    return assemble(
+        contents.entries if whole else join_shards(contents.entries),
+        contents.labels,
+        options,
+        contents.notices,
+        labels_given=bool(labels_file),
+    )
 
 
 @dataclass
@@ -107,7 +133,7 @@ class _Contents:
     notices: list[str] = field(default_factory=list)
 
     def add(self, source: InputFile, *, as_labels: bool = False, zipped: bool = False) -> None:
-        found = formats.identify(source.path, source.name)
+        found, source = formats.identify(source.path, source.name), replace(source, notices=self.notices)
         base = PurePosixPath(source.stem).name
         named_as_labels = (
             not source.alone and source.stem not in source.options.layers and _LABELS.search(base)
@@ -148,7 +174,7 @@ class _Contents:
         wanted = {name: member for name, member in every.items() if _is_data(name)}
         source.budget.check_count(source.name, len(wanted), "arrays")
         if others := [name for name in every if name not in wanted and not _CLUTTER.search(name)]:
-            self.notices.append(f"Left out {listing(others)} of {source.name}: not a format of data.")
+            self.notices.append(f"Left out {listing(others)} of {source.name}: {_NOT_DATA}.")
         wanted = dict(zip(_shorten(list(wanted)), wanted.values(), strict=True))
         members = []
         for inner in _sources({name: self._new_file() for name in wanted}, source.options, source.budget):

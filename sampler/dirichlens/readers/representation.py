@@ -22,3 +22,7 @@ class Representation:
     view: View = "examples"
     """What a row is."""
     column_names: tuple[str, ...] | None = field(default=None, repr=False)
+    ids: Array | None = field(default=None, repr=False)
+    """A string for each row that identifies it, such as a word or a file's name."""
+    texts: Array | None = field(default=None, repr=False)
+    """The text that each row stands for."""

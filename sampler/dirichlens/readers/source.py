@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from pydantic import ByteSize
@@ -11,9 +12,26 @@ from pydantic import ByteSize
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
-from dirichlens.readers.pooling import MASK, pooled_width
+from dirichlens.readers.pooling import pooled_width
 
 _LABEL_NAME = re.compile(r"(^|[\W_])(labels?|targets?|class(es)?|category|y)($|[\W_])", re.IGNORECASE)
+_SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
+_LONGEST_LINE = 2**26
+_MOST_NAMED = 200
+
+
+def words_of(name: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", name.lower()))
+
+
+def names_mask(name: str) -> bool:
+    return bool(words_of(name.rpartition("/")[2]) & {"mask", "masks"})
+
+
+def of_another_split(name: str, other: str) -> bool:
+    """Whether two names are of different examples, as train/y and test/x are."""
+    first, second = ({_SPLITS[word] for word in words_of(each) & _SPLITS.keys()} for each in (name, other))
+    return bool(first and second and not first & second)
 
 
 def sounds_like_labels(name: str) -> bool:
@@ -29,6 +47,10 @@ def listing(names: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(repr, names[:most])) + rest
 
 
+def left_out(names: Sequence[object], why: str) -> str:
+    return f"Left out {listing(names, _MOST_NAMED)}: {why}."
+
+
 @dataclass
 class Entry:
     """An array as its format gives it: any shape, any type."""
@@ -41,6 +63,7 @@ class Entry:
     column_names: tuple[str, ...] | None = None
     side_columns: dict[str, Array] = field(default_factory=dict)
     """The columns of its table that are not data, and may be labels."""
+    ids: Array | None = None
 
 
 @dataclass
@@ -87,20 +110,46 @@ class InputFile:
     alone: bool
     options: ReadOptions
     budget: Budget
+    notices: list[str] = field(default_factory=list)
+    """Those that concern no single array."""
+
+    def leave_out(self, names: Sequence[str], why: str) -> None:
+        if names:
+            self.notices.append(left_out(names, why if self.alone else f"in {self.name}, {why}"))
+
+    def lines(self, skip: int | None = None) -> Iterator[str]:
+        """A text file's lines without their ends. By default those that the options skip are left out."""
+        return islice(self._lines(), skip or self.options.skip_lines, None)
+
+    def _lines(self) -> Iterator[str]:
+        encoding = self.options.encoding
+        try:
+            with self.path.open(encoding=encoding) as stream:
+                while text := stream.read(2**18) + stream.readline(_LONGEST_LINE):
+                    if "\0" in text:
+                        raise UnicodeError("it holds a zero byte")
+                    if len(text) > _LONGEST_LINE:
+                        raise InputError(f"{self.name} has a line of over {_LONGEST_LINE:,} characters.")
+                    yield from text.removesuffix("\n").split("\n")
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not {encoding.removesuffix('-sig')} text ({error}). Save it as UTF-8, "
+                "or set encoding, to utf-16 or cp1252 for example."
+            ) from error
 
     def entry(self, key: str | None, values: Array, *notices: str) -> Entry:
-        return Entry(self._array_name(key), self.where(key), values, list(notices))
+        return Entry(self.array_name(key), self.where(key), values, list(notices))
 
     def where(self, key: str | None) -> str:
         return self.name if key is None else f"{self.name}, array {key!r}"
 
     def admit(self, key: str | None, shape: Sequence[int], itemsize: int, *, usable: bool = True) -> bool:
         """Count an array against the limits, before loading it. False means that it is not wanted."""
-        name, where, options = self._array_name(key), self.where(key), self.options
+        name, where, options = self.array_name(key), self.where(key), self.options
         may_be_labels = options.labels != NO_LABELS and (
             sounds_like_labels(name) or (usable and len(shape) < 2)
         )
-        needed = may_be_labels or name.endswith(MASK) or name in (*options.layers, options.labels)
+        needed = may_be_labels or names_mask(name) or name in (*options.layers, options.labels)
         if options.layers and not needed:
             self.budget.passed_over.append(name)
             return False
@@ -116,7 +165,7 @@ class InputFile:
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.name} is truncated or damaged ({cause}). Copy or save it again.")
 
-    def _array_name(self, key: str | None) -> str:
+    def array_name(self, key: str | None) -> str:
         if key is None:
             return self.stem
         return key if self.alone else f"{self.stem}/{key}"

@@ -1,100 +1,123 @@
-"""CSV, TSV and whitespace text."""
+"""CSV, TSV, whitespace text and word vectors."""
 
 import array
-import math
-from contextlib import suppress
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
+import pyarrow as pa
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.layout import Layout, find_layout
-from dirichlens.readers.numerals import is_missing, number, with_points
-from dirichlens.readers.records import Record, records_of
+from dirichlens.readers.columns import add_columns
+from dirichlens.readers.layout import TableLayout, find_layout
+from dirichlens.readers.list_columns import printed_entries
+from dirichlens.readers.numerals import matches, numbers_of
 from dirichlens.readers.source import Entry, InputFile, listing
+from dirichlens.readers.text_rows import DELIMITERS, TextRow, padded, rows_of
+
+# Some rows' numbers, and their cells column by column.
+_Blocks = Iterator[tuple[Array, Array | pa.RecordBatch]]
+# A token's quote that swallowed lines, a quote that Arrow did not see as one, or a comment.
+_ODD_CELL = r'(?s:.*[\r\n\x00].*| +".*|\s*#+\s.*)'
+_REMEDY = "Mend it, or set drop_bad_rows to leave such rows out"
 
 
 def read_text(source: InputFile) -> list[Entry]:
     layout = find_layout(source)
-    columns = len(layout.data)
-    if not source.admit(None, (0, columns), 8):
+    names, data = layout.names, layout.roles.data
+    if not layout.lists and not source.admit(None, (0, len(data)), 8):
         return []
+    try:
+        values, columns = _gather(source, layout, _regular_blocks(source, layout))
+    except pa.ArrowInvalid:
+        values, columns = _gather(source, layout, _any_blocks(source, layout))
+    if layout.promised_rows not in (None, len(values)):
+        layout.notices.append(f"The first line promises {layout.promised_rows} rows: is the file cut off?")
+    if layout.lists:
+        entries = printed_entries(source, {name: columns.pop(name) for name in layout.lists})
+    else:
+        entries = [source.entry(None, values)]
+        entries[0].column_names = tuple(names[at] for at in data) if layout.header else None
+    for entry in entries:
+        entry.notices += layout.notices
+        add_columns(entry, names, layout.roles, columns, has_lists=bool(layout.lists))
+    return entries
+
+
+def _gather(source: InputFile, layout: TableLayout, blocks: _Blocks) -> tuple[Array, dict[str, Array]]:
     values, rows = array.array("d"), 0
-    side: list[list[str]] = [[] for _ in layout.side]
+    beside = {at: [np.array([], "T")] for at in layout.roles.side + layout.roles.index}
+    for numbers, cells in blocks:
+        source.budget.check_count(source.name, rows := rows + len(numbers), "rows")
+        source.budget.check_bytes(source.name, 8 * (len(values) + numbers.size))
+        values.frombytes(numbers.tobytes())
+        for at, parts in beside.items():
+            parts.append(np.strings.strip(np.asarray(cells[at]).astype("T"), " \t"))
+    source.budget.allocate(source.name, 8 * len(values))
+    columns = {layout.names[at]: np.concatenate(parts) for at, parts in beside.items()}
+    return np.frombuffer(values).reshape(rows, len(values) // max(rows, 1)), columns
+
+
+def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
+    """Read with Arrow, which is fast. Raises `ArrowInvalid` at whatever needs a look at each line."""
+    data, mark, above = layout.roles.data, DELIMITERS[layout.delimiter], layout.first_line - 1
+    if layout.lists or not data or not source.options.encoding.startswith("utf-8"):
+        raise pa.ArrowInvalid
+    # word2vec and fastText end each line with a space.
+    width = len(layout.names) + (mark == " " and next(source.lines(above)).endswith(" "))
+    odd = {at: _ODD_CELL if at in layout.span else ".+" for at in set(range(width)).difference(data)}
+    types = {str(at): pa.string() if at in odd else pa.float64() for at in range(width)}
+    header = numbers_of(padded([TextRow(0, layout.repeated or [])], width)[0, data], layout.decimal)
+    point, quote = "." if layout.decimal == "point" else ",", not layout.word_vectors and '"'
+    size = 2**18 + 2000 * width
+    reading = ReadOptions(use_threads=False, column_names=list(types), skip_rows=above, block_size=size)
+    parsing = ParseOptions(delimiter=mark, quote_char=quote, newlines_in_values=True)
+    converting = ConvertOptions(column_types=types, null_values=[], decimal_point=point)
+    with open_csv(source.path, reading, parsing, converting) as reader:
+        for batch in filter(len, reader):
+            numbers = np.asarray(batch.select(data).to_tensor())
+            regular = np.isfinite(numbers).all() and not (numbers == header).all(1).any()
+            if not regular or any(matches(batch[at], pattern).any() for at, pattern in odd.items()):
+                raise pa.ArrowInvalid
+            yield numbers, batch
+
+
+def _any_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
+    """Read line by line. A bad row, where those are dropped, is NaN until it goes with its label."""
+    rows, count, span = _table_rows(source, layout), 0, layout.span
+    data = [] if layout.lists else layout.roles.data
+    while block := list(islice(rows, 1 + 2**17 // (len(layout.names) + 30))):
+        cells, spare = padded(block, len(layout.names)), [r[: span.start] + r[span.stop :] for _, r in block]
+        numbers = numbers_of(cells[:, data].ravel(), layout.decimal).reshape(len(block), len(data))
+        ragged = np.array([len(row.cells) < span.stop for row in block]) | list(map(any, spare))
+        bad = ragged | ~np.isfinite(numbers).all(1)
+        if bad.any() and not source.options.drop_bad_rows:
+            line, row = block[at := int(bad.argmax())]
+            where = f"{source.name}, row {count + at + 1} (line {line})"
+            if ragged[at]:
+                raise InputError(
+                    f"{where} has {len(row) - spare[at].count('')} columns, and the other rows have "
+                    f"{len(span)}: the row is ragged, a quote is left open, or the file is truncated. "
+                    f"{_REMEDY}."
+                )
+            column = data[np.isfinite(numbers[at]).argmin()]
+            where += f", column {column + 1}" + (f" ({layout.names[column]!r})" if layout.header else "")
+            fault = f"holds {row[column][:40]!r}, which is not a finite number" if row[column] else "is empty"
+            raise InputError(f"{where} {fault}. {_REMEDY}, or name the column in labels or ignore.")
+        numbers[bad], count = np.nan, count + len(block)
+        yield numbers, cells.T
+
+
+def _table_rows(source: InputFile, layout: TableLayout) -> Iterator[TextRow]:
     skipped: dict[str, list[int]] = {"a comment": [], "the header again": [], "only empty cells": []}
-    for record in records_of(source, layout.delimiter, skipped["only empty cells"]):
-        cells = record.cells
-        if record.line < layout.first_line:
-            continue
-        if record.comment or (len(cells) != len(layout.names) and cells[0].startswith("#")):
-            skipped["a comment"].append(record.line)
-            continue
-        if cells == layout.header and not _numbered(layout):
-            skipped["the header again"].append(record.line)
-            continue
-        rows += 1
-        source.budget.check_count(source.name, rows, "rows")
-        source.budget.allocate(source.name, 8 * columns)
-        try:
-            values.extend(_numbers(source, layout, record, rows))
-        except InputError:
-            if not source.options.drop_bad_rows:
-                raise
-            # It is dropped later, together with its label and with the same row of the other layers.
-            values.extend([math.nan] * columns)
-        for texts, position in zip(side, layout.side, strict=True):
-            texts.append(cells[position].strip() if position < len(cells) else "")
-
-    entry = source.entry(None, np.frombuffer(values).reshape(rows, columns), *layout.notices)
-    entry.notices += [f"Skipped line {listing(lines)}: {why}." for why, lines in skipped.items() if lines]
-    if layout.header:
-        entry.column_names = tuple(layout.names[position] for position in layout.data)
-    entry.side_columns = {
-        layout.names[position]: np.array(texts, np.dtypes.StringDType())
-        for texts, position in zip(side, layout.side, strict=True)
-    }
-    return [entry]
-
-
-def _numbered(layout: Layout) -> bool:
-    """Whether the header is pandas' 0,1,2, which a row of integers can equal by chance."""
-    return layout.header == [str(position) for position in range(len(layout.names))]
-
-
-def _numbers(source: InputFile, layout: Layout, record: Record, row: int) -> list[float]:
-    cells, width = record.cells, len(layout.names)
-    if len(cells) != width or layout.empty:
-        _check_width(source, layout, record, row)
-    chosen = cells if len(layout.data) == len(cells) else [cells[position] for position in layout.data]
-    with suppress(ValueError):
-        numbers = list(map(float, with_points(chosen, layout.decimal)))
-        if math.isfinite(sum(numbers)):
-            return numbers
-
-    numbers = []
-    for position, cell in zip(layout.data, chosen, strict=True):
-        value = number(cell, layout.decimal)
-        if value is None or not math.isfinite(value):
-            name = f" ({layout.names[position]!r})" if layout.header else ""
-            found = (
-                f"holds {cell.strip()[:40]!r}, which is not a finite number" if cell.strip() else "is empty"
-            )
-            other_way = f", or name the column in {'ignore' if is_missing(cell) else 'labels or ignore'}"
-            raise InputError(
-                f"{source.name}, row {row} (line {record.line}), column {position + 1}{name} {found}. "
-                f"Mend it, or set drop_bad_rows to leave such rows out{other_way}."
-            )
-        numbers.append(value)
-    return numbers
-
-
-def _check_width(source: InputFile, layout: Layout, record: Record, row: int) -> None:
-    """Allow only for delimiters that stand around empty columns."""
-    cells, width = record.cells, len(layout.names)
-    spare = cells[width:] + [cells[position] for position in layout.empty if position < len(cells)]
-    if any(map(str.strip, spare)) or any(at not in layout.empty for at in range(len(cells), width)):
-        count = len(cells) - sum(not cell.strip() for cell in spare)
-        raise InputError(
-            f"{source.name}, row {row} (line {record.line}) has {count} columns, and the other rows have "
-            f"{width - len(layout.empty)}: the row is ragged, or the file is truncated. "
-            "Mend it, or set drop_bad_rows to leave such rows out."
-        )
+    above = layout.first_line - 1
+    for row in rows_of(source.lines(above), layout.delimiter, above, not layout.word_vectors):
+        if row.is_comment(len(layout.names), layout.has_words):
+            skipped["a comment"].append(row.line)
+        elif row.cells == layout.repeated or not any(row.cells):
+            skipped["the header again" if any(row.cells) else "only empty cells"].append(row.line)
+        else:
+            yield row
+    layout.notices += [f"Skipped line {listing(lines)}: {why}." for why, lines in skipped.items() if lines]

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ import torch
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.archives import open_zip
+from dirichlens.readers.archives import ZIP_ERRORS, open_zip
 from dirichlens.readers.source import Entry, InputFile
+from dirichlens.readers.stored_arrays import StoredArray, load_arrays
 
 _DEEPEST = 16
 
@@ -22,20 +24,26 @@ _Found = tuple[str | None, list[torch.Tensor] | Array, list[str]]
 
 
 def read_torch(source: InputFile) -> list[Entry]:
-    wanted = []
-    for key, parts, notices in _walk(source, None, _load(source), 0):
-        shape = parts.shape if isinstance(parts, np.ndarray) else _joined_shape(parts)
-        if source.admit(key, shape, parts.itemsize if isinstance(parts, np.ndarray) else parts[0].itemsize):
-            wanted.append((key, parts, notices))
-    entries = []
-    for key, parts, notices in wanted:
-        if isinstance(parts, np.ndarray):
-            entries.append(source.entry(key, parts))
-            continue
-        if key and key.endswith(".weight"):
-            notices.append("This looks like a model's weights. Dirichlens is meant for its activations.")
-        entries.append(tensor_entry(source, key, parts[0] if len(parts) == 1 else torch.cat(parts), *notices))
-    return entries
+    others: list[str] = []
+    stored = [_stored(source, *found) for found in _walk(source, None, _load(source), 0, others)]
+    source.leave_out([] if source.options.layers else others, "not an array")
+    return load_arrays(source, stored)
+
+
+def _stored(
+    source: InputFile, key: str | None, parts: list[torch.Tensor] | Array, notices: list[str]
+) -> StoredArray:
+    if isinstance(parts, np.ndarray):
+        return StoredArray(
+            key, parts.shape, parts.itemsize, parts.dtype.kind == "f", lambda: [source.entry(key, parts)]
+        )
+    if key and key.endswith(".weight"):
+        notices.append("This looks like a model's weights. Dirichlens is meant for its activations.")
+
+    def load() -> list[Entry]:
+        return [tensor_entry(source, key, parts[0] if len(parts) == 1 else torch.cat(parts), *notices)]
+
+    return StoredArray(key, _joined_shape(parts), parts[0].itemsize, parts[0].is_floating_point(), load)
 
 
 def tensor_entry(source: InputFile, key: str | None, tensor: torch.Tensor, *notices: str) -> Entry:
@@ -73,6 +81,11 @@ def _load(source: InputFile) -> Any:
         raise
     except Exception as error:  # torch reports a damaged file through a dozen unrelated types
         held = re.search(r"GLOBAL ([\w.]+)|(TorchScript)", str(error))
+        if held is None and (protocol := _pickle_protocol(source)):
+            raise InputError(
+                f"{source.name} was saved with pickle_protocol={protocol}, which PyTorch cannot load without "
+                "the risk of running code. Save it again without that argument: torch.save(tensors, file)."
+            ) from error
         if held is None:
             cause = (
                 "not readable as tensors" if isinstance(error, pickle.UnpicklingError) else str(error)[:100]
@@ -86,7 +99,16 @@ def _load(source: InputFile) -> Any:
         ) from error
 
 
-def _walk(source: InputFile, key: str | None, saved: Any, depth: int) -> Iterator[_Found]:
+def _pickle_protocol(source: InputFile) -> int:
+    """The protocol if it is too new for a weights-only load, or else 0."""
+    with suppress(*ZIP_ERRORS, StopIteration, UnicodeError), zipfile.ZipFile(source.path) as archive:
+        pickled = archive.read(next(name for name in archive.namelist() if name.endswith("/data.pkl")))
+        return pickled[1] if pickled[:2] in (b"\x80\x04", b"\x80\x05") else 0
+    return 0
+
+
+def _walk(source: InputFile, key: str | None, saved: Any, depth: int, others: list[str]) -> Iterator[_Found]:
+    """The arrays in what was saved. The names of all else go into `others`."""
     if depth > _DEEPEST:
         raise InputError(f"{source.name} nests lists or dicts more than {_DEEPEST} deep.")
     children: list[tuple[Any, Any]] = []
@@ -105,10 +127,14 @@ def _walk(source: InputFile, key: str | None, saved: Any, depth: int) -> Iterato
             )
         else:
             children = list(enumerate(saved))
+    elif key is not None:
+        others.append(key)
     doubtful = source.options.lists == "auto" and isinstance(saved, list | tuple) and _can_join(saved)
     notice = ["Took each tensor of a list as a layer. Set lists to batches to join them."] if doubtful else []
     for name, child in children:
-        for found, parts, notices in _walk(source, f"{key}/{name}" if key else str(name), child, depth + 1):
+        for found, parts, notices in _walk(
+            source, f"{key}/{name}" if key else str(name), child, depth + 1, others
+        ):
             yield found, parts, notices + notice
 
 
@@ -120,7 +146,7 @@ def _can_join(items: Sequence[Any]) -> bool:
 def _as_batches(source: InputFile, items: Sequence[Any]) -> list[torch.Tensor] | None:
     """The list as pieces of one array, if that is what it is."""
     how = source.options.lists
-    if how == "layers" or not _can_join(items):
+    if how in ("layers", "examples") or not _can_join(items):
         return None
     first = items[0]
     if first.ndim == 0 or (first.ndim == 1 and first.is_floating_point() and len(set(map(len, items))) == 1):
