@@ -1,15 +1,19 @@
 """An experiment's measures, by condition and position."""
 
-from collections import defaultdict
+import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 from pydantic import ConfigDict, Field
-from sqlalchemy import func, select
+from sqlalchemy import Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from dirichlens.quantities import measures_in
+from dirichlens.repeats import deciding
 from dirichlens_store.kinds import DEFAULT_KIND
-from dirichlens_store.tables import Job, Representation, State, View
+from dirichlens_store.tables import Job, JobInput, Representation, State, View
 from dirichlens_store.views import ApiModel, EstimateView
 
 Headlines = dict[str, list[tuple[float, float]]]
@@ -31,6 +35,8 @@ class CurvePoint(ApiModel):
     layer: str | None
     copy_number: int = Field(alias="copy")
     dims: int | None
+    settings: dict[str, Any]
+    """Those that decide what it measures. Runs repeat each other only where these and `dims` are equal."""
     measures: dict[str, EstimateView]
 
 
@@ -39,38 +45,66 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     placed = (Representation.condition, Representation.position, Representation.copy)
     query = (
         select(Job.id.label("analysis_id"), Job.kind, Job.state, Job.summary, Job.representation_id)
+        .add_columns(Job.options)
         .add_columns(Representation.name, Representation.view, Representation.layer, *placed)
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id == experiment_id, Job.is_analysis)
         .order_by(*placed, Job.created_at)
     )
+    partners = defaultdict(list)
+    for id, name in session.execute(
+        select(Job.id, Representation.name)
+        .join(JobInput, JobInput.job_id == Job.id)
+        .join(Representation, Representation.id == JobInput.representation_id)
+        .where(Job.experiment_id == experiment_id, JobInput.place > 0)
+        .order_by(Representation.name)
+    ):
+        partners[id].append(name)
     found = []
     for row in session.execute(query).mappings():
         summary, measures = row["summary"], measures_in(row["summary"])
         reported = {"verdict": summary.get("verdict"), "dims": summary.get("dims"), "measures": measures}
-        found.append(CurvePoint.model_validate({**row, **reported}))
+        others = partners[row["analysis_id"]]
+        settings = deciding(row["options"]) | ({"with": " + ".join(others)} if others else {})
+        found.append(CurvePoint.model_validate({**row, **reported, "settings": settings}))
     return found
 
 
+@lru_cache(maxsize=4096)
+def _variant(options: str) -> str:
+    return repr(sorted(deciding(json.loads(options)).items()))
+
+
 def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Headlines]:
-    """A small curve for each experiment. Kinds and views do not mix: the commonest pair is shown."""
-    groups = (
+    """A small curve for each experiment. Kinds, views and settings do not mix: the commonest are shown."""
+    places = (
         Job.experiment_id,
         Job.kind,
         Representation.view,
         Representation.condition,
         Representation.position,
     )
+    options = cast(Job.options, Text)
     query = (
-        select(*groups, func.avg(Job.headline))
+        select(*places, options, func.sum(Job.headline), func.count())
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id.in_(experiment_ids), Job.headline.is_not(None))
-        .group_by(*groups)
-        .order_by(*groups)
+        .group_by(*places, options)
+        .order_by(*places)
     )
+    totals: dict[tuple[Any, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    runs: Counter[tuple[Any, ...]] = Counter()
+    for *place, written, total, count in session.execute(query):
+        variant = _variant(written)
+        totals[*place][variant] += total
+        runs[*place, variant] += count
+        runs[place[0], variant] += count
+
     candidates: dict[str, dict[tuple[str, str], Headlines]] = {id: defaultdict(dict) for id in experiment_ids}
-    for id, kind, view, condition, position, mean in session.execute(query):
-        candidates[str(id)][kind, view].setdefault(condition, []).append((position, mean))
+    for (id, kind, view, condition, position), sums in totals.items():
+        variant = max(sums, key=lambda each: (runs[id, each], each))
+        mean = sums[variant] / runs[id, kind, view, condition, position, variant]
+        candidates[id][kind, view].setdefault(condition, []).append((position, mean))
 
     def commonest(curves: dict[tuple[str, str], Headlines]) -> Headlines:
         ranked = sorted(

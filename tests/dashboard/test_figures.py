@@ -104,10 +104,13 @@ def test_a_condition_keeps_its_colour_before_the_others_arrive():
     assert line.marker.color == PALETTE[1]
 
 
-@pytest.mark.parametrize(("betas", "scale"), [((0.1, 10), "log"), ((0, 10), "linear")])
-def test_beta_is_on_a_log_axis_unless_one_is_zero(betas, scale):
-    readings = [Reading("a", beta, 1, 1, 1, "stable") for beta in betas]
-    assert draw_curves(readings, "components", "beta").layout.xaxis.type == scale
+def test_a_beta_of_zero_stands_beside_the_log_axis():
+    readings = [Reading("a", beta, 1, 1, 1, "stable") for beta in (0, 0.1, 10)]
+    drawn = draw_curves(readings, "components", "beta")
+    axis, points = drawn.layout.xaxis, drawn.data[-1]
+    assert (axis.type, axis.ticktext) == ("log", ("0", "0.1", "10"))
+    assert axis.tickvals == points.x == (0.01, 0.1, 10)
+    assert points.meta["x"] == [0, 0.1, 10]
 
 
 def test_a_fits_figures_show_its_numbers(fit):

@@ -1,12 +1,13 @@
 """Experiments' analyses as the readings that a curve plots."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.curve_data import Reading, in_order
+from dirichlens.figures.curve_data import Reading, in_order, ticks_of
 from dirichlens.figures.curves import draw_curves
 from dirichlens.quantities import SUMMARISED, quantity
 from dirichlens.results.report import VERDICTS
@@ -16,19 +17,24 @@ from dirichlens_store.kinds import DEFAULT_KIND, kind_named
 from dirichlens_store.tables import Experiment, Representation
 
 
+def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
+    """Not what failed. What was cancelled too early to be judged is drawn alone, but never averaged in."""
+    place = attrgetter("kind", "view", "condition", "position")
+
+    def cut_off(point: CurvePoint) -> bool:
+        return point.state == "cancelled" and point.verdict in (None, "too_short")
+
+    points = [point for point in points if point.state != "failed"]
+    taken = {place(point) for point in points if not cut_off(point)}
+    return [point for point in points if not cut_off(point) or place(point) not in taken]
+
+
 class CurvePlots:
     """An experiment, followed by any that are drawn over it."""
 
     def __init__(self, session: Session, experiments: Sequence[Experiment]) -> None:
         self.experiments = experiments
-        self.points = {
-            experiment.id: [
-                point
-                for point in curves.points(session, experiment.id)
-                if point.state not in ("failed", "cancelled")
-            ]
-            for experiment in experiments
-        }
+        self.points = {each.id: _worth_drawing(curves.points(session, each.id)) for each in experiments}
         conditions = select(Representation.condition).distinct()
         self.conditions = {
             experiment.id: in_order(
@@ -99,6 +105,7 @@ class CurvePlots:
                     name=point.name,
                     view=point.view,
                     dims=point.dims,
+                    settings=point.settings,
                     link=f"/analyses/{point.analysis_id}",
                 )
 
@@ -109,14 +116,11 @@ class CurvePlots:
         return " · ".join(filter(None, (title, condition, kind)))
 
     def _ticks(self, view: str) -> dict[float, str]:
-        """Every position, under its layer's name where all curves agree on one and there is room."""
-        names: dict[float, set[str]] = {}
-        for experiment in self.experiments:
-            named = experiment.axis == "layer" and experiment.kind != "cnn"
-            for point in self._shown(experiment, view):
-                name = (point.layer or point.name) if named else ""
-                names.setdefault(point.position, set()).add(name if len(name) <= 24 else "")
-        return {
-            position: (found.pop() if len(found) == 1 else "") or f"{position:g}"
-            for position, found in names.items()
-        }
+        return ticks_of(
+            (
+                point.position,
+                point.layer or point.name if experiment.axis == "layer" and experiment.kind != "cnn" else "",
+            )
+            for experiment in self.experiments
+            for point in self._shown(experiment, view)
+        )

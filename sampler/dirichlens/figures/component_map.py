@@ -71,6 +71,9 @@ def draw_map(
         shown = np.union1d(shown, chosen.nonzero()[0][sample(chosen.sum(), _MOST_POINTS // 5)])
     colours = tables % len(PALETTE) if guests is None else guests.codes
     traces = _ellipses(place.points, tables, colours, selected if chosen.any() else None)
+    # Where colours are tables, the largest are named in the legend of a saved figure.
+    for outline in traces[: len(PALETTE)] if guests is None else ():
+        outline.showlegend = True
     for colour in np.unique(colours[shown]):
         rows = shown[colours[shown] == colour]
         traces.append(
@@ -79,6 +82,7 @@ def draw_map(
                 y=place.points[rows, 1],
                 name="Rows" if guests is None else text(guests.names[colour]),
                 mode="markers",
+                showlegend=guests is not None,
                 marker={
                     "color": series_color(colour),
                     "size": 3.5 if len(shown) > 400 else 6,

@@ -1,13 +1,17 @@
 """Measures gathered into curves: one for each condition, with repeated runs pooled at each position."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from statistics import fmean
+from typing import Any
 
 from natsort import natsorted
 
 from dirichlens.results.report import VERDICTS
+
+_LONGEST_TICK = 24
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Reading:
     view: str = ""
     dims: int | None = None
     link: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Those that decide what was measured."""
 
 
 @dataclass(frozen=True)
@@ -59,19 +65,52 @@ def in_order(conditions: Iterable[str]) -> list[str]:
     return natsorted(set(conditions), key=lambda name: ("true" not in name.lower(), name.lower(), name))
 
 
+def ticks_of(named: Iterable[tuple[float, str]]) -> dict[float, str]:
+    """Every position, under its layer's name where all curves agree on one. A long name keeps its end."""
+    names = defaultdict(set)
+    for position, name in named:
+        names[position].add(name if len(name) <= _LONGEST_TICK else "…" + name[1 - _LONGEST_TICK :])
+    return {
+        position: (found.pop() if len(found) == 1 else "") or f"{position:g}"
+        for position, found in names.items()
+    }
+
+
 def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
-    """Each curve's knots in order. Runs in different dimensions are not repeats, so they are kept apart."""
-    dims_at = defaultdict(set)
+    """Each curve's knots in order. Runs with unlike settings are not repeats, so they get a curve each."""
+    places = defaultdict(list)
     for reading in readings:
-        dims_at[reading.curve, reading.position].add(reading.dims)
-    mixed = {curve for (curve, _), dims in dims_at.items() if len(dims) > 1}
+        places[reading.curve, reading.position].append(reading)
+    parting: dict[str, set[str]] = defaultdict(set)
+    for (curve, _), together in places.items():
+        parting[curve] |= {
+            name for name in _names(together) if len({_stated(run, name) for run in together}) > 1
+        }
 
     runs: dict[str, dict[float, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
-        if reading.curve in mixed:
-            reading = replace(reading, curve=f"{reading.curve} ({reading.dims} dimensions)".lstrip())
+        if names := parting[reading.curve]:
+            stated = ", ".join(_stated(reading, name) for name in sorted(names))
+            reading = replace(reading, curve=f"{reading.curve} ({stated})".lstrip())
         runs[reading.curve][reading.position].append(reading)
     return {curve: [Knot(tuple(at[position])) for position in sorted(at)] for curve, at in runs.items()}
+
+
+def _names(readings: Iterable[Reading]) -> set[str]:
+    return {"dims"}.union(*(reading.settings for reading in readings))
+
+
+def _stated(reading: Reading, name: str) -> str:
+    """One setting in words. The dimensions are those that were modelled, however they were asked for."""
+    if name == "dims":
+        return f"{reading.dims} dimensions"
+    value = reading.settings.get(name)
+    written = f"{value:.12g}" if isinstance(value, float) else value
+    return f"{_words(name)} {'unset' if value is None else written}"
+
+
+def _words(name: str) -> str:
+    return re.sub("[._]", " ", name).replace(" dims", " dimensions")
 
 
 def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
@@ -88,6 +127,15 @@ def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
             places[reading.dims].add(reading.position)
     if len(places) > 1:
         found.append(f"{_differing(places, axis)} Measures compare only at equal dimensions.")
+    unlike = [
+        _words(name)
+        for name in sorted(_names(readings) - {"dims"})
+        if len({_stated(reading, name) for reading in readings if name in reading.settings}) > 1
+    ]
+    if unlike:
+        found.append(
+            f"These analyses differ in their settings ({', '.join(unlike)}), and are never averaged."
+        )
     return found
 
 

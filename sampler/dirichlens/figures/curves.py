@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 import plotly.graph_objects as go
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Reading, cautions, gather
+from dirichlens.figures.curve_data import Knot, Reading, cautions, gather, ticks_of
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
 from dirichlens.quantities import quantity
+from dirichlens.repeats import deciding
 
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
@@ -19,7 +20,7 @@ _AXES = {"beta": "Beta (weight of the penalty)"}
 
 
 def curve_figure(
-    fits: "Mapping[str, Sequence[Fit]]",
+    fits: "Mapping[str, Sequence[Fit] | Mapping[str, Fit]]",
     measure: str = "relative_entropy",
     *,
     positions: Sequence[float] | None = None,
@@ -28,23 +29,35 @@ def curve_figure(
 ) -> go.Figure:
     """One curve for each condition in `fits`, whose fits stand at `positions` (by default 1, 2, ...).
 
-    Fits at the same position are repeated runs. `trend` adds a Gaussian-process trend with its band.
+    Fits that are given by their layers' names put those on the axis. Fits at the same position are repeated
+    runs, unless their settings differ. `trend` adds a Gaussian-process trend with its band.
     """
     readings = []
+    # Where the conditions have different layers, a name still has one place.
+    layers = list(dict.fromkeys(name for row in fits.values() if isinstance(row, Mapping) for name in row))
     for condition, row in fits.items():
         if positions is not None and len(positions) != len(row):
             raise InputError(f"{condition!r} has {len(row)} fits, but there are {len(positions)} positions.")
-        for position, fit in zip(
-            range(1, len(row) + 1) if positions is None else positions, row, strict=True
-        ):
+        named = row.items() if isinstance(row, Mapping) else [("", fit) for fit in row]
+        for place, (name, fit) in enumerate(named):
             if (value := fit.report.measures.get(measure)) is None:
                 raise InputError(f"A fit of {condition!r} has no measure named {measure!r}.")
-            readings.append(
-                Reading(
-                    condition, position, value.mean, value.low, value.high, fit.verdict, dims=fit.report.dims
-                )
+            position = (
+                (layers.index(name) if name in layers else place) + 1
+                if positions is None
+                else positions[place]
             )
-    return draw_curves(readings, measure, axis, trend=trend)
+            known: dict[str, Any] = {
+                "name": str(name),
+                "dims": fit.report.dims,
+                "settings": deciding(fit.options.model_dump()),
+            }
+            readings.append(
+                Reading(condition, position, value.mean, value.low, value.high, fit.verdict, **known)
+            )
+    return draw_curves(
+        readings, measure, axis, trend=trend, ticks=ticks_of((each.position, each.name) for each in readings)
+    )
 
 
 def draw_curves(
@@ -63,7 +76,8 @@ def draw_curves(
     references = gather(beside)
     names = list(dict.fromkeys([*order, *curves]))
     positions = sorted({reading.position for reading in readings} | set(ticks or ()))
-    log_x = axis == "beta" and bool(positions) and positions[0] > 0
+    log_x = axis == "beta" and bool(positions) and positions[0] >= 0 and positions[-1] > 0
+    labels = {position: (ticks or {}).get(position, f"{position:g}") for position in positions}
 
     bands: list[go.Scatter] = []
     lines: list[go.Scatter] = []
@@ -90,16 +104,15 @@ def draw_curves(
                 knots if joined else knots[:1], color, _DASHES[index // len(PALETTE) % len(_DASHES)], shared
             )
         )
-        lines.append(_points(knots, color, shared, banded=joined))
+        lines.append(_points(knots, color, shared, labels, banded=joined))
 
     xaxis: dict[str, Any] = {"type": "log" if log_x else "linear"}
     if 0 < len(positions) <= 24:
-        labels = [text((ticks or {}).get(position, f"{position:g}")) for position in positions]
-        xaxis |= {"tickvals": positions, "ticktext": labels}
+        xaxis |= {"tickvals": positions, "ticktext": [text(label) for label in labels.values()]}
     if len(positions) > 1 and not log_x:
         margin = (positions[-1] - positions[0]) / 30
         xaxis["range"] = [positions[0] - margin, positions[-1] + margin]
-    return figure(
+    drawn = figure(
         bands + lines,
         x=_AXES.get(axis, text(axis.capitalize())),
         y=quantity(measure).axis,
@@ -109,6 +122,20 @@ def draw_curves(
         legend={"traceorder": "normal"},
         meta={"notices": [*notices, *cautions(readings, axis)], "explanation": quantity(measure).explanation},
     )
+    if log_x and positions[0] == 0:
+        _place_zero(drawn, positions[1:])
+    return drawn
+
+
+def _place_zero(drawn: go.Figure, others: Sequence[float]) -> None:
+    """A log axis has no 0. It stands a decade below the `others`, beyond a line that breaks the axis."""
+    zero = others[0] / 10
+    for trace in drawn.data:
+        trace.meta = (trace.meta or {}) | {"x": list(trace.x)}
+        trace.x = [position or zero for position in trace.x]
+    shown = others[:: 1 + len(others) // 24]
+    drawn.update_xaxes(tickvals=[zero, *shown], ticktext=[f"{position:g}" for position in (0, *shown)])
+    drawn.add_vline(others[0] / 10**0.5, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
 
 
 def verdict_markers(verdicts: Sequence[str], color: str) -> dict[str, Any]:
@@ -135,18 +162,22 @@ def _line(knots: list[Knot], color: str, dash: str, shared: dict[str, Any]) -> g
     )
 
 
-def _points(knots: list[Knot], color: str, shared: dict[str, Any], *, banded: bool) -> go.Scatter:
+def _points(
+    knots: list[Knot], color: str, shared: dict[str, Any], labels: Mapping[float, str], *, banded: bool
+) -> go.Scatter:
     verdicts = [knot.weakest.verdict for knot in knots]
     bars = {
         "array": [knot.high - knot.mean for knot in knots],
         "arrayminus": [knot.mean - knot.low for knot in knots],
     }
-    columns = {
+    columns: dict[str, list[Any]] = {
         "low": [knot.low for knot in knots],
         "high": [knot.high for knot in knots],
         "verdict": verdicts,
         "runs": [len(knot.runs) for knot in knots],
     }
+    if any(label != f"{position:g}" for position, label in labels.items()):
+        columns["name"] = [text(labels[knot.position]) for knot in knots]
     return go.Scatter(
         shared,
         x=[knot.position for knot in knots],
@@ -222,7 +253,7 @@ def _reference(knots: list[Knot], color: str, shared: dict[str, Any]) -> go.Scat
 def _trend(knots: list[Knot], color: str, shared: dict[str, Any], log_x: bool) -> Iterator[go.Scatter]:
     from dirichlens.gp.trend import trend
 
-    runs = [run for knot in knots for run in knot.runs]
+    runs = [run for knot in knots for run in knot.runs if run.position > 0 or not log_x]
     # A 95% interval is 3.92 standard errors wide.
     errors = [(run.high - run.low) / 3.92 for run in runs]
     band = trend([run.position for run in runs], [run.mean for run in runs], errors, log_x=log_x)

@@ -32,7 +32,7 @@ def draw_relevance(report: LatentReport) -> go.Figure:
             },
             customdata=view.relevance,
             hovertemplate="Dimension %{x}: %{customdata:.3~g}",
-            meta={"columns": {"relevance": view.relevance}},
+            meta={"y": view.relevance},
         )
         for index, view in enumerate(report.views)
     ]
@@ -46,7 +46,7 @@ def draw_relevance(report: LatentReport) -> go.Figure:
                 mode="markers",
                 marker={"symbol": "line-ew", "size": 12, "line": {"color": series_color(1), "width": 2}},
                 hoverinfo="skip",
-                meta={"columns": {"relevance": others.ravel().tolist()}},
+                meta={"y": others.ravel().tolist()},
             )
         )
     users = [sum(dimension in view.in_use for view in report.views) for dimension in dimensions]
@@ -60,6 +60,7 @@ def draw_relevance(report: LatentReport) -> go.Figure:
         yaxis=_SCALE | {"range": [0, 1.04]},
         showlegend=len(traces) > 1,
         bargap=0.25,
+        meta={"headers": {"y": "Relevance"}},
     )
 
 
@@ -69,8 +70,11 @@ def draw_unit_relevance(report: GroupReport) -> go.Figure:
     weights = np.repeat([group.relevance for group in report.groups], sizes, axis=0).T
     ends = sizes.cumsum()
     labelled = np.flatnonzero(sizes >= ends[-1] / 40)
+    units = [unit for group in report.groups for unit in group.units]
+    tables = np.repeat(np.arange(len(sizes)), sizes).tolist()
     cells = go.Heatmap(
-        x=[str(unit) for group in report.groups for unit in group.units],
+        # Places, not the units' numbers: Plotly would take a tick's position for the unit of that number.
+        x=np.arange(len(units)),
         y=np.arange(len(weights)),
         z=weights.round(4),
         zmin=0,
@@ -80,7 +84,10 @@ def draw_unit_relevance(report: GroupReport) -> go.Figure:
         xgap=1 if ends[-1] <= 128 else 0,
         ygap=1,
         name="Relevance",
-        hovertemplate="Unit %{x}, dimension %{y}: %{z:.3~g}<extra></extra>",
+        text=[[f"Unit {unit}, at table {table}" for unit, table in zip(units, tables, strict=True)]]
+        * len(weights),
+        hovertemplate="%{text}<br>Dimension %{y}: %{z:.3~g}<extra></extra>",
+        meta={"x": units, "columns": {"table": tables}},
     )
     divider = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": NEUTRAL, "width": 1.5}}
     return figure(
@@ -88,11 +95,11 @@ def draw_unit_relevance(report: GroupReport) -> go.Figure:
         x="Units, by table",
         y="Latent dimension",
         xaxis={
-            "type": "category",
             "tickvals": (ends - sizes / 2 - 0.5)[labelled],
-            "ticktext": labelled,
+            "ticktext": [f"Table {table}" for table in labelled],
             "ticks": "",
         },
         yaxis={"autorange": "reversed", "showgrid": False, "tickvals": np.arange(len(weights))},
         shapes=[divider | {"x0": end - 0.5, "x1": end - 0.5} for end in ends[:-1]],
+        meta={"headers": {"x": "Unit"}},
     )

@@ -13,6 +13,7 @@ from dirichlens.mixture.identities import LabelCodes
 
 _MOST_TABLES = 800
 _DOT = 0.39
+_NAMED_RADIUS = 24
 _HEIGHT, _USUAL_WIDTH = 520, 800
 
 
@@ -139,13 +140,18 @@ def _counts(plan: Room, names: list[str] | None, guests: str, pixels: float) -> 
     if names is not None and plan.mix is not None:
         for rank, mix in enumerate(plan.mix):
             hovers[rank] += f"<br>{mix.max() / mix.sum():.0%} labelled {text(names[mix.argmax()])}"
+    # A bare number would read as the table's name.
+    printed = [
+        f"{count}<br><sub>table {table}</sub>" if radius >= _NAMED_RADIUS else count
+        for count, table, radius in zip(counts, plan.tables, radii, strict=True)
+    ]
     return go.Scatter(
         x=plan.centres[:, 0],
         y=plan.centres[:, 1],
         name="Tables",
         mode="markers+text",
         marker={"size": 2 * radii, "opacity": 0},
-        text=[count if size >= 8 else "" for count, size in zip(counts, type_sizes, strict=True)],
+        text=[count if size >= 8 else "" for count, size in zip(printed, type_sizes, strict=True)],
         textfont={"size": np.maximum(type_sizes, 8), "weight": 600},
         hovertext=hovers,
         hoverinfo="text",

@@ -37,7 +37,9 @@ _TEMPLATE = go.layout.Template(
         "hoverlabel": {"align": "left", "namelength": -1},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "bgcolor": "rgba(0,0,0,0)"},
         "xaxis": _AXIS
-        | {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4, "tickcolor": "#c6c7c1"},
+        | {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4, "tickcolor": "#c6c7c1"}
+        # Plotly would hide a last label that overhangs the figure, instead of making room for it.
+        | {"ticklabeloverflow": "allow"},
         "yaxis": _AXIS | {"ticklabelstandoff": 6},
     }
 )
