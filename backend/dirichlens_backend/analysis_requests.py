@@ -33,6 +33,13 @@ class AnalysisInputs(Options):
         return self.representation_ids or [str(self.representation_id)]
 
 
+class ExperimentInputs(Options):
+    """Which of an experiment's representations to analyse, each on its own."""
+
+    representation_ids: list[Id] | None = Field(None, min_length=1)
+    """By default all of them."""
+
+
 def kind_and_options(body: Options) -> tuple[str, Options]:
     given = dict(body)
     options = KINDS[given["kind"]].options
@@ -81,7 +88,9 @@ def _any_kind(suffix: str, *bases: type[Options]) -> Any:
 
 if TYPE_CHECKING:
     AnalysisRequest = AnalysisInputs
+    ExperimentRequest = ExperimentInputs
     KindRequest = Options
 else:
     AnalysisRequest = _any_kind("Request", AnalysisInputs)
+    ExperimentRequest = _any_kind("Batch", ExperimentInputs)
     KindRequest = _any_kind("Settings")

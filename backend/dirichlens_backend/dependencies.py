@@ -1,24 +1,42 @@
 """What routes ask FastAPI for, and the field types that they share."""
 
 import hashlib
+import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
+import anyio.from_thread
 from fastapi import Depends, Header, Query, Request
-from pydantic import StringConstraints
+from pydantic import AfterValidator, StringConstraints
 from pydantic_core import to_json, to_jsonable_python
 from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
 from dirichlens_store.database import upsert
+from dirichlens_store.errors import Conflict
 from dirichlens_store.store import Store
 from dirichlens_store.tables import IdempotencyKey
 
 Made = TypeVar("Made")
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# Hangul's fillers and the empty Braille cell are letters and symbols to Unicode, but draw nothing.
+_BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+
+
+def _visible(text: str) -> str:
+    if any(unicodedata.category(each) == "Cc" for each in text):
+        raise ValueError("This cannot hold control characters, such as NUL or a line break")
+    if all(
+        each in _BLANKS or unicodedata.category(each) in ("Cf", "Mn", "Me", "Zs", "Zl", "Zp") for each in text
+    ):
+        raise ValueError("This needs a character that can be seen")
+    return text
+
+
+Visible = AfterValidator(_visible)
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200), Visible]
 Id = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 Count = Annotated[int, Query(ge=0, lt=2**53)]
 Search = Annotated[str, Query(max_length=200, description="Words that must all occur, in any case.")]
@@ -50,11 +68,16 @@ class Idempotency:
 
     key: str | None
     path: str
+    abandoned: Callable[[], bool] = lambda: False
+    """Whether the client has hung up. With a key it can still come back for the response."""
 
     def __call__(self, session: Session, request: Any, make: Callable[[], Made]) -> Made:
         """Call `make`, unless a request with this key has. Then return that one's response, as JSON."""
         if self.key is None:
-            return make()
+            made = make()
+            if self.abandoned():
+                raise Conflict("The client hung up, so nothing was stored.")
+            return made
         # A twin that arrives at the same moment waits here until this transaction ends.
         row = upsert(session, IdempotencyKey).values(
             key=self.key, fingerprint=self._fingerprint(request), response={}
@@ -90,3 +113,11 @@ async def _idempotency(
 
 
 Once = Annotated[Idempotency, Depends(_idempotency)]
+
+
+async def _while_awaited(request: Request, once: Once) -> Idempotency:
+    return replace(once, abandoned=lambda: anyio.from_thread.run(request.is_disconnected))
+
+
+Awaited = Annotated[Idempotency, Depends(_while_awaited)]
+"""`Once` for an upload, which takes long enough to be cancelled after its last byte has arrived."""

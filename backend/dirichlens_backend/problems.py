@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem documents."""
 
+import re
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -14,6 +15,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dirichlens.errors import InputError
+from dirichlens.readers.options import ReadLimits
 from dirichlens_store.errors import Busy, Conflict, NotFound, StorageFull, TooLarge, Unavailable
 from dirichlens_store.settings import MIB
 
@@ -27,6 +29,12 @@ STATUSES: dict[type[Exception], int] = {
     Unavailable: 503,
     StorageFull: 507,
 }
+# A message may quote the request, and must not grow with it.
+_MOST_ERRORS = 20
+_LONGEST_FIELD = 100
+_LONGEST_MESSAGE = 2000
+# The readers name a limit as the library's callers set it.
+_READ_LIMIT = re.compile(rf"\(({'|'.join(ReadLimits.model_fields)})\)")
 
 
 class FieldError(BaseModel):
@@ -49,18 +57,26 @@ def problem(
     errors: list[FieldError] | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> JSONResponse:
-    # A message may quote the request, and JSON cannot hold every string that a request can.
-    detail = detail.encode(errors="replace").decode()
+    detail = _fit(_READ_LIMIT.sub(lambda name: f"(DIRICHLENS_{name[1].upper()})", detail), _LONGEST_MESSAGE)
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=errors)
     retry = {"Retry-After": "2"} if status in (429, 503) else {}
     return JSONResponse(body.model_dump(exclude_none=True), status, retry | dict(headers or {}), MEDIA_TYPE)
 
 
+def _fit(text: str, longest: int) -> str:
+    """Cut short, and less what JSON cannot hold but a request can."""
+    return (text if len(text) <= longest else text[: longest - 1] + "…").encode(errors="replace").decode()
+
+
 async def explain(request: Request, error: Exception) -> JSONResponse:
     """The response for any exception."""
     if isinstance(error, RequestValidationError):
-        errors = [_field_error(item) for item in error.errors()]
-        return problem(422, "; ".join(f"{item.field}: {item.message}" for item in errors), errors=errors)
+        found = error.errors()
+        errors = [_field_error(item) for item in found[:_MOST_ERRORS]]
+        more = [f"and {len(found) - len(errors):,} more"] if len(found) > len(errors) else []
+        return problem(
+            422, "; ".join([f"{item.field}: {item.message}" for item in errors] + more), errors=errors
+        )
     if isinstance(error, HTTPException):
         return problem(error.status_code, str(error.detail), headers=error.headers)
     if isinstance(error, IntegrityError):
@@ -74,9 +90,8 @@ async def explain(request: Request, error: Exception) -> JSONResponse:
 def _field_error(item: Mapping[str, Any]) -> FieldError:
     place, *path = item["loc"]
     field = place if item["type"] == "json_invalid" else ".".join(map(str, path)) or place
-    return FieldError(
-        field=field.encode(errors="replace").decode(), message=item["msg"].removeprefix("Value error, ")
-    )
+    message = item["msg"].removeprefix("Value error, ")
+    return FieldError(field=_fit(field, _LONGEST_FIELD), message=_fit(message, _LONGEST_MESSAGE))
 
 
 class BodyLimit:

@@ -1,7 +1,7 @@
 """Deleting rows, and then the files that only they named."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import ColumnElement, delete, false, select, update
 from sqlalchemy.orm import Session
@@ -30,6 +30,16 @@ def delete_representation(store: Store, id: str) -> None:
         using = Job.id.in_(select(JobInput.job_id).where(JobInput.representation_id == id))
         free = _delete(store, session, using, Representation.id == id)
     free()
+
+
+def delete_unused(
+    store: Store, session: Session, experiment_id: str, ids: Sequence[str]
+) -> Callable[[], None]:
+    """Delete those of these representations that no job uses. Call what it returns after the commit."""
+    named = Representation.id.in_(ids) & (Representation.experiment_id == experiment_id)
+    return _delete(
+        store, session, false(), named & Representation.id.not_in(select(JobInput.representation_id))
+    )
 
 
 def delete_experiment(store: Store, id: str) -> None:

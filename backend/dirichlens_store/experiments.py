@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import case, cast, func, or_, select
+from natsort import natsorted, ns
+from sqlalchemy import case, func, or_, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store import curves, deletion, rows
-from dirichlens_store.columns import Words, dump_json
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Experiment, Job
 from dirichlens_store.views import ExperimentView
@@ -52,19 +52,31 @@ def search(
     offset: int = 0,
 ) -> tuple[list[Experiment], int]:
     """A page of the experiments that have `tag`, and every word of `q` in their name, notes or tags."""
-    tags = cast(Experiment.tags, Words)
-    query = select(Experiment)
-    for word in q.split():
-        texts = (Experiment.name, Experiment.notes, tags)
-        query = query.where(or_(*(text.icontains(word, autoescape=True) for text in texts)))
-    if tag:
-        query = query.where(tags.icontains(dump_json(tag), autoescape=True))
-    columns = {
+    words = q.lower().split()
+    written = (
+        or_(*(text.icontains(word, autoescape=True) for text in (Experiment.name, Experiment.notes)))
+        for word in words
+    )
+    times = {
         "created": Experiment.created_at,
         "updated": Experiment.updated_at,
-        "name": func.lower(Experiment.name),
+        "name": Experiment.created_at,
     }
-    return rows.page(session, query.order_by(rows.ordering(sort, columns), Experiment.id), limit, offset)
+    query = select(Experiment.id, Experiment.name, Experiment.tags, *written)
+
+    # Tags are stored as JSON, and numbers within names sort by their value. Databases differ on both.
+    def matches(tags: list[str], in_text: Sequence[bool]) -> bool:
+        tags = [each.lower() for each in tags]
+        return (not tag or tag.lower() in tags) and all(
+            found or any(word in each for each in tags) for word, found in zip(words, in_text, strict=True)
+        )
+
+    candidates = session.execute(query.order_by(rows.ordering(sort, times), Experiment.id))
+    names = {id: name for id, name, tags, *in_text in candidates if matches(tags, in_text)}
+    ids = list(names)
+    if sort.endswith("name"):
+        ids = natsorted(ids, key=names.get, reverse=sort.startswith("-"), alg=ns.IGNORECASE)
+    return rows.in_order(session, Experiment, ids[offset : offset + limit]), len(ids)
 
 
 def overviews(session: Session, experiments: Sequence[Experiment]) -> list[ExperimentView]:
@@ -91,6 +103,10 @@ def _overview(experiment: Experiment, tallies: list[Any], curve: curves.Headline
         states[tally.state] += tally.jobs
     unfinished = sum(tally.jobs - tally.share for tally in tallies if tally.state in (*ACTIVE, "paused"))
     state = next((state for state in _STATE_PRECEDENCE if states[state]), "empty")
+    ends = {(tally.is_analysis, tally.state) for tally in tallies}
+    # Cancelling some analyses leaves the rest of an experiment as it was. Cancelling its training does not.
+    if state == "cancelled" and (True, "done") in ends and (False, "cancelled") not in ends:
+        state = "done"
     summed = {
         "state": "running" if state == "queued" and states["done"] else state,
         "jobs": +states,

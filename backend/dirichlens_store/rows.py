@@ -1,6 +1,6 @@
 """Finding one row, or one page of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from sqlalchemy import Select, func, select
@@ -25,8 +25,13 @@ def page(session: Session, query: Select[Row], limit: int, offset: int) -> tuple
     # Sorting the ids alone is several times faster than sorting whole rows.
     table = query.column_descriptions[0]["entity"]
     wanted = session.scalars(query.with_only_columns(table.id).limit(limit).offset(offset)).all()
-    found = {row.id: row for row in session.scalars(select(table).where(table.id.in_(wanted)))}
-    return [found[id] for id in wanted if id in found], total or 0
+    return in_order(session, table, wanted), total or 0
+
+
+def in_order(session: Session, table: Any, ids: Sequence[str]) -> list[Any]:
+    """The rows with these ids that still exist."""
+    found = {row.id: row for row in session.scalars(select(table).where(table.id.in_(ids)))}
+    return [found[id] for id in ids if id in found]
 
 
 def ordering(sort: str, columns: Mapping[str, Any]) -> Any:

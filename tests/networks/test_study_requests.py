@@ -131,7 +131,7 @@ def test_a_refused_upload_leaves_nothing(store, api, content, cause):
 
 def test_data_that_does_not_suit_the_study_is_refused(api):
     text, flat = upload(api, b"a\tone\nb\ttwo\n").json(), upload(api, zipped({"1.png": plain("red")})).json()
-    assert "upload again with `labelled`" in text["notices"][-1]
+    assert "set labelled" in text["notices"][-1]
     for body, cause in [
         ({"kind": "vae", "dataset_id": text["id"]}, "needs images"),
         ({"kind": "cnn", "dataset_id": flat["id"]}, "at least two classes"),

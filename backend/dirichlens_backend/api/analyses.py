@@ -9,9 +9,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from dirichlens.options import Options
-from dirichlens_backend.analysis_requests import AnalysisRequest, KindRequest, kind_and_options
+from dirichlens_backend.analysis_requests import (
+    AnalysisRequest,
+    ExperimentRequest,
+    KindRequest,
+    kind_and_options,
+)
 from dirichlens_backend.dependencies import Name, Once, Paging, Search, StoreDep
 from dirichlens_store import analyses, experiments, jobs, representations, rows, workers
+from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import KINDS
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
@@ -70,15 +76,19 @@ def check_settings(body: Annotated[KindRequest, Body()]) -> CheckedSettings:
 
 @router.post("/experiments/{id}/analyses", status_code=202)
 def analyse_experiment(
-    store: StoreDep, once: Once, id: str, body: Annotated[KindRequest, Body()]
+    store: StoreDep, once: Once, id: str, body: Annotated[ExperimentRequest, Body()]
 ) -> StartedAnalyses:
-    """Queue the same analysis of every representation in an experiment: all of them, or none."""
+    """Queue the same analysis of several representations in an experiment: all of those, or none."""
     kind, options = kind_and_options(body)
 
     def submit() -> StartedAnalyses:
         experiments.get(session, id)
         own = select(Representation).where(Representation.experiment_id == id)
         found = session.scalars(own.order_by(Representation.position, Representation.condition)).all()
+        if wanted := set(body.representation_ids or ()):
+            found = [each for each in found if each.id in wanted]
+            if missing := wanted - {each.id for each in found}:
+                raise NotFound(f"This experiment has no representation {min(missing)!r}.")
         jobs.check_room(session, store.settings, len(found))
         started = [analyses.submit(store, session, [each], options, kind=kind) for each in found]
         alive = workers.alive(session, store.settings)

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens.studies.image_files import ImageFiles, holds_images
 from dirichlens.studies.lines import read_lines
-from dirichlens_backend.dependencies import Once, Paging, StoreDep
+from dirichlens_backend.dependencies import Awaited, Paging, StoreDep
 from dirichlens_backend.uploads.parsing import read_limits
 from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch
 from dirichlens_store import blobs, rows
@@ -22,13 +22,16 @@ from dirichlens_store.views import ApiModel, Page
 
 router = APIRouter(prefix="/datasets", tags=["studies"])
 
+DataKind = Literal["images", "text"]
+
+_DESCRIBED = {"images": "a zip of images", "text": "a text file"}
 _MOST_CLASSES = 10_000
 
 
 class DatasetView(ApiModel):
     id: str
     name: str
-    kind: Literal["images", "text"]
+    kind: DataKind
     examples: int
     classes: list[str]
     notices: list[str]
@@ -43,9 +46,10 @@ class DatasetView(ApiModel):
 @router.post("", status_code=201)
 def upload_dataset(
     store: StoreDep,
-    once: Once,
+    once: Awaited,
     file: UploadFile,
     labelled: Annotated[bool, Form(description="Each line of text starts with its label and a tab.")] = False,
+    kind: Annotated[DataKind | None, Form(description="Refuse a file that holds the other kind.")] = None,
 ) -> DatasetView:
     """Store a zip of images, with a folder for each class if any, or text with one example a line.
 
@@ -55,12 +59,15 @@ def upload_dataset(
     with scratch(store.settings) as folder, PendingBlobs(store) as pending:
         path, name = folder / "upload", (file.filename or "upload")[:200]
         asked = [name, keep(file.file, path, store.settings), labelled]
-        kind, details = _images(path, store.settings) if holds_images(path) else _text(path, labelled)
+        held = "images" if holds_images(path) else "text"
+        if kind and kind != held:
+            raise InputError(f"{name} is not {_DESCRIBED[kind]}.")
+        details = _images(path, store.settings) if held == "images" else _text(path, labelled)
         key = pending.put(path)
 
         def add(session: Session) -> DatasetView:
             blobs.unpin(session, key)
-            session.add(dataset := Dataset(name=name, kind=kind, key=key, details=details))
+            session.add(dataset := Dataset(name=name, kind=held, key=key, details=details))
             session.flush()
             session.refresh(dataset)
             return DatasetView.of(dataset)
@@ -68,22 +75,22 @@ def upload_dataset(
         return pending.commit(lambda session: once(session, asked, lambda: add(session)))
 
 
-def _images(path: Path, settings: Settings) -> tuple[str, dict[str, Any]]:
+def _images(path: Path, settings: Settings) -> dict[str, Any]:
     with ImageFiles(path, read_limits(settings)) as files:
         notices = ["Each folder is a class." if files.labels else "The images are not in class folders."]
         if files.is_test is not None:
             notices.append(f"{sum(files.is_test):,} images are in a test folder, and are not trained on.")
         if files.others:
             notices.append(f"Left out {files.others:,} file(s) not named as images.")
-        return "images", _details(len(files.names), files.labels, notices)
+        return _details(len(files.names), files.labels, notices)
 
 
-def _text(path: Path, labelled: bool) -> tuple[str, dict[str, Any]]:
+def _text(path: Path, labelled: bool) -> dict[str, Any]:
     lines = read_lines(path, labelled=labelled)
     notices = ["Each line that is not blank is one example, the first one included."]
     if not labelled and all("\t" in text for text in lines.texts):
-        notices.append("Every line holds a tab. If a label comes before it, upload again with `labelled`.")
-    return "text", _details(len(lines.texts), lines.labels, notices)
+        notices.append("Every line holds a tab. If a label comes before it, set labelled.")
+    return _details(len(lines.texts), lines.labels, notices)
 
 
 def _details(examples: int, labels: Sequence[str] | None, notices: list[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.options import Options
-from dirichlens_backend.dependencies import Name, Once, Paging, Search, StoreDep
+from dirichlens_backend.dependencies import Name, Once, Paging, Search, StoreDep, Visible
 from dirichlens_store import curves, experiments, jobs
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
@@ -19,7 +19,7 @@ from dirichlens_store.views import ApiModel, ExperimentView, Page
 router = APIRouter(prefix="/experiments", tags=["experiments"], max_body_size=MIB)
 
 Notes = Annotated[str, Field(max_length=20_000)]
-Tag = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50)]
+Tag = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50), Visible]
 Tags = Annotated[list[Tag], Field(max_length=50), AfterValidator(lambda tags: list(dict.fromkeys(tags)))]
 
 

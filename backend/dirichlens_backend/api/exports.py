@@ -1,6 +1,5 @@
 """Taking results away: tables, fits and whole experiments; and bringing an experiment in."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,7 +12,8 @@ from dirichlens_backend import exports
 from dirichlens_backend.archives.exporting import write_archive
 from dirichlens_backend.archives.importing import import_archive
 from dirichlens_backend.archives.opening import Archive
-from dirichlens_backend.dependencies import Once, StoreDep
+from dirichlens_backend.dependencies import Awaited, StoreDep
+from dirichlens_backend.downloads import saved_as
 from dirichlens_backend.uploads.scratch import check_size, keep, scratch
 from dirichlens_store import analyses, artifacts, curves, experiments
 from dirichlens_store.networks import networks
@@ -55,7 +55,7 @@ def export_analysis(store: StoreDep, id: str, file: str) -> Response:
         exports.require(job, file)
         stored = session.get(Artifact, (id, FIT))
     if file == exports.FIT_FILE:
-        sent: dict[str, Any] = {"media_type": artifacts.BINARY, "headers": _saved_as(job.name, file)}
+        sent: dict[str, Any] = {"media_type": artifacts.BINARY, "headers": saved_as(job.name, file)}
         if stored is None:
             return Response(analyses.result(store, id).to_bytes(), **sent)
         return FileResponse(store.blobs.path(stored.key), **sent)
@@ -78,14 +78,14 @@ def export_experiment(
         trained = networks(session, id) if file.startswith("training") else []
     if file == "archive.zip":
         write_archive(store, id, folder / file)
-        return FileResponse(folder / file, media_type="application/zip", headers=_saved_as(name, file))
+        return FileResponse(folder / file, media_type="application/zip", headers=saved_as(name, file))
     if file.startswith("curves"):
         return _table(curves_frame(point.model_dump() for point in points), name, file)
     return _table(training_frame((each.name, each.condition, each.curve) for each in trained), name, file)
 
 
 @router.post("/experiments/import", status_code=201)
-def import_experiment(store: StoreDep, once: Once, file: UploadFile) -> ExperimentView:
+def import_experiment(store: StoreDep, once: Awaited, file: UploadFile) -> ExperimentView:
     """Add the experiment in an exported archive, under new ids. Jobs that had not ended arrive paused."""
     check_size([file], store.settings)
     with scratch(store.settings) as folder:
@@ -99,9 +99,4 @@ def _table(frame: "pd.DataFrame", name: str, file: str) -> Response:
 
     suffix = file.partition(".")[2]
     content = (to_csv if suffix == "csv" else to_parquet)(frame)
-    return Response(content, media_type=exports.TABLE_TYPES[suffix], headers=_saved_as(name, file))
-
-
-def _saved_as(name: str, file: str) -> dict[str, str]:
-    words = re.findall(r"[A-Za-z0-9]+", name[:60])
-    return {"Content-Disposition": f'attachment; filename="{"-".join([*words, file])}"'}
+    return Response(content, media_type=exports.TABLE_TYPES[suffix], headers=saved_as(name, file))

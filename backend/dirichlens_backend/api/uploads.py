@@ -1,6 +1,6 @@
 """Uploading activations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -14,11 +14,11 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import stem_of
 from dirichlens.readers.options import ReadOptions
-from dirichlens_backend.dependencies import Id, Idempotency, Name, Once, StoreDep
+from dirichlens_backend.dependencies import Awaited, Id, Idempotency, Name, StoreDep
 from dirichlens_backend.uploads.parser import Parsed
 from dirichlens_backend.uploads.parsing import parse
 from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch
-from dirichlens_store import experiments, representations
+from dirichlens_store import deletion, experiments, representations
 from dirichlens_store.columns import now
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Experiment, Representation
@@ -39,6 +39,8 @@ class Upload(ReadOptions):
     """A file with one label for each row."""
     experiment_id: Id | None = None
     """The experiment to join. By default a new one."""
+    replaces: list[Id] = Field(default_factory=list, max_length=1000)
+    """Representations of that experiment that make way for these, unless an analysis uses them."""
     name: Name | None = None
     """The new experiment's name. By default the first file's."""
     condition: Annotated[str, Field(max_length=200)] = ""
@@ -69,7 +71,7 @@ def install(app: FastAPI) -> None:
 async def upload_representations(
     request: Request,
     store: StoreDep,
-    once: Once,
+    once: Awaited,
     form: Annotated[Upload, Form(media_type="multipart/form-data")],
 ) -> Uploaded:
     """Read files as `dirichlens.read` does, and store one representation for each array in them."""
@@ -110,9 +112,17 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
             for each in parsed
         ]
         details = {"files": sent[:20], "read": options.model_dump(mode="json", exclude_defaults=True)}
-        return blobs.commit(
-            lambda session: once(session, asked, lambda: _add(session, form, parsed, stored, details))
-        )
+        freeing: list[Callable[[], None]] = []
+
+        def add(session: Session) -> Uploaded:
+            if form.experiment_id and form.replaces:
+                freeing.append(deletion.delete_unused(store, session, form.experiment_id, form.replaces))
+            return _add(session, form, parsed, stored, details)
+
+        uploaded = blobs.commit(lambda session: once(session, asked, lambda: add(session)))
+    for free in freeing:
+        free()
+    return uploaded
 
 
 def _add(
