@@ -16,6 +16,7 @@ templates = Environment(
 )
 templates.filters.update(
     ago=wording.ago,
+    class_name=wording.class_name,
     count=wording.count,
     decimals=wording.decimals,
     duration=wording.duration,

@@ -45,6 +45,7 @@ LABELS = {
     "ignore": "Columns to ignore",
     "index": "Row numbers",
     "inducing": "Inducing points",
+    "labelled": "Lines start with a label",
     "latent_dims": "Latent dimensions",
     "mmd_betas": "Betas of the MMD-VAE",
     "paper_dims": "The paper's dimensions",
@@ -55,6 +56,11 @@ LABELS = {
     "swap": "Swap rows and columns",
     "warmup": "Warm-up sweeps",
 }
+
+
+def label_of(name: str) -> str:
+    return LABELS.get(name, label(name))
+
 
 PLACEHOLDERS = {
     "alpha": "sampled",

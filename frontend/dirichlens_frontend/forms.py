@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -28,6 +28,8 @@ class Field:
     choices: Sequence[tuple[str, str]] = ()
     placeholder: str = ""
     nullable: bool = False
+    always: bool = False
+    """Whether it is sent even if the user leaves it alone, since the server would not fill it in so."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,18 @@ class Form:
 
 
 def form_for(
-    settings: type[BaseModel], values: Mapping[str, Any] | None = None, *, main: Sequence[str] | None = None
+    settings: type[BaseModel],
+    values: Mapping[str, Any] | None = None,
+    *,
+    main: Sequence[str] | None = None,
+    always: bool = False,
 ) -> Form:
     """A form for `settings`, filled in with `values` or else its defaults."""
     schema = settings.model_json_schema()
-    fields = {field.name: field for field in _fields(schema, schema.get("$defs", {}), values or {}, "")}
+    fields = {
+        field.name: replace(field, always=always)
+        for field in _fields(schema, schema.get("$defs", {}), values or {}, "")
+    }
     if main is None:
         main = form_layout.MAIN.get(settings.__name__, list(fields)[:4])
     first = [fields.pop(name) for name in main if name in fields]
@@ -51,6 +60,14 @@ def form_for(
     for field in fields.values():
         groups.setdefault(form_layout.group_of(field.name), []).append(field)
     return Form(first, dict(sorted(groups.items(), key=lambda group: form_layout.ORDER.index(group[0]))))
+
+
+def names_in(settings: type[BaseModel]) -> set[str]:
+    """The names of its settings, nested ones included."""
+    schema = settings.model_json_schema()
+    return {
+        name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())
+    }
 
 
 def _fields(schema: Schema, definitions: Schema, values: Mapping[str, Any], prefix: str) -> Iterator[Field]:
@@ -69,7 +86,7 @@ def _fields(schema: Schema, definitions: Schema, values: Mapping[str, Any], pref
         control, shown, choices = _control(options[0], resolve(options[0].get("items", {})), value, nullable)
         yield Field(
             name=prefix + name,
-            label=form_layout.LABELS.get(name, label(name)),
+            label=form_layout.label_of(name),
             help=" ".join(part.get("description", "").split()).replace(" null ", " empty "),
             control=control,
             value=shown,

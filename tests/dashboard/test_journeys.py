@@ -59,13 +59,13 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
 
     fill(page, chains=0, sweeps=60, prior__kappa="much")
     page.get_by_role("button", name="Start the analysis").click()
-    expect(field(page, "chains").locator(".error")).to_contain_text("greater than or equal to 1")
+    expect(field(page, "chains").locator(".error")).to_contain_text("Must be at least 1")
     expect(field(page, "prior.kappa").locator(".error")).to_contain_text("number")
     expect(field(page, "chains").locator("input")).to_be_focused()
     refused(page)
     fill(page, chains=2, prior__kappa=0.02, warmup=60)
     page.keyboard.press("Enter")
-    expect(field(page, "warmup").locator(".error")).to_contain_text("must be less than sweeps")
+    expect(field(page, "warmup").locator(".error")).to_contain_text("must be less than “Sweeps”")
     expect(field(page, "chains").locator(".error")).to_be_empty()
     refused(page)
     fill(page, warmup=20, points=200)
@@ -122,7 +122,7 @@ def test_a_study_from_its_form_on_the_users_own_images(page, server, tmp_path):
     visit(page, f"{server.url}/new/vae")
     page.get_by_text("Your own images").first.click()
     page.locator("#own-file").set_input_files(tmp_path / "noise.zip")
-    expect(field(page, "dataset_id").locator("option:checked")).to_contain_text("noise")
+    expect(field(page, "dataset_id").locator("li:has(:checked)")).to_contain_text("noise")
     fill(
         page,
         name="From the form",
@@ -211,7 +211,7 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     assert_inert(page)
 
     [header, row] = csv.reader(io.StringIO(saved(page, "curve", "CSV").decode()))
-    assert header == ["series", "Layer", "Relative entropy (nats)", "low", "high", "verdict", "runs"]
+    assert header == ["series", "Layer", "Relative entropy (nats)", "low", "high", "verdict", "runs", "name"]
     assert row[0] == f"'{MARKUP}"
     assert [float(cell) for cell in row[2:5]] == [
         marked["relative_entropy"][key] for key in ("mean", "low", "high")

@@ -1,12 +1,15 @@
-"""A study's networks: their training curves, and the images that VAEs decode."""
+"""A study's settings, its networks' training curves, and the images that VAEs decode."""
+
+from typing import Any
 
 import plotly.graph_objects as go
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.figures.curve_data import in_order
 from dirichlens.figures.training import Training, draw_training
 from dirichlens_store.networks import Network, networks
-from dirichlens_store.tables import Experiment
+from dirichlens_store.tables import Dataset, Experiment, Job
 
 # A study lists one copy of every network first, so these stand for all its conditions.
 _DRAWN = 100
@@ -23,6 +26,19 @@ PLOTS = {
         ("penalty", "Penalty", "How far the codes are from the prior, by KL or by MMD."),
     ),
 }
+
+
+def settings(session: Session, experiment: Experiment) -> dict[str, Any]:
+    """Those of its study, where an upload stands under its name in place of the data set that it replaced."""
+    spec = dict(experiment.spec or {})
+    if id := spec.pop("dataset_id", None):
+        first = session.scalar(
+            select(Job.options).filter_by(experiment_id=experiment.id).order_by(Job.created_at).limit(1)
+        )
+        upload = session.get(Dataset, id)
+        name = upload.name if upload else (first or {}).get("upload", "an upload that has been removed")
+        spec = {"dataset": name} | {key: value for key, value in spec.items() if key != "dataset"}
+    return spec
 
 
 def figure(session: Session, experiment: Experiment, measure: str) -> go.Figure | None:

@@ -50,6 +50,7 @@ def browse(
             after=moment(session),
             experiments=experiments.overviews(session, found),
             first_visit=not (total or q or tag),
+            untagged=experiments.search(session, q=q, limit=0)[1] if q and tag and not total else 0,
             pages=pages,
             q=q,
             tag=tag,
@@ -64,8 +65,11 @@ def browse(
 def workers_page(request: Request, store: StoreDep, page: PageNumber = 1) -> HTMLResponse:
     with store.read() as session:
         alive = workers.alive(session, store.settings)
-        query = select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.created_at, Job.id)
+        query = (
+            select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.worker_id.is_(None), Job.created_at, Job.id)
+        )
         jobs, pages = paged(session, query, page, _PAGE)
+        holders = select(Job.id, Job.worker_id).where(Job.state.in_(ACTIVE), Job.worker_id.is_not(None))
         return render(
             request,
             "workers.html",
@@ -74,6 +78,7 @@ def workers_page(request: Request, store: StoreDep, page: PageNumber = 1) -> HTM
             **dict(queues_and_workers(session, store.settings)),
             obstacles=obstacles(session, alive),
             jobs=[JobView.of(job, alive) for job in jobs],
+            held=dict(session.execute(holders).tuples().all()),
             analyses={job.id for job in jobs if job.is_analysis},
             pages=pages,
         )

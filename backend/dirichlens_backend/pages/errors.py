@@ -1,22 +1,35 @@
-"""A browser that asks for a page gets its error as a page."""
-
-import json
+"""A browser that asks for a page gets its error as a page. A page's script gets it in the page's words."""
 
 from fastapi import FastAPI, Request, Response
 
 from dirichlens_backend import problems
-from dirichlens_backend.pages.rendering import prefix, render
+from dirichlens_backend.pages.rendering import prefix, render, reworded
+from dirichlens_backend.problems import FieldError, Problem
+from dirichlens_frontend.messages import subject
 
 
 async def explain(request: Request, error: Exception) -> Response:
     response = await problems.explain(request, error)
+    problem = Problem.model_validate_json(bytes(response.body))
+    if "Dirichlens-Page" in request.headers:
+        errors = [
+            _for_a_form(each) for each in problem.errors or [FieldError(field="", message=problem.detail)]
+        ]
+        return problems.problem(
+            problem.status, reworded(problem.detail.removeprefix("body: ")), errors=errors
+        )
     api = request.url.path.removeprefix(prefix(request)).startswith("/api/")
     if api or "text/html" not in request.headers.get("Accept", ""):
         return response
-    problem = json.loads(bytes(response.body))
-    title = "Nothing is here" if response.status_code == 404 else problem["title"]
-    detail = "" if problem["detail"] == problem["title"] else problem["detail"]
-    return render(request, "error.html", status_code=response.status_code, title=title, detail=detail)
+    title = "Nothing is here" if problem.status == 404 else problem.title
+    detail = "" if problem.detail == problem.title else reworded(problem.detail)
+    return render(request, "error.html", status_code=problem.status, title=title, detail=detail)
+
+
+def _for_a_form(error: FieldError) -> FieldError:
+    """A rule across several settings has no field of its own, but its message starts with one."""
+    path = filter(None, (error.field.removeprefix("body"), subject(error.message)))
+    return FieldError(field=".".join(path), message=reworded(error.message))
 
 
 def install(app: FastAPI) -> None:

@@ -1,6 +1,7 @@
 """An experiment's page, and its curves."""
 
-from typing import Annotated, Any, Literal
+from itertools import islice
+from typing import Annotated, Literal
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
@@ -22,10 +23,11 @@ from dirichlens_store.views import AnalysisView
 
 router = APIRouter()
 
-Overlaid = Annotated[list[str] | None, Query(alias="with", max_length=12)]
+Overlaid = Annotated[list[str] | None, Query(alias="with")]
 
 _PAGE = 50
 _FAILURES = 5
+_MOST_OVERLAID = 12
 PLACED = (
     Representation.view,
     ~Representation.condition.icontains("true"),
@@ -45,17 +47,7 @@ def analyses_in(id: str) -> Select[Job]:
 def _drawn(session: Session, id: str, overlaid: list[str] | None) -> list[Experiment]:
     """The experiment and those over it. A link keeps working after one of those is deleted."""
     others = (session.get(Experiment, other) for other in dict.fromkeys(overlaid or ()) if other != id)
-    return [experiments.get(session, id), *filter(None, others)]
-
-
-def _overlay(request: Request, others: list[Experiment]) -> dict[str, Any]:
-    ids = [("with", other.id) for other in others]
-    query = request.query_params.multi_items()
-    return {
-        "overlaid": others,
-        "overlay_query": urlencode(ids),
-        "without": {id: urlencode([item for item in query if item != (name, id)]) for name, id in ids},
-    }
+    return [experiments.get(session, id), *islice(filter(None, others), _MOST_OVERLAID)]
 
 
 @router.get("/experiments/{id}")
@@ -89,7 +81,8 @@ def experiment_page(
         return render(
             request,
             "experiment.html",
-            stream=f"/experiments/{id}/events",
+            # A page has one stream, and only the list's covers several experiments.
+            stream="/events" if others else f"/experiments/{id}/events",
             after=moment(session),
             state=experiment.state,
             experiment=experiment,
@@ -106,7 +99,10 @@ def experiment_page(
             decoded=_training.decoded(session, row),
             image=lambda address: prefix(request) + address,
             snippets=snippets.for_experiment(server_address(request), id, row.spec),
-            **_overlay(request, others),
+            settings=_training.settings(session, row),
+            overlaid=others,
+            overlay_query=urlencode([("with", other.id) for other in others]),
+            most_overlaid=_MOST_OVERLAID,
         )
 
 
@@ -121,6 +117,8 @@ def curve(
 ) -> Response:
     with store.read() as session:
         curves = CurvePlots(session, _drawn(session, id, overlaid))
+    # The page's choice may be of what only an overlay or a deleted analysis had.
+    measure = measure if measure in curves.measures else curves.measures[0]
     return figure_response(curves.figure(measure, view, trend=trend))
 
 

@@ -1,5 +1,6 @@
 """Responses for pages and their figures."""
 
+from functools import cache
 from typing import Any
 
 import plotly.graph_objects as go
@@ -7,10 +8,26 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 
 from dirichlens.figures.style import as_json
-from dirichlens_frontend import form_layout
+from dirichlens.readers.options import ReadOptions
+from dirichlens_frontend import form_layout, messages
 from dirichlens_frontend.environment import templates
+from dirichlens_frontend.forms import names_in
+from dirichlens_store import studies
 from dirichlens_store.kinds import DEFAULT_KIND, KINDS
 
+
+@cache
+def _setting_names() -> set[str]:
+    every = (ReadOptions, *studies.KINDS.values(), *(kind.options for kind in KINDS.values()))
+    return set(form_layout.LABELS).union(*map(names_in, every))
+
+
+def reworded(message: str | None) -> str:
+    """A message from the library or the API, as a page says it."""
+    return messages.reworded(message or "", _setting_names())
+
+
+templates.filters.update(reworded=reworded)
 # A kind of analysis describes itself. The frontend, which cannot import it, describes the other kinds.
 templates.globals.update(
     about=lambda kind: KINDS.get(kind) or form_layout.about(kind), default_kind=DEFAULT_KIND

@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from dirichlens.figures.style import as_json
 from dirichlens.quantities import quantity
 from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.downloads import saved_as
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_backend.pages.experiment import analyses_in
@@ -71,6 +72,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         [experiment] = experiments.overviews(session, [row])
         curves = CurvePlots(session, [row])
         jobs = session.scalars(analyses_in(id)).all()
+        settings = _training.settings(session, row)
         decoded = _training.decoded(session, row)
         training = [
             _panel(title, explanation, figure)
@@ -84,6 +86,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         curves=list(_curve_panels(curves)),
         training=training,
         decoded=decoded,
+        settings=settings,
         image=embedded,
         analyses=[AnalysisView.of(job) for job in jobs],
         details=[
@@ -94,5 +97,5 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         css="".join((STATIC / f"css/{sheet}.css").read_text("utf-8") for sheet in _SHEETS),
         scripts=[get_plotlyjs(), (STATIC / "js/report.js").read_text("utf-8")],
     )
-    response.headers["Content-Disposition"] = f'attachment; filename="dirichlens-{row.id}.html"'
+    response.headers.update(saved_as(row.name, "report.html"))
     return response

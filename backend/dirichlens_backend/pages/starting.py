@@ -1,6 +1,5 @@
 """The forms that start things: uploads, studies, imports and analyses."""
 
-import json
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -10,12 +9,13 @@ from sqlalchemy import select
 from dirichlens.options import Options
 from dirichlens.readers.formats import SUFFIXES
 from dirichlens.readers.options import ReadOptions
+from dirichlens_backend.api.datasets import DatasetView
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.experiment import PLACED
 from dirichlens_backend.pages.rendering import render
 from dirichlens_backend.pages.representation import preview_of
 from dirichlens_frontend.forms import form_for
-from dirichlens_store import analyses, experiments, studies
+from dirichlens_store import analyses, experiments, representations, studies
 from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import DEFAULT_KIND, KINDS, kind_named
 from dirichlens_store.tables import Dataset, Representation
@@ -48,15 +48,32 @@ def import_form(request: Request) -> HTMLResponse:
 
 
 @router.get("/new/{kind}")
-def study_form(request: Request, store: StoreDep, kind: str, preset: Preset = "") -> HTMLResponse:
+def study_form(
+    request: Request, store: StoreDep, kind: str, preset: Preset = "", like: str | None = None
+) -> HTMLResponse:
+    """With `like`, it is filled in with the settings of that experiment's study."""
     if kind not in studies.KINDS:
         raise NotFound(f"There is no kind of study {kind!r}.")
-    query = select(Dataset).order_by(Dataset.created_at.desc()).limit(100)
+    query = select(Dataset).order_by(Dataset.created_at.desc())
     with store.read() as session:
         usable = [row for row in session.scalars(query) if kind == "pretrained" or row.kind == "images"]
-    datasets = [("null", "None"), *((json.dumps(row.id), row.name) for row in usable)]
+        earlier = experiments.get(session, like) if like else None
+    if earlier and earlier.kind != kind:
+        raise NotFound(f"That experiment is no {kind} study.")
+    spec = (earlier and earlier.spec) or {}
+    form = _settings_form(studies.KINDS[kind], spec.get("preset") or preset)
+    if spec:
+        form["form"] = form_for(studies.KINDS[kind], spec, always=True)
+    dataset_id = spec.get("dataset_id")
     return render(
-        request, "new/study.html", kind=kind, datasets=datasets, **_settings_form(studies.KINDS[kind], preset)
+        request,
+        "new/study.html",
+        kind=kind,
+        name=earlier.name if earlier else "",
+        datasets=[DatasetView.of(row) for row in usable],
+        dataset_id=dataset_id,
+        lost_data=dataset_id and all(row.id != dataset_id for row in usable),
+        **form,
     )
 
 
@@ -68,15 +85,16 @@ def analysis_form(
     representation: Annotated[list[str] | None, Query()] = None,
     kind: str = DEFAULT_KIND,
     preset: Preset = "",
+    since: str | None = None,
 ) -> HTMLResponse:
+    """With `since`, it offers only that representation and those that were added after it."""
     declared = kind_named(kind)
     with store.read() as session:
         experiment = experiments.get(session, id)
-        rows = list(
-            session.scalars(
-                select(Representation).where(Representation.experiment_id == id).order_by(*PLACED)
-            )
-        )
+        query = select(Representation).where(Representation.experiment_id == id)
+        if since:
+            query = query.where(Representation.created_at >= representations.get(session, since).created_at)
+        rows = list(session.scalars(query.order_by(*PLACED)))
     previewed = [row for row in rows if row.id in representation] if representation else rows
     shared = (
         [notice for notice in rows[0].notices if all(notice in row.notices for row in rows)]
@@ -88,6 +106,7 @@ def analysis_form(
         "analyse.html",
         experiment=experiment,
         representations=rows,
+        since=since,
         ticked=representation,
         previews={
             row.id: preview_of(store, row, rows=3)

@@ -1,22 +1,32 @@
-/** Import an experiment that another server exported. */
+/** Import experiments that another server exported, one after another. */
 
-import { attempt } from "./forms.js";
-import { url } from "./requests.js";
-import { acceptDrops, transfer } from "./transfer.js";
+import { attempt, leave } from "./actions.js";
+import { Problem } from "./requests.js";
+import { onFiles, transfer } from "./transfer.js";
 
 /** @param {HTMLFormElement} form */
 export function mount(form) {
-  acceptDrops(/** @type {HTMLInputElement} */ (form.querySelector("[name=file]")));
-  form.addEventListener("change", () =>
-    attempt(form, async () => {
-      const body = new FormData(form);
-      form.reset();
-      const { id } = await transfer(
-        "/api/v1/experiments/import",
-        body,
-        /** @type {Element} */ (form.querySelector(".meter")),
-      );
-      location.assign(url(`/experiments/${id}`));
-    }),
-  );
+  /** Archives that are chosen during an import join these. @type {File[]} */
+  const waiting = [];
+
+  async function importAll() {
+    /** @type {{id: string, name: string}[]} */
+    const imported = [];
+    try {
+      for (; waiting.length; waiting.shift())
+        imported.push(await transfer("/api/v1/experiments/import", [["file", waiting[0]]], form));
+    } catch (error) {
+      const left = waiting.splice(0);
+      if (!(error instanceof Problem) || imported.length + left.length === 1) throw error;
+      /** @param {{name: string}[]} items */
+      const names = (items) => items.map(({ name }) => name).join(", ") || "none";
+      throw new Problem(`${error.message} Imported: ${names(imported)}. Not imported: ${names(left)}.`);
+    }
+    await leave(imported.length > 1 ? "/" : `/experiments/${imported[0].id}`);
+  }
+
+  onFiles(/** @type {HTMLInputElement} */ (form.querySelector("[type=file]")), (files) => {
+    waiting.push(...files);
+    attempt(form, importAll);
+  });
 }

@@ -1,5 +1,7 @@
 /** Reading a form's fields as the API's JSON, and putting the API's objections beside them. */
 
+import { Problem } from "./requests.js";
+
 /** Text that is no number, or too long for one, goes as it is: the server says what is wrong. @param {string} text */
 const number = (text) => (Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text);
 
@@ -24,6 +26,9 @@ function valueOf(field, initial) {
       return checked.length > 0;
     case "checkboxes":
       return checked.map((control) => JSON.parse(control.value));
+    case "radios":
+      if (checked.length || initial) return JSON.parse(checked[0]?.value ?? "null");
+      throw new Problem("", { errors: [{ field: field.dataset.field, message: field.dataset.unanswered }] });
     case "select":
       return JSON.parse(text);
     case "numbers":
@@ -59,32 +64,36 @@ export function changes(form) {
   return body;
 }
 
+/**
+ * Put some controls back as the page gave them.
+ * @param {HTMLFormElement} form @param {(control: HTMLInputElement) => boolean} chosen
+ */
+export function restore(form, chosen) {
+  for (const control of /** @type {HTMLInputElement[]} */ ([...form.elements]).filter(chosen)) {
+    if (["checkbox", "radio"].includes(control.type)) control.checked = control.defaultChecked;
+    else if (control.matches("input, select")) control.value = written(control, true);
+  }
+}
+
 /** @param {Element} form */
 export function clearProblems(form) {
   for (const slot of form.querySelectorAll(".error, [data-problem]")) slot.replaceChildren();
   for (const control of form.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
 }
 
-/** The field that an error is about. @param {HTMLElement[]} fields @param {{field?: string, message: string}} error */
-function fieldFor(fields, { field: path = "", message }) {
-  // A rule across several settings has no field of its own, but its message starts with one.
-  const [word] = message.split(/[ :]/);
-  const paths = [path, `${path}.${word}`, word];
-  const shown = fields.filter((field) => !field.hidden);
-  return paths
-    .map((path) => shown.find((field) => `${path}.`.startsWith(`${field.dataset.field}.`)))
-    .find(Boolean);
-}
+/** The field that an error is about: "betas.2" is about "betas". @param {Element} form @param {string} path */
+const fieldFor = (form, path = "") =>
+  fieldsOf(form).find((field) => !field.hidden && `${path}.`.startsWith(`${field.dataset.field}.`));
 
-/** @param {Element} form @param {import("./requests.js").Problem} problem @returns {boolean} whether the form had a place for it */
+/** @param {Element} form @param {Problem} problem @returns {boolean} whether the form had a place for it */
 export function showProblem(form, problem) {
-  const errors = problem.body.errors ?? [{ message: problem.message }];
-  const elsewhere = [];
+  const errors = problem.body.errors ?? [{}];
+  let unplaced = false;
   for (const error of errors) {
-    const field = fieldFor(fieldsOf(form), error);
+    const field = fieldFor(form, error.field);
     const slot = field?.querySelector(".error");
     if (!field || !slot) {
-      elsewhere.push(error.message);
+      unplaced = true;
       continue;
     }
     slot.textContent ||= error.message;
@@ -92,7 +101,8 @@ export function showProblem(form, problem) {
     field.closest("details")?.setAttribute("open", "");
   }
   /** @type {HTMLElement | null} */ (form.querySelector("[aria-invalid]"))?.focus();
-  const summary = form.querySelector("[data-problem]");
-  summary?.replaceChildren(elsewhere.join(" "));
-  return summary !== null;
+  // A part of the form may have a place of its own, which comes before the form's.
+  const summary = [...form.querySelectorAll("[data-problem]")].at(-1);
+  summary?.replaceChildren(unplaced ? problem.message : "");
+  return summary !== undefined;
 }

@@ -2,15 +2,34 @@
 
 import { Problem, request } from "./requests.js";
 
+const CONTROLS = "a[href], button, input:not([type=hidden]), select, summary, textarea, [tabindex]";
+
 /** @param {string} address */
 export async function fetchDocument(address) {
   return new DOMParser().parseFromString(await (await request(address)).text(), "text/html");
 }
 
-/** @param {Node} shown @param {Node} fresh */
-const alike = (shown, fresh) =>
-  shown.nodeName === fresh.nodeName &&
-  (!(shown instanceof Element) || shown.id === /** @type {Element} */ (fresh).id);
+/**
+ * If `change` removes the control that has the focus, the one that is now in its place gets it.
+ * @param {Element} part @param {() => void} change
+ */
+export function keepingFocus(part, change) {
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  if (!part.contains(focused)) return change();
+  const controls = () =>
+    /** @type {HTMLElement[]} */ ([...part.querySelectorAll(CONTROLS)]).filter((each) =>
+      each.checkVisibility(),
+    );
+  const place = controls().indexOf(focused);
+  change();
+  if (document.activeElement === focused) return;
+  const left = controls();
+  const heir = focused.isConnected ? focused : (left[place] ?? left.at(-1));
+  (heir ?? document.getElementById("content"))?.focus({ preventScroll: true });
+}
+
+/** @param {Node} node */
+const keyOf = (node) => `${node.nodeName}#${node instanceof Element ? node.id : ""}`;
 
 /** Change `shown` in place, so that focus, selections and open menus stay. @param {Node} shown @param {Node} fresh */
 function update(shown, fresh) {
@@ -25,27 +44,31 @@ function update(shown, fresh) {
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
-  const children = [...fresh.childNodes];
-  children.forEach((child, index) => {
-    const present = shown.childNodes[index];
-    if (!present) shown.append(child);
-    else if (alike(present, child)) update(present, child);
-    else present.replaceWith(child);
+  // A child with an id stays itself wherever it moves, and the others are matched in their order.
+  const spare = Map.groupBy(shown.childNodes, keyOf);
+  const children = [...fresh.childNodes].map((child) => {
+    const present = spare.get(keyOf(child))?.shift();
+    if (present) update(present, child);
+    return present ?? child;
   });
-  while (shown.childNodes.length > children.length) shown.lastChild?.remove();
+  for (const gone of [...spare.values()].flat()) gone.remove();
+  children.forEach((child, index) => {
+    if (shown.childNodes[index] !== child) shown.insertBefore(child, shown.childNodes[index] ?? null);
+  });
 }
 
-let requests = 0;
+let [asked, answered] = [0, 0];
 
 export async function refresh() {
-  const number = ++requests;
+  const number = ++asked;
   try {
     const fresh = await fetchDocument(location.href);
-    if (number !== requests) return;
+    if (number < answered) return;
+    answered = number;
+    document.title = fresh.title;
     for (const part of document.querySelectorAll("[data-live]")) {
       const replacement = fresh.getElementById(part.id);
-      // A form in a dialog would lose what is being typed; closing it asks for another refresh.
-      if (replacement && !part.querySelector("dialog[open]")) update(part, replacement);
+      if (replacement) keepingFocus(part, () => update(part, replacement));
     }
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

@@ -1,17 +1,24 @@
 /** Every page's entry: mounts the module that each `data-module` element names, then starts the stream. */
 
+import { serveDialogs } from "./dialogs.js";
 import { serveForms } from "./forms.js";
 import { refresh } from "./live.js";
+import { serveMenus } from "./menus.js";
 import { Stream } from "./stream.js";
 import { toggleTheme } from "./theme.js";
 import { throttle } from "./throttle.js";
 
-/** Events that describe the page's own subject, and those that describe its parts. */
-const SUBJECT = ["state", "experiment"];
-const PARTS = ["analysis", "job", "workers", "deleted"];
+/** Events that describe something that the page may show. */
+const DESCRIPTIONS = ["state", "experiment", "analysis", "job", "workers", "deleted"];
+
+/** Whether the page is that job's or that experiment's own. @param {string} id */
+const isSubject = (id) => location.pathname.endsWith(`/${id}`);
 
 /** A page that is more events behind than this, as after a night in the background, starts afresh. */
 const LONGEST_REPLAY = 400;
+
+/** Words such as "just now" go stale without any event. */
+const IDLE_REFRESH_MS = 60_000;
 
 /** What a module learns about the job that the page shows. */
 export class Page {
@@ -35,13 +42,13 @@ export class Page {
       stream.skipTo(String(seq));
       for (const listener of this.#onReturn) listener();
     });
-    for (const name of [...SUBJECT, ...PARTS]) {
+    for (const name of DESCRIPTIONS) {
       stream.on(name, (data) => {
         // Each connection begins by describing everything again.
         const [key, description] = [`${name} ${data.id}`, JSON.stringify(data)];
         if (this.#described.get(key) === description) return;
         this.#described.set(key, description);
-        this.changed(SUBJECT.includes(name) ? data.state : undefined);
+        this.changed(isSubject(data.id) ? data.state : undefined);
       });
     }
   }
@@ -79,33 +86,23 @@ export class Page {
   /** @param {string} [state] */
   changed(state) {
     if (state && state !== this.state) {
-      this.state = state;
+      this.state = document.body.dataset.state = state;
       for (const listener of this.#onState) listener(state);
     }
     for (const listener of this.#onChange) listener();
   }
 }
 
-/** @param {EventTarget | null} [except] */
-function closeMenus(except) {
-  for (const menu of document.querySelectorAll("details.menu[open]")) {
-    if (!(except instanceof Node && menu.firstElementChild?.contains(except))) menu.removeAttribute("open");
-  }
-}
-
-document.addEventListener("click", (event) => closeMenus(event.target));
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "Escape") return;
-  document.activeElement?.closest("details.menu")?.querySelector("summary")?.focus();
-  closeMenus();
-});
 document.getElementById("theme")?.addEventListener("click", toggleTheme);
 
 const { stream: address = "", after = "", state = "" } = document.body.dataset;
 const page = new Page(new Stream(address, after), state);
+serveDialogs();
 serveForms(page);
-if (document.querySelector("[data-live]")) page.onChange(refresh, 700);
-page.on("deleted", ({ id }) => location.pathname.endsWith(`/${id}`) && location.reload());
+serveMenus();
+page.onChange(refresh, 700);
+if (address) setInterval(() => document.hidden || refresh(), IDLE_REFRESH_MS);
+page.on("deleted", ({ id }) => isSubject(id) && location.reload());
 
 await Promise.all(
   [...document.querySelectorAll("[data-module]")]

@@ -11,31 +11,31 @@ export const plain = (value) =>
 
 /**
  * One row per point. A trace is left out with `meta.decoration`, and `meta.columns` adds named columns.
+ * Where an axis is drawn on a scale of its own, `meta.x` or `meta.y` holds the values that its ticks name.
  * @param {{data: any[], layout: any}} figure
  */
 function rowsOf({ data, layout }) {
   const traces = data.filter((trace) => !trace.meta?.decoration);
   const extra = [...new Set(traces.flatMap((trace) => Object.keys(trace.meta?.columns ?? {})))];
   const grid = traces.some((trace) => trace.z);
-  const axes = ["x", "y"].map((axis) => plain(layout[`${axis}axis`]?.title?.text) || axis);
+  const axes = ["x", "y"].map(
+    (axis) => plain(layout.meta?.headers?.[axis] ?? layout[`${axis}axis`]?.title?.text) || axis,
+  );
   const rows = traces.flatMap((trace) => {
     const name = plain(trace.name ?? "");
     if (trace.median) trace = { ...trace, y: trace.median };
     /** @param {string} axis @param {number} i */
-    const at = (axis, i) => (trace[axis] ? plain(trace[axis][i]) : i);
+    const at = (axis, i) => plain((trace.meta?.[axis] ?? trace[axis])?.[i] ?? (trace[axis] ? null : i));
+    /** @param {number} i */
+    const more = (i) => extra.map((column) => plain(trace.meta?.columns?.[column]?.[i]));
     if (trace.z) {
       return trace.z.flatMap((/** @type {number[]} */ line, /** @type {number} */ j) =>
-        line.map((value, i) => [name, at("x", i), at("y", j), value]),
+        line.map((value, i) => [name, at("x", i), at("y", j), value, ...more(i)]),
       );
     }
-    return Array.from(trace.y ?? trace.x ?? [], (_, i) => [
-      name,
-      at("x", i),
-      at("y", i),
-      ...extra.map((column) => plain(trace.meta?.columns?.[column]?.[i])),
-    ]);
+    return Array.from(trace.y ?? trace.x ?? [], (_, i) => [name, at("x", i), at("y", i), ...more(i)]);
   });
-  return [["series", ...axes, ...(grid ? ["value"] : extra)], ...rows];
+  return [["series", ...axes, ...(grid ? ["value"] : []), ...extra], ...rows];
 }
 
 /** @param {string} name @param {{data: any[], layout: any}} figure */
@@ -43,11 +43,13 @@ export const saveTable = (name, figure) => saveCsv(`${name}.csv`, rowsOf(figure)
 
 /** @param {string} name @param {any} graph @param {string} format "svg" or "png" */
 export async function saveImage(name, graph, format) {
-  const layout = {
-    ...graph.layout,
-    paper_bgcolor: color("--surface"),
-    showlegend: graph.data.length > 1 && graph.layout.showlegend !== false,
-  };
+  const layout = { ...graph.layout, paper_bgcolor: color("--surface") };
+  // On the page, a figure may lean on a legend beside it. In a file it stands alone.
+  const named = graph.data.filter((/** @type {any} */ trace) => trace.name && trace.showlegend !== false);
+  if (layout.showlegend === false && named.length > 1) {
+    layout.showlegend = true;
+    layout.legend = { ...layout.legend, orientation: "v", x: 1.02, y: 1, yanchor: "top" };
+  }
   const size = { width: Math.max(graph.clientWidth, 720), height: Math.max(graph.clientHeight, 400) };
   const options = { format, ...size, scale: format === "png" ? 2 : 1, imageDataOnly: true };
   const image = await Plotly.toImage({ data: graph.data, layout }, options);

@@ -2,6 +2,7 @@
 
 import { saveImage, saveTable } from "./plot-export.js";
 import { contentOf, Problem, request, url } from "./requests.js";
+import { whileEmpty } from "./states.js";
 import { color, onTheme } from "./theme.js";
 import { throttle } from "./throttle.js";
 import { toast } from "./toast.js";
@@ -11,6 +12,7 @@ import { keepInView, queryOf, view } from "./view.js";
 
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: false };
 const AXES = ["x", "y"];
+const [LETTER_WIDTH, LEGEND_INSET] = [7, 110];
 const LINES_ONLY = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 
 /** @type {WeakMap<Element, Plot>} */
@@ -47,6 +49,28 @@ function themed(template) {
 
 /** What a legend entry stands for. @param {any} trace */
 const seriesOf = (trace) => trace.legendgroup ?? trace.name;
+
+/** Plotly cuts off a legend entry that is wider than the figure. @param {string} name @param {number} width */
+function wrapped(name, width) {
+  const most = Math.floor((width - LEGEND_INSET) / LETTER_WIDTH);
+  // An entity is one letter.
+  const line = new RegExp(`(?:&\\w+;|.){1,${most}}(?: |$)|(?:&\\w+;|.){${most}}`, "gu");
+  return name.length > most && most > 0 ? name.match(line)?.join("<br>") : name;
+}
+
+/** Whether a range lies wholly beside a figure's points. @param {Figure} figure @param {string} axis @param {number[]} range */
+function misses({ data, layout }, axis, range) {
+  const { type } = layout[`${axis}axis`] ?? {};
+  if (type === "category" || data.some((trace) => trace.type !== "scatter")) return false;
+  const scale = type === "log" ? Math.log10 : Number;
+  const values = data
+    .flatMap((trace) => trace[axis] ?? [])
+    .filter((value) => value !== null)
+    .map(scale);
+  return (
+    values.every((value) => value < Math.min(...range)) || values.every((value) => value > Math.max(...range))
+  );
+}
 
 export class Plot {
   /** @type {Figure | null} */
@@ -113,9 +137,13 @@ export class Plot {
     return range?.length === 2 && range.every(Number.isFinite) ? range : null;
   }
 
-  async #unzoom() {
+  #forgetZoom() {
     for (const axis of AXES) view.set(`${this.name}.${axis}`, null);
     this.onZoom();
+  }
+
+  async #unzoom() {
+    this.#forgetZoom();
     await this.render();
   }
 
@@ -145,9 +173,15 @@ export class Plot {
   /** @param {Figure | null} figure null while there is nothing to show */
   async draw(figure) {
     this.figure = figure;
+    // A zoom outlasts the data that it was made on, such as another chain or an overlay.
+    const lost = (/** @type {string} */ axis) => {
+      const range = this.zoom(axis);
+      return range && figure && misses(figure, axis, range);
+    };
+    if (AXES.some(lost)) this.#forgetZoom();
     this.#annotate(figure?.layout.meta ?? {});
     if (figure) await this.render();
-    else this.#say("empty", this.card.dataset.empty ?? "");
+    else this.#say("empty", whileEmpty(this.card.dataset.empty ?? ""));
   }
 
   /** A figure may bring its own explanation and warnings. @param {{explanation?: string, notices?: string[]}} meta */
@@ -168,6 +202,7 @@ export class Plot {
     const hidden = view.get(`${this.name}.hide`)?.split("\n") ?? [];
     const data = this.figure.data.map((trace) => ({
       ...trace,
+      ...(trace.name && { name: wrapped(trace.name, this.graph.clientWidth) }),
       ...(hidden.includes(seriesOf(trace)) && { visible: "legendonly" }),
     }));
     const { template, ...rest } = this.figure.layout;
@@ -222,8 +257,8 @@ export class Plot {
       this.onZoom();
     });
     this.graph.on("plotly_doubleclick", () => this.#unzoom());
-    this.graph.on("plotly_legendclick", (/** @type {any} */ { data, curveNumber }) => {
-      this.#toggle(seriesOf(data[curveNumber]));
+    this.graph.on("plotly_legendclick", (/** @type {any} */ { curveNumber }) => {
+      this.#toggle(seriesOf(this.figure?.data[curveNumber]));
       return false;
     });
     this.graph.on("plotly_legenddoubleclick", () => false);

@@ -11,6 +11,9 @@ export class Problem extends Error {
 
 export const UNREACHABLE = "The server cannot be reached.";
 
+/** With this header, a refusal names settings by their labels. @type {[string, string]} */
+export const FROM_A_PAGE = ["Dirichlens-Page", "1"];
+
 /** @param {string} path from the application's root */
 export const url = (path) => (document.documentElement.dataset.root ?? "") + path;
 
@@ -22,7 +25,9 @@ export async function problemOf(response) {
 
 /** Fetch an address that already has the prefix. @param {string} address @param {RequestInit} [options] */
 export async function request(address, options) {
-  const response = await fetch(address, options).catch(() => {
+  const headers = new Headers(options?.headers);
+  headers.set(...FROM_A_PAGE);
+  const response = await fetch(address, { ...options, headers }).catch(() => {
     throw new Problem(UNREACHABLE);
   });
   if (!response.ok) throw await problemOf(response);

@@ -3,6 +3,7 @@
 import { part } from "./restaurant/element.js";
 import { Restaurant } from "./restaurant/restaurant.js";
 import { offerFiles } from "./restaurant/saving.js";
+import { whileEmpty } from "./states.js";
 import { view } from "./view.js";
 
 /** @typedef {{units: number[], in_use: number[]}} Group */
@@ -23,7 +24,9 @@ export function mount(card, page) {
     const table = Number(view.get("table") ?? NaN);
     const group = groups[table];
     room.select(group ? table : null);
-    const invitation = groups.length ? "Click a table to list its units." : "Waiting for the first step.";
+    const invitation = groups.length
+      ? "Click a table to list its units."
+      : whileEmpty("Waiting for the first step.");
     part(card, "[data-chosen]").textContent = group
       ? `Table ${table}. Dimensions: ${group.in_use.join(", ") || "none"}. Units: ${group.units.join(", ")}.`
       : invitation;

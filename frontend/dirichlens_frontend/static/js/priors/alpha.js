@@ -52,13 +52,15 @@ export function mount(section) {
     for (const refresh of [fetchArrivals, ...plots]) refresh();
   }
 
-  // Browsers limit how often the address may change, so it learns of a run only at the end.
+  // A run only borrows the handle. However it ends, the number of guests is then what the user asked for.
+  let invited = 0;
   const player = new Player(
     part(section, "[data-play]"),
     () => {
       story.ariaLive = "off";
       room.clear();
-      return oneByOne(handle.valueAsNumber, (seated) => {
+      invited = handle.valueAsNumber;
+      return oneByOne(invited, (seated) => {
         handle.value = seated;
         handle.dispatchEvent(new Event("input"));
         update();
@@ -66,13 +68,18 @@ export function mount(section) {
     },
     () => {
       story.ariaLive = null;
-      dials.set("guests", handle.valueAsNumber);
+      dials.set("guests", invited);
     },
   );
-  handle.addEventListener("input", (/** @type {Event} */ event) => event.isTrusted && player.stop());
-  part(section, "[data-next]").addEventListener("click", () => {
+  handle.addEventListener("input", (/** @type {Event} */ event) => {
+    if (!event.isTrusted) return;
+    invited = handle.valueAsNumber;
     player.stop();
-    dials.set("guests", handle.valueAsNumber + 1);
+  });
+  part(section, "[data-next]").addEventListener("click", () => {
+    const next = handle.valueAsNumber + 1;
+    player.stop();
+    dials.set("guests", next);
   });
   offerFiles(section, room, "restaurant-process", () => `α = ${dials.get("alpha")}`);
   update();

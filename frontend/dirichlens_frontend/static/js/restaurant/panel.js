@@ -1,6 +1,7 @@
 // The restaurant of an analysis page, with the table panel and the plots that follow it.
 
 import { Problem } from "../requests.js";
+import { whileEmpty } from "../states.js";
 import { throttle } from "../throttle.js";
 import { keepInView, queryOf, view } from "../view.js";
 import { part } from "./element.js";
@@ -100,11 +101,7 @@ export function mount(root, page) {
     if (history !== replay.history) return;
     if (!history.latest) {
       fetchDetails();
-      const ended = ["failed", "cancelled"].includes(page.state);
-      return say(
-        "empty",
-        ended ? "The analysis ended before its first sweep." : "The tables appear with the first sweep.",
-      );
+      return say("empty", whileEmpty("The tables appear with the first sweep."));
     }
     if (!described) room.clear();
     described = true;

@@ -73,13 +73,13 @@ function drawTop(pen, { id, size, mix, at }, { theme, labels, spotlight }) {
   const count = size < 10_000 ? size.toLocaleString("en") : compact.format(size);
   const type = Math.min(8 + 0.19 * radius, 40, (2.7 * radius) / Math.max(count.length, 2));
   if (type < 8) return;
-  const named = labels && main && main.share > 0.5 && radius >= 24;
-  pen.text(count, x, y - (named ? 0.4 * type : 0), { size: type, weight: 600, fill: theme.text, alpha });
-  if (!named) return;
+  const roomy = radius >= 24;
+  pen.text(count, x, y - (roomy ? 0.4 * type : 0), { size: type, weight: 600, fill: theme.text, alpha });
+  if (!roomy) return;
   const small = Math.max(9.5, 0.56 * type);
   // Under a count, a bare number would read as another count.
-  const words = labels[main.label].replace(/^-?[\d.]+$/, "label $&");
-  const name = shortened(words, Math.floor((1.6 * radius) / (0.56 * small)));
+  const label = labels && main && main.share > 0.5 && labels[main.label].replace(/^-?[\d.]+$/, "label $&");
+  const name = label ? shortened(label, Math.floor((1.6 * radius) / (0.56 * small))) : `table ${id}`;
   pen.text(name, x, y + 0.3 * type + 0.5 * small, { size: small, weight: 400, fill: theme.muted, alpha });
 }
 
