@@ -211,6 +211,20 @@ def test_a_model_that_needs_timm_says_so(tmp_path, data):
         record(folder, data["images"])
 
 
+@pytest.mark.parametrize("architecture", ["test_resnet", "test_vit", "test_convnext"])
+def test_timms_models_keep_their_preprocessing_in_their_configuration(tmp_path, data, architecture):
+    timm = pytest.importorskip("timm")
+    model = timm.create_model(architecture).eval()
+    timm.models.save_for_hf(model, tmp_path, safe_serialization=True)
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    with PretrainedProbe(PretrainedStudy(model=str(tmp_path)), data["images"], CPU) as probe:
+        found, pixels = probe.record(0), torch.stack([transform(probe.examples.fetch(n)) for n in range(8)])
+    expected = extract(model, pixels)
+    assert len(found) > 3
+    for name, values in found.items():
+        close(values, expected[name.removeprefix("timm_model.")])
+
+
 def test_an_image_that_becomes_several_tiles_is_refused(tmp_path, data):
     folder = families.save(tmp_path, "gemma3", "images")
     tiling = {"min_crop_size": 4, "max_num_crops": 2, "min_ratio_to_activate": 1.1}

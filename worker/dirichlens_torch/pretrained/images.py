@@ -20,7 +20,7 @@ class ImageRecorder:
     def __init__(self, name: str, folder: Path, model: Any, layers: tuple[str, ...] | None) -> None:
         self._name, self._model, self._layers = name, model, layers
         with explained(f"The model {name} has no usable preprocessing for images"):
-            self._preprocess = _load_processor(folder)
+            self._preprocess = _load_processor(folder, model.config.model_type)
         self._arguments = inspect.signature(model.forward).parameters
 
     def record(self, images: list[Image.Image]) -> dict[str, Array]:
@@ -44,11 +44,10 @@ def _stacked(examples: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]
     return {name: torch.cat([inputs[name] for inputs in examples]) for name in examples[0]}
 
 
-def _load_processor(folder: Path) -> Any:
-    from transformers import AutoImageProcessor, ImageProcessingMixin, ViTImageProcessorPil
+def _load_processor(folder: Path, family: str) -> Any:
+    from transformers import AutoImageProcessor, ViTImageProcessorPil
 
-    settings, _ = ImageProcessingMixin.get_image_processor_dict(folder, local_files_only=True)
     # DINOv3's own needs torchvision, for the same resizing and scaling as ViT's.
-    if settings.get("image_processor_type", "").startswith("DINOv3ViT"):
-        return ViTImageProcessorPil.from_dict(settings)
+    if family.startswith("dinov3"):
+        return ViTImageProcessorPil.from_pretrained(folder, local_files_only=True)
     return AutoImageProcessor.from_pretrained(folder, backend="pil", **SAFELY)

@@ -35,6 +35,8 @@ def load_model(name: str, folder: Path, modality: Modality) -> Any:
             )
         if modality == "images" and hasattr(config, "image_token_id") and hasattr(config, "text_config"):
             config.text_config.num_hidden_layers = 1  # Its language model is not run, and dwarfs the rest.
+        if config.model_type == "timm_wrapper" and config.model_args:
+            config.model_args.pop("num_classes", None)  # timm saves it, and transformers passes its own.
         # AutoModel would add a decoder of random weights, larger than the encoder itself.
         saved_as = (config.architectures or [""])[0]
         encoder = getattr(transformers, saved_as, None) if saved_as.endswith("T5EncoderModel") else None
