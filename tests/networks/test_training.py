@@ -144,6 +144,8 @@ def test_a_first_step_that_loss_scaling_skips_leaves_no_momentum(data, monkeypat
 
 @pytest.fixture
 def cudnn():
+    if not hasattr(torch.backends.cudnn, "conv"):
+        pytest.skip("These settings came with PyTorch 2.9.")
     yield torch.backends.cudnn
     torch.backends.cudnn.allow_tf32 = True
 
