@@ -118,8 +118,9 @@ class Supervisor:
 
 
 def _cause(code: int) -> str | None:
+    # First, since Windows, where `gpu_state` runs too, has no other case and no SIGKILL.
+    if code >= 0:
+        return f"exited with status {code}" if code else None
     if code == -signal.SIGKILL:
         return "was killed, as one is when the machine runs out of memory"
-    if code < 0:
-        return f"was stopped by a signal ({signal.strsignal(-code)})"
-    return f"exited with status {code}" if code else None
+    return f"was stopped by a signal ({signal.strsignal(-code)})"

@@ -5,6 +5,7 @@ No test has a GPU or Windows. Each fakes the call that would fail there.
 
 import errno
 import os
+import signal
 import sys
 import tempfile
 import weakref
@@ -18,6 +19,7 @@ import torch
 from dirichlens import resources
 from dirichlens.errors import InputError
 from dirichlens.mixture.kernels import compiling
+from dirichlens_backend.supervisor import gpu_state
 from dirichlens_store import workers
 from dirichlens_torch import device
 from dirichlens_worker import gpu
@@ -169,6 +171,13 @@ def test_a_worker_and_check_tell_of_a_gpu_that_cannot_be_used(store, tmp_path):
     assert "The worker for GPU GPU-none uses the CPU" in started.log()
     assert checked.exit_code == 0
     assert checked.stdout.splitlines()[-1].startswith(f"gpu GPU-none  PyTorch {torch.__version__}")
+
+
+def test_check_tells_of_a_pytorch_that_does_not_load_also_without_unix_signals(tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("raise OSError('c10.dll is missing')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.delattr(signal, "SIGKILL")
+    assert gpu_state("0") == "PyTorch exited with status 1. OSError: c10.dll is missing"
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -126,7 +127,10 @@ def test_machines_that_share_no_disk_ride_out_outages(postgres, redis, s3, tmp_p
         try:
             endless = {"sweeps": 10**6, "warmup": 0}
             id = server.client.post(f"{API}/analyses/{short}/rerun", json=endless).json()["id"]
-            advances(server, id)
+            # The stream opens before there is a sweep, so it learns of them by polling alone.
+            with closing(events.read(server.client, f"{API}/analyses/{id}/events")) as stream:
+                traces = (event.data for event in stream if event.name == "trace")
+                assert next(traces)["stop"] == next(traces)["start"]
         finally:
             redis.start()
         assert WITHOUT_BROKER in worker.log()
