@@ -4,6 +4,8 @@ from .classes.result import ClassFit as ClassFit
 from .client.client import Client as Client
 from .errors import InputError as InputError
 from .estimator import DirichletProcessMixture as DirichletProcessMixture
+from .fitting.comparison import Difference as Difference
+from .fitting.comparison import compare as compare
 from .fitting.fit import Fit as Fit
 from .fitting.fit import fit as fit
 from .gp.options import GroupOptions as GroupOptions
@@ -21,4 +23,6 @@ from .readers.reading import read as read
 from .readers.representation import Representation as Representation
 from .results.report import Estimate as Estimate
 from .results.report import Report as Report
+from .sensitivity.fit import fit_sensitivity as fit_sensitivity
+from .sensitivity.result import Sensitivity as Sensitivity
 from .version import __version__ as __version__

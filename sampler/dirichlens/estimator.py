@@ -19,7 +19,8 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
     """A Dirichlet-process Gaussian mixture, sampled exactly. The parameters are those of `dirichlens.fit`.
 
     After fitting: `fit_` is the whole `Fit`; `labels_`, `n_components_`, `weights_` and `means_` describe its
-    summary partition; `relative_entropy_`, `total_correlation_` and `verdict_` are its headline results.
+    summary partition; `held_out_entropy_`, `relative_entropy_`, `total_correlation_` and `verdict_` are its
+    headline results. Without a `prior`, it is learned.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
         covariance: Covariance = "full",
         alpha: float | None = None,
         prior: Prior | None = None,
+        folds: int = 5,
         split_merge: int | None = None,
         stop_when_stable: bool = False,
         threads: int | None = None,
@@ -44,6 +46,7 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
         self.covariance = covariance
         self.alpha = alpha
         self.prior = prior
+        self.folds = folds
         self.split_merge = split_merge
         self.stop_when_stable = stop_when_stable
         self.threads = threads
@@ -52,14 +55,17 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
     def fit(self, X: Any, y: Any = None) -> Self:
         """Sample the mixture. `y` is ignored."""
         values = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
-        settings = self.get_params(deep=False) | {"prior": self.prior or Prior()}
+        settings = self.get_params(deep=False) | {
+            "prior": self.prior or Prior(),
+            "learn_prior": not self.prior,
+        }
         del settings["random_state"]
         self.fit_ = result = fit(values, seed=self._seed(), progress=False, **settings)
         self.labels_, self.weights_ = result.labels, result.predictive.weights
         self.n_components_ = len(self.weights_)
         self.means_ = result.prepared.projection.restore(result.predictive.locations)
         self.relative_entropy_, self.total_correlation_ = result.relative_entropy, result.total_correlation
-        self.verdict_ = result.verdict
+        self.held_out_entropy_, self.verdict_ = result.held_out_entropy, result.verdict
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:

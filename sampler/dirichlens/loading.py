@@ -13,6 +13,7 @@ RESULTS = {
     "per-class fit": "dirichlens.classes.result:ClassFit",
     "latent map": "dirichlens.gp.results:LatentFit",
     "grouping of units": "dirichlens.gp.results:UnitGroups",
+    "sensitivity analysis": "dirichlens.sensitivity.result:Sensitivity",
     "study": "dirichlens.studies.result:StudyResult",
 }
 """The `Result` that opens each kind of container."""

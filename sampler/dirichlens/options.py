@@ -41,7 +41,7 @@ class Options(BaseModel):
 
 
 class Prior(Options):
-    """The prior on components and on alpha. It is fixed once from the data."""
+    """A prior on components and on alpha that is fixed once from the data."""
 
     kappa: float = Field(0.01, ge=1e-6, le=1e6)
     """Weight, in rows, of the column means as a guess at a component's mean."""
@@ -56,7 +56,15 @@ class Prior(Options):
 
 
 MOST_SPLIT_MERGE = 1000
-_PAPER = {"chains": 1, "sweeps": 600, "search": False, "split_merge": 0, "centre": False, "points": 100_000}
+_PAPER = {
+    "chains": 1,
+    "sweeps": 600,
+    "search": False,
+    "split_merge": 0,
+    "centre": False,
+    "points": 100_000,
+    "learn_prior": False,
+}
 
 
 class FitOptions(Options):
@@ -78,8 +86,14 @@ class FitOptions(Options):
     """Each component's covariance. "diagonal" suits data with very many columns."""
     alpha: Positive | None = None
     """Fix the concentration at this value. By default it is sampled."""
+    learn_prior: bool = True
+    """Learn the prior from the data. A prior of your own, or the paper's preset, keeps it fixed instead."""
     prior: Prior = Prior()
-    """The prior on components and on alpha."""
+    """A fixed prior on components and on alpha."""
+    folds: int = Field(5, ge=0, le=20)
+    """Parts of the rows, each scored by a short chain on the others, for the held-out figure. 0 for none."""
+    fold_by_label: bool = False
+    """Keep rows with the same label in one fold, where labels mark rows that belong together."""
     search: bool = True
     """Search for a good partition during warm-up, so that the result does not depend on the start."""
     split_merge: int | None = Field(None, ge=0, le=MOST_SPLIT_MERGE)
@@ -102,14 +116,24 @@ class FitOptions(Options):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
-        if isinstance(values, dict) and values.get("preset") == "paper":
-            return _PAPER | values
-        return values
+        if not isinstance(values, dict):
+            return values
+        # Settings that were stored before priors could be learned all name one, and so keep it.
+        given = {"learn_prior": False} if "prior" in values else {}
+        return given | (_PAPER if values.get("preset") == "paper" else {}) | values
+
+    @model_validator(mode="after")
+    def _keep_a_chosen_prior(self) -> Self:
+        """Also where it replaces the default one in a copy of earlier settings."""
+        self.__dict__["learn_prior"] &= self.prior == Prior()
+        return self
 
     @model_validator(mode="after")
     def _leave_draws(self) -> Self:
         if self.warmup is not None and self.warmup >= self.sweeps:
             raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
+        if self.folds == 1:
+            raise ValueError("folds must be at least 2, or 0 for no held-out figure")
         return self
 
     @property
@@ -129,7 +153,10 @@ class FitKeywords(TypedDict, total=False):
     centre: bool
     covariance: Covariance
     alpha: float | None
+    learn_prior: bool
     prior: Prior
+    folds: int
+    fold_by_label: bool
     search: bool
     split_merge: int | None
     draws: int

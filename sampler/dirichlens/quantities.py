@@ -28,11 +28,31 @@ class Quantity(NamedTuple):
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
+HELD_OUT, BEYOND, FITTED = "held_out_entropy", "beyond_correlation", "relative_entropy"
+RUNGS = ("ladder_correlation", "ladder_tails", "ladder_clusters")
 QUANTITIES = {
-    "relative_entropy": Quantity(
-        "Relative entropy",
+    HELD_OUT: Quantity(
+        "Held-out relative entropy",
         "nats",
-        "How far the rows are from one Gaussian with independent columns, which scores 0.",
+        "How much better rows that the fit never saw are predicted than by one Gaussian with independent "
+        "columns. It is a lower bound: more rows may reveal more.",
+        summarised=True,
+        headline=True,
+    ),
+    RUNGS[0]: Quantity(
+        "Correlation", "nats", "What one Gaussian with correlated columns gains. Principal axes have none."
+    ),
+    RUNGS[1]: Quantity("Tails", "nats", "What one Student's t adds to that, because some rows lie far out."),
+    RUNGS[2]: Quantity("Clusters", "nats", "What the mixture adds to both: clumps, bends and skew."),
+    BEYOND: Quantity(
+        "Held-out, beyond correlation",
+        "nats",
+        "Tails and clusters together. It compares between layers whether or not they were reduced.",
+    ),
+    FITTED: Quantity(
+        "Fitted relative entropy",
+        "nats",
+        "How far the fitted mixture is from one Gaussian with independent columns. It includes overfitting.",
         traced=True,
         diagnosed=True,
         summarised=True,
@@ -75,10 +95,22 @@ QUANTITIES = {
         "How well the mixture predicts rows that it never saw.",
         least=None,
     ),
-    "within_class_entropy": Quantity(
-        "Relative entropy within classes",
+    "last_doubling": Quantity(
+        "Gain from doubling the rows",
         "nats",
-        "The mean, over the classes, of each class's own relative entropy.",
+        "How much the held-out relative entropy rose from half of the rows to all of them.",
+        least=None,
+    ),
+    "within_class_held_out": Quantity(
+        "Held-out relative entropy within classes",
+        "nats",
+        "The mean, over the classes, of each class's own held-out relative entropy.",
+        headline=True,
+    ),
+    "within_class_entropy": Quantity(
+        "Fitted relative entropy within classes",
+        "nats",
+        "The mean, over the classes, of each class's own fitted relative entropy.",
         headline=True,
     ),
     "effective_dimension": Quantity(

@@ -10,12 +10,13 @@ from dirichlens.preparation.prepared import prepare
 
 IRIS = load_iris().data
 RNG = np.random.default_rng(0)
-QUICK = {"chains": 2, "sweeps": 60, "points": 500, "draws": 4, "threads": 1}
+QUICK = {"chains": 2, "sweeps": 60, "points": 500, "draws": 4, "folds": 2, "threads": 1}
+LONGER = QUICK | {"sweeps": 120, "draws": 20, "folds": 0}
 
 
 @pytest.fixture(scope="module")
 def iris():
-    return dl.fit(IRIS, **QUICK | {"sweeps": 200, "draws": 20})
+    return dl.fit(IRIS, **LONGER)
 
 
 @pytest.mark.parametrize(
@@ -38,11 +39,12 @@ def iris():
 )
 def test_these_give_the_answer_of_iris(iris, X, settings, notice):
     before = X.copy()
-    fit = dl.fit(X, **QUICK | {"sweeps": 200, "draws": 20} | settings)
+    fit = dl.fit(X, **LONGER | settings)
     assert fit.relative_entropy.mean == pytest.approx(iris.relative_entropy.mean, abs=0.08)
     assert fit.total_correlation.mean == pytest.approx(iris.total_correlation.mean, abs=0.08)
     assert fit.report.dims == 4
-    assert [notice in text for text in fit.notices] == ([True] if notice else [])
+    assert sum("on a grid in 4 columns" in text for text in fit.notices) == 1
+    assert [notice in text for text in fit.notices if "grid" not in text] == ([True] if notice else [])
     np.testing.assert_array_equal(X, before)
 
 
@@ -57,11 +59,13 @@ def dead_relus():
         (np.repeat(IRIS[::5], 8, axis=0), {}, "210 of 240 rows repeat"),
         (RNG.normal(size=(20, 200)), {}, "200 columns to 5 principal axes"),
         (RNG.normal(size=(20, 200)), {"dims": None}, "20 rows are few for 19 dimensions"),
-        (RNG.normal(size=(20, 3000)), {"covariance": "diagonal", "sweeps": 10}, None),
+        (RNG.normal(size=(20, 3000)), {"covariance": "diagonal", "sweeps": 10}, "overfitting"),
         (RNG.normal(size=100), {}, None),
-        ([[0.0], [1.0]], {}, None),
-        (RNG.integers(2, size=(100, 3)).astype(bool), {}, "rows repeat"),
-        (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {}, "dependent column 1"),
+        ([[0.0], [1.0]], {}, "no held-out figure"),
+        (RNG.integers(2, size=(100, 3)).astype(bool), {}, "tied at one value in 3 columns"),
+        (RNG.integers(2, size=(100, 3)).astype(bool), {"prior": dl.Prior()}, "rows repeat"),
+        (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {}, "wild row 99"),
+        (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {"prior": dl.Prior()}, "dependent column 1"),
         (load_digits().data, {"sweeps": 10}, "3 constant columns (0, 32, 39,"),
         (dead_relus(), {"sweeps": 10}, "constant columns"),
     ],

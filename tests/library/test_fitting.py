@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dirichlens as dl
 from dirichlens.arrays import pack
+from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.run import Run
 from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.preparation.prepared import Prepared
@@ -20,7 +21,7 @@ from tests.library.twin import blobs
 
 X, CLASSES = blobs(3, 240, 5, centres=3)
 OVERLAPPING, _ = blobs(0, 200, 3, centres=6, distance=1.5)
-SHORT = {"chains": 2, "sweeps": 40, "points": 200}
+SHORT = {"chains": 2, "sweeps": 40, "points": 200, "folds": 2}
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +36,11 @@ def test_a_fit_finds_clear_clusters_from_every_start(fit):
     assert fit.report.component_distribution[3] > 0.9
     assert fit.certainty.min() > 0.9
     assert fit.partitions.shape == (4, 100, 240)
-    assert fit.relative_entropy.mean == pytest.approx(
-        dl.predictive(X, CLASSES).relative_entropy().mean, abs=0.02
+    assert fit.relative_entropy.mean == pytest.approx(fit.predictive.relative_entropy().mean, abs=0.05)
+    assert (
+        fit.held_out_entropy.mean
+        < fit.relative_entropy.mean
+        < dl.predictive(X, CLASSES).relative_entropy().mean
     )
     assert fit.relative_entropy.low <= min(fit.relative_entropy.per_chain)
 
@@ -45,7 +49,8 @@ def test_the_search_removes_the_dependence_on_the_start():
     digits = PCA(16).fit_transform(load_digits().data[:700])
     init = [np.zeros(700), np.arange(700) // 5]
     plain, searched = (
-        dl.fit(digits, init=init, sweeps=160, points=200, search=on, split_merge=0) for on in (0, 1)
+        dl.fit(digits, init=init, sweeps=160, points=200, search=on, split_merge=0, prior=dl.Prior(), folds=0)
+        for on in (0, 1)
     )
     assert plain.verdict == "disagree"
     assert searched.verdict == "stable"
@@ -71,7 +76,9 @@ def test_a_run_resumed_after_every_sweep_gives_the_same_bytes(covariance):
     prepared = Prepared.from_bytes(run.prepared.to_bytes())
     while not run.done:
         draws.append(run.advance(seconds=0).draws)
-        run = Run.resume(prepared, options, run.checkpoint(), labels)
+        run = Run.resume(
+            prepared, options, run.checkpoint(), labels, HeldOut.from_bytes(run.held_out.to_bytes())
+        )
     undisturbed = dl.fit(OVERLAPPING, labels=labels, threads=2, **options.model_dump())
     assert run.result(filter(None, draws)).to_bytes() == undisturbed.to_bytes()
 
@@ -84,7 +91,7 @@ def test_extending_equals_running_longer():
 
 
 def test_a_run_stops_once_stable():
-    stopped = dl.fit(X, sweeps=100_000, warmup=50, stop_when_stable=True, points=200)
+    stopped = dl.fit(X, sweeps=100_000, warmup=50, stop_when_stable=True, points=200, folds=2)
     assert stopped.report.sweeps == 150
     assert stopped.verdict in ("converged", "stable")
     assert stopped.partitions.shape[1] == 100
@@ -145,7 +152,7 @@ def test_a_saved_fit_opens_whole(fit, tmp_path):
     loaded = dl.load(tmp_path / "fit.npz")
     assert loaded.to_bytes() == fit.to_bytes()
     np.testing.assert_array_equal(loaded.score_samples(X), fit.score_samples(X))
-    for content, message in ((fit.to_bytes()[:-99], "damaged"), (pack("fit", 2, {}, {}), "Upgrade")):
+    for content, message in ((fit.to_bytes()[:-99], "damaged"), (pack("fit", 99, {}, {}), "Upgrade")):
         (tmp_path / "other.npz").write_bytes(content)
         with pytest.raises(dl.InputError, match=message):
             dl.load(tmp_path / "other.npz")
@@ -165,7 +172,7 @@ def test_the_estimator_recovers_clusters():
     np.testing.assert_array_equal(estimator.predict(rows), components)
 
 
-@parametrize_with_checks([dl.DirichletProcessMixture(chains=2, sweeps=4, threads=1)])
+@parametrize_with_checks([dl.DirichletProcessMixture(chains=2, sweeps=4, folds=0, threads=1)])
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 

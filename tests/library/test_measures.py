@@ -95,7 +95,8 @@ def test_samples_from_one_component_and_from_the_marginals():
 def test_the_prior_on_the_component_count():
     stirling = np.array([0, 120, 274, 225, 85, 15, 1]) * 2.0 ** np.arange(7)
     assert component_prior(6, dl.FitOptions(alpha=2)) == pytest.approx(stirling / stirling.sum(), abs=1e-9)
-    alphas = np.random.default_rng(0).exponential(size=(5000, 1))
-    means = (alphas / (alphas + np.arange(500))).sum(axis=1)
-    probabilities = component_prior(500, dl.FitOptions())
-    assert abs(probabilities @ np.arange(len(probabilities)) - means.mean()) < 4 * stats.sem(means)
+    for shape, options in ((1, dl.FitOptions(prior=dl.Prior())), (0.2, dl.FitOptions())):
+        alphas = np.random.default_rng(0).gamma(shape, size=(5000, 1))
+        means = (alphas / (alphas + np.arange(500))).sum(axis=1)
+        probabilities = component_prior(500, options)
+        assert abs(probabilities @ np.arange(len(probabilities)) - means.mean()) < 4 * stats.sem(means)

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from scipy import signal
+from sklearn.datasets import load_iris
+from sklearn.metrics import adjusted_rand_score
 
 import dirichlens as dl
 from dirichlens.fitting.diagnostics import diagnose, estimate
 from dirichlens.fitting.summary import summarise
-from dirichlens.fitting.verdict import judge
+from dirichlens.fitting.verdict import judge, live_report
+from dirichlens.preparation.prepared import prepare
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 CHAIN = np.arange(4)[:, None]
@@ -72,6 +75,60 @@ def test_the_summary_is_the_central_draw_whatever_its_label_names():
     tables[1] = 9 - tables[1]
     tables[0, :4, 0] = 2
     tables[1, 7, :6] = 0
-    summary = summarise(tables)
+    summary = summarise(tables, [0, 1])
     assert summary.labels.tolist() == [0] * 12 + [1] * 8
-    assert summary.certainty.tolist() == [0.75] + [1] * 19
+    # Row 0 is with the other component in four draws, and its own is halved in one.
+    assert summary.certainty[0] == pytest.approx((11 + 4 / 20 + 1 / 2) / 16)
+    assert summary.certainty[-1] == pytest.approx((12 + 4 * 8 / 9) / 16)
+
+
+def report_of(entropies, joints, moved=0.0, rows=1000):
+    noise = 0.01 * NOISE[:, :100]
+    trace = {
+        "relative_entropy": np.array(entropies)[:, None] + noise,
+        "log_joint": rows * (np.array(joints)[:, None] + noise),
+        "components": FROZEN[:, :100],
+        "moved": np.reshape(moved, (-1, 1)) + 0 * noise,
+    }
+    prepared = prepare(np.random.default_rng(0).normal(size=(rows, 1)))
+    return live_report(trace, 0, prepared, dl.FitOptions(), None, same_start=False)
+
+
+def test_a_stuck_chain_is_named_and_left_out():
+    report = report_of([20, 20, 8, 20], [-5, -5, -17, -5])
+    assert (report.stuck_chains, report.verdict) == ([2], "stable")
+    assert "Chain 3" in report.advice
+    assert "left out" in report.notices[-1]
+    assert report.relative_entropy.low == pytest.approx(20, abs=0.1)
+    assert report.relative_entropy.per_chain == pytest.approx([20, 20, 8, 20], abs=0.1)
+
+
+def test_when_half_are_stuck_the_chains_disagree():
+    report = report_of([20, 8, 8, 20], [-5, -17, -17, -5])
+    assert (report.stuck_chains, report.verdict) == ([1, 2], "disagree")
+    assert report.relative_entropy.low <= 8
+
+
+def test_overlapping_components_are_not_taken_for_being_stuck():
+    report = report_of([2, 2, 2.3, 2], [-5, -5, -6, -5], moved=[0, 0, 0.6, 0])
+    assert (report.stuck_chains, report.verdict) == ([], "disagree")
+
+
+@pytest.mark.parametrize("rows", [2, 19])
+def test_few_rows_get_no_good_verdict(rows):
+    report = report_of([1] * 4, [-5] * 4, rows=rows)
+    assert report.verdict == "too_short"
+    assert f"{rows} rows are too few" in report.advice
+
+
+def test_the_summary_of_iris_is_typical_and_shows_its_doubt():
+    X, species = load_iris(return_X_y=True)
+    for prior in ({}, {"prior": dl.Prior()}):
+        fit = dl.fit(
+            X[:, [0, 2, 3]], chains=2, sweeps=600, warmup=30, points=100, folds=0, threads=1, **prior
+        )
+        typical = np.median(
+            [adjusted_rand_score(species, each) for each in fit.partitions[:, ::4].reshape(-1, 150)]
+        )
+        assert adjusted_rand_score(species, fit.labels) > typical - 0.1
+        assert np.median(fit.certainty[50:]) < 0.9 < np.median(fit.certainty[:50])

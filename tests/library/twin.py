@@ -1,6 +1,7 @@
 """The model written out slowly, from its formulas, in the user's units. It uses no library code."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import integrate, special, stats
@@ -95,6 +96,50 @@ class Twin:
         return dict(zip(every, probabilities, strict=True)), probabilities @ (moments[:, 1] / moments[:, 0])[
             counts
         ]
+
+
+def enumerate_learned(X, diagonal, alpha=None):
+    """Two columns' partitions under the learned prior, integrated by quasi-Monte Carlo over its own prior.
+
+    Also the posterior means of the logarithms of nu0 - D, kappa0 and each column's typical variance.
+    """
+    uniforms = stats.qmc.Sobol(4, rng=0).random(2**15).T
+    extra, kappa = 2 * (1e6 / 2) ** uniforms[0], 1e-6 ** uniforms[1]
+    typical = stats.gamma(0.5, scale=2).ppf(uniforms[2:]).T
+    blocks = [[0], [1]] if diagonal else [[0, 1]]
+    points, nu = (X - X.mean(axis=0)) / X.std(axis=0), extra + len(blocks[0])
+
+    @cache
+    def log_marginal(rows):
+        total, n = 0.0, len(rows)
+        for block in blocks:
+            own, dims = points[list(rows)][:, block], len(block)
+            mean, S0 = own.mean(axis=0), np.eye(dims) * (nu[:, None] * typical[:, block])[:, None]
+            pull = (kappa * n / (kappa + n))[:, None, None] * np.outer(mean, mean)
+            S = S0 + (own - mean).T @ (own - mean) + pull
+            total += special.multigammaln((nu + n) / 2, dims) - special.multigammaln(nu / 2, dims)
+            total += (nu * np.linalg.slogdet(S0)[1] - (nu + n) * np.linalg.slogdet(S)[1]) / 2
+            total += dims / 2 * np.log(kappa / (kappa + n))
+        return total + special.gammaln(n)
+
+    @cache
+    def log_seating(components):
+        if alpha:
+            return components * np.log(alpha)
+        rising = np.arange(1, len(X))
+        return np.log(
+            integrate.quad(lambda a: a ** (components - 1.8) / np.exp(a) / np.prod(a + rising), 0, 50)[0]
+        )
+
+    every = partitions(len(X))
+    joints = [
+        log_seating(max(labels) + 1)
+        + sum(log_marginal(tuple(np.flatnonzero(np.equal(labels, k)))) for k in range(max(labels) + 1))
+        for labels in every
+    ]
+    weights = special.softmax(joints)
+    means = weights.sum(axis=0) @ np.log(np.c_[extra, kappa, typical])
+    return dict(zip(every, weights.sum(axis=1), strict=True)), means
 
 
 def partitions(rows):

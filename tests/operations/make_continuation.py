@@ -98,12 +98,13 @@ def fill(user, folder, values, labels):
     text = user.post("/datasets", files={"file": ("lines.txt", "\n".join(models.sentences(40)).encode())})
     pretrained = {"kind": "pretrained", "model": "tiny/text", "dataset_id": text["id"]}
     neurons = {"views": ["neurons"], "copies": 2, "layers": [4, 8], "epochs": 1}
+    fixed = {"analysis": CNN["analysis"] | {"prior": {}}}
     experiments = {
         "analyses": pause_analyses(user, values, labels),
-        "pooling": pause_study(user, CNN | neurons, "pooling"),
+        "pooling": pause_study(user, CNN | neurons | fixed, "pooling"),
         "pretrained": pause_study(user, pretrained | {"analysis": CNN["analysis"]}, "pretrained"),
-        "cnn": pause_study(user, CNN, "cnn"),
-        "vae": pause_study(user, VAE),
+        "cnn": pause_study(user, CNN | fixed, "cnn"),
+        "vae": pause_study(user, VAE | fixed),
     }
     archive = user.get(f"/experiments/{experiments['analyses']}/export/archive.zip")
     (folder / "analyses.zip").write_bytes(archive.content)
@@ -140,13 +141,13 @@ def main():
         with user_of(kept / "data", kept / "hub") as user:
             experiments = fill(user, kept, values, labels)
         shutil.rmtree(kept / "data/scratch")
-        # Training is left out, since its rounding differs between processors.
+        # Training and pooling are left out, since their rounding differs between processors.
         with user_of(shutil.copytree(kept / "data", spare / "data"), kept / "hub") as user:
             outcomes = {
                 part: {
                     name: outcome(user, job, spare) for name, job in finish(user, experiments[part]).items()
                 }
-                for part in ("analyses", "pooling", "pretrained")
+                for part in ("analyses", "pretrained")
             }
         expected = {"experiments": experiments, "outcomes": outcomes} | save_from_python(kept, values, labels)
         (kept / "expected.json").write_text(json.dumps(expected))

@@ -26,11 +26,12 @@ from tests.support.inline import drain, runner
 from tests.support.seed import blobs
 
 RELEASES = Path(__file__).with_name("releases")
-SAMPLING = {"chains": 2, "sweeps": 12, "warmup": 4, "points": 200}
+SAMPLING = {"chains": 2, "sweeps": 12, "warmup": 4, "points": 200, "folds": 2}
 CLIMBING = {"latent_dims": 2, "restarts": 2, "steps": 12, "inducing": 6}
 OPTIONS = {
     "mixture": SAMPLING,
     "classes": SAMPLING,
+    "sensitivity": {"folds": 2, "dims": [2]},
     "latent": CLIMBING,
     "shared": CLIMBING,
     "groups": CLIMBING,

@@ -40,7 +40,7 @@ def test_there_is_a_continuation_to_test():
     assert (CONTINUATIONS / "0.1.0.zip").exists()
 
 
-@pytest.mark.parametrize("part", ["analyses", "pooling", "pretrained"])
+@pytest.mark.parametrize("part", ["analyses", "pretrained"])
 def test_paused_work_ends_with_the_same_draws(expected, user, part, tmp_path):
     assert_same_outcomes(user, expected["experiments"][part], expected["outcomes"][part], tmp_path)
 
@@ -51,14 +51,17 @@ def test_archived_analyses_end_with_the_same_draws(expected, tmp_path):
         assert_same_outcomes(user, imported["id"], expected["outcomes"]["analyses"], tmp_path)
 
 
-@pytest.mark.parametrize("part", ["cnn", "vae"])
-def test_a_study_that_has_yet_to_train_is_analysed_under_the_fixed_prior(expected, user, part, tmp_path):
-    [job] = finish(user, expected["experiments"][part]).values()
-    fit = fit_of(user, job, tmp_path)
-    twin, sweep = Twin(fit.prepared.values), fit.draw_sweeps[-1]
-    for chain, labels in enumerate(fit.partitions[:, -1]):
-        log_joint = twin.log_joint(labels, fit.trace["alpha"][chain, sweep])
-        assert fit.trace["log_joint"][chain, sweep] == pytest.approx(log_joint)
+@pytest.mark.parametrize("part", ["cnn", "vae", "pooling"])
+def test_a_study_that_has_yet_to_analyse_does_so_under_the_fixed_prior(expected, user, part, tmp_path):
+    """Draws are not compared: training, and a search among eight units, follow a processor's last bits."""
+    jobs = finish(user, expected["experiments"][part])
+    assert len(jobs) == (2 if part == "pooling" else 1)
+    for job in jobs.values():
+        fit = fit_of(user, job, tmp_path)
+        twin, sweep = Twin(fit.prepared.values), fit.draw_sweeps[-1]
+        for chain, labels in enumerate(fit.partitions[:, -1]):
+            log_joint = twin.log_joint(labels, fit.trace["alpha"][chain, sweep])
+            assert fit.trace["log_joint"][chain, sweep] == pytest.approx(log_joint)
 
 
 def test_a_chain_resumes_with_the_same_draws(expected, tmp_path):

@@ -33,6 +33,9 @@ class StoredFiles(Mapping[str, bytes]):
     def __init__(self, store: Store, job_id: str) -> None:
         self._store, self._job_id = store, job_id
 
+    def __contains__(self, name: object) -> bool:
+        return name in list(self)
+
     def __getitem__(self, name: str) -> bytes:
         return artifacts.read(self._store, self._job_id, name)
 

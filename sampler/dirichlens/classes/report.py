@@ -19,6 +19,7 @@ class ClassSummary(Measured):
     label: str
     rows: int
     verdict: Verdict
+    held_out_entropy: Estimate | None = None
     relative_entropy: Estimate
     total_correlation: Estimate
     components: Estimate
@@ -28,6 +29,7 @@ class ClassSummary(Measured):
 class ClassReport(Report):
     """The classes and how far apart they are, in nats. The verdict is the weakest among the classes."""
 
+    within_class_held_out: Estimate | None = None
     within_class_entropy: Estimate | None = None
     classes: list[ClassSummary]
     divergence: list[list[float]]
@@ -35,3 +37,4 @@ class ClassReport(Report):
     divergence_mcse: list[list[float]]
     rows: int
     dims: int
+    reduced: bool | None = None

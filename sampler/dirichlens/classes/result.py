@@ -34,7 +34,7 @@ class ClassFit(Result):
     fits: dict[str, Fit]
     """Each label's mixture, in the dimensions that all classes share."""
     log_density: Floats
-    """Each row's log density under its own class, or NaN where that class was left out."""
+    """Each row's log density under its own class, or NaN where it or its class was left out."""
     report: ClassReport
     user_labels: Array
 
@@ -120,15 +120,18 @@ def compare_classes(classes: Classes, fits: Sequence[Fit], labels: Array) -> Cla
     worst = next(label for label in named if named[label].verdict == weakest(fit.verdict for fit in fits))
     cautions = [f"Class {label!r}: {notice}" for label, fit in named.items() for notice in fit.notices]
     alike = all(fit.verdict == named[worst].verdict for fit in fits)
+    held_out = [fit.report.held_out_entropy for fit in fits if fit.report.held_out_entropy]
     report = ClassReport(
         verdict=named[worst].verdict,
         advice=named[worst].advice if alike else f"Class {worst!r}: {named[worst].advice}",
+        within_class_held_out=_mean_of(held_out) if len(held_out) == len(fits) else None,
         within_class_entropy=_mean_of([fit.relative_entropy for fit in fits]),
         classes=summaries,
         divergence=[[pair.mean for pair in row] for row in pairs],
         divergence_mcse=[[pair.mcse for pair in row] for row in pairs],
         rows=int((classes.codes >= 0).sum()),
         dims=classes.values.shape[1],
+        reduced=classes.reduced,
         notices=classes.notices + cautions,
     )
     return ClassFit(named, log_density, report, labels)

@@ -13,7 +13,7 @@ from dirichlens.preparation.prepared import modelled_dims, prepare
 
 MOST_CLASSES = 200
 FEWEST_ROWS = 8
-_KIND, _VERSION = "split into classes", 1
+_KIND, _VERSION = "split into classes", 2
 _MOST_NAMED = 8
 
 
@@ -23,9 +23,10 @@ class Classes:
 
     values: Floats
     codes: Array
-    """Each row's index into `names`, or -1 where its class is left out."""
+    """Each row's index into `names`, or -1 where it or its class is left out."""
     names: list[str]
     notices: list[str]
+    reduced: bool | None = None
 
     def of(self, index: int) -> Floats:
         """One class's rows."""
@@ -33,7 +34,7 @@ class Classes:
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
-        fields = {"names": self.names, "notices": self.notices}
+        fields = {"names": self.names, "notices": self.notices, "reduced": self.reduced}
         return pack(_KIND, _VERSION, fields, {"values": self.values, "codes": self.codes})
 
     @classmethod
@@ -45,7 +46,7 @@ class Classes:
 
 def within_class(options: FitOptions) -> FitOptions:
     """The settings for one class. Reducing it again would take it out of the shared space."""
-    return options.model_copy(update={"dims": None})
+    return options.model_copy(update={"dims": None, "fold_by_label": False})
 
 
 def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
@@ -75,8 +76,14 @@ def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
         # The smallest class, not the whole matrix, says how many dimensions can be modelled.
         most = modelled_dims(int(sizes[usable].min()), matrix.shape[1], dims, options.covariance)
         dims = most if most < matrix.shape[1] else None
-    prepared = prepare(matrix, dims=dims, centre=options.centre, covariance=options.covariance)
+    settings: dict[str, Any] = {
+        "covariance": options.covariance,
+        "seed": options.seed,
+        "clean": options.learn_prior,
+    }
+    prepared = prepare(matrix, dims=dims, centre=options.centre, **settings)
     values, notices = prepared.values, list(prepared.notices)
+    codes[prepared.wild] = len(names)
     if left_out := [names[index] for index in sorted(set(range(len(names))) - set(usable))]:
         listed = ", ".join(map(repr, left_out[:_MOST_NAMED])) + (
             ", ..." if len(left_out) > _MOST_NAMED else ""
@@ -86,10 +93,13 @@ def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
         )
 
     shared = np.arange(values.shape[1])
-    for index in usable:
-        reduction = options.model_dump(include={"covariance", "holdout", "seed"})
+    # With fewer columns other rows may be wild, so every class is tried again after any has dropped one.
+    waiting = list(usable)
+    while waiting:
+        index = waiting.pop(0)
         try:
-            kept = prepare(values[codes == index][:, shared], dims=None, **reduction).projection.kept
+            own = values[codes == index][:, shared]
+            kept = prepare(own, dims=None, holdout=options.holdout, **settings).projection.kept
         except InputError as error:
             raise InputError(
                 f"Class {names[index]!r} cannot be modelled beside the others. {error}"
@@ -99,7 +109,9 @@ def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
                 f"Class {names[index]!r} varies in only {len(kept)} of {len(shared)} dimensions. The others "
                 "are dropped for all classes, since densities compare only in one space."
             )
+            waiting = list(usable)
         shared = shared[kept]
-    renumbered = np.full(len(names), -1)
+    renumbered = np.full(len(names) + 1, -1)
     renumbered[usable] = np.arange(len(usable))
-    return Classes(values[:, shared], renumbered[codes], [names[index] for index in usable], notices)
+    reduced = prepared.projection.axes is not None
+    return Classes(values[:, shared], renumbered[codes], [names[index] for index in usable], notices, reduced)

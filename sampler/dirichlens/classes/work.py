@@ -8,7 +8,7 @@ from dirichlens.arrays import pack, unpack
 from dirichlens.classes.result import CLASSES, compare_classes, fit_name, summarise_class
 from dirichlens.classes.splitting import Classes, split_classes, within_class
 from dirichlens.fitting.fit import Fit
-from dirichlens.fitting.stored import DRAWS, PREPARED
+from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED
 from dirichlens.fitting.work import MixtureWork
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_labels
@@ -56,7 +56,10 @@ class ClassesWork(Work):
         fit = Fit.from_bytes(saved := step.result.to_bytes())
         summary = summarise_class(classes.names[index], fit, fit.score_samples(classes.of(index)))
         self._finished.append(summary.model_dump(mode="json"))
-        self._mixture, spent = None, [name for name in files if name == PREPARED or name.startswith(DRAWS)]
+        self._mixture, spent = (
+            None,
+            [name for name in files if name in (PREPARED, FOLDS) or name.startswith(DRAWS)],
+        )
         return self._step(classes, 0, dict.fromkeys(spent) | {fit_name(index): saved})
 
     def _step(self, classes: Classes, sweeps: float, files: dict[str, bytes | None]) -> Step:

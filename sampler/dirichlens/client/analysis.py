@@ -9,10 +9,12 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.client.connection import Json
 from dirichlens.client.handles import Handle
 from dirichlens.preparation.projection import as_rows
-from dirichlens.quantities import HEADLINES, measures_in, quantity
+from dirichlens.quantities import HEADLINES, HELD_OUT, measures_in, quantity
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from dirichlens.fitting.comparison import Difference
 
 _ROWS_AT_ONCE = 2000
 _VALUES_AT_ONCE = 500_000
@@ -46,6 +48,15 @@ class Analysis(Handle):
         with tempfile.TemporaryDirectory() as folder:
             return dirichlens.load(self.export("fit.npz", folder))
 
+    def compare(
+        self, other: "Analysis | str", paired: bool | None = None, *, measure: str = HELD_OUT
+    ) -> "Difference":
+        """This analysis's held-out figure minus the other's, as `dirichlens.compare` gives it."""
+        from dirichlens.fitting.comparison import Difference
+
+        path = f"{self._path}/compare/{other if isinstance(other, str) else other.id}"
+        return Difference.model_validate(self._connection.get(path, paired=paired, measure=measure))
+
     def score_samples(self, Y: Any) -> Floats:
         """The log predictive density of rows with the representation's columns."""
         columns = self._connection.get(f"representations/{self.info['representation_id']}")["columns"]
@@ -70,7 +81,9 @@ class Analysis(Handle):
         doing = info["stage"] if info["state"] == "running" and info["stage"] else info["state"]
         found = measures_in(info["summary"])
         headlines = (
-            f"{found[name]['mean']:.2f} {quantity(name).unit}" for name in HEADLINES if name in found
+            f"{quantity(name).label.lower()} {found[name]['mean']:.2f} {quantity(name).unit}"
+            for name in HEADLINES
+            if name in found
         )
         return ", ".join(filter(None, (doing, info["waiting"], next(headlines, None))))
 

@@ -5,12 +5,15 @@ from .classes import divergence_figure as divergence_figure
 from .coassignment import coassignment_figure as coassignment_figure
 from .component_map import map_figure as map_figure
 from .curves import curve_figure as curve_figure
+from .differences import difference_figure as difference_figure
+from .ladder import ladder_figure as ladder_figure
 from .latent_map import latent_map_figure as latent_map_figure
 from .mixing import autocorrelation_figure as autocorrelation_figure
 from .mixing import components_figure as components_figure
 from .mixing import rank_figure as rank_figure
 from .relevance import relevance_figure as relevance_figure
 from .restaurant import restaurant_figure as restaurant_figure
+from .sensitivity import sensitivity_figure as sensitivity_figure
 from .table_sizes import sizes_figure as sizes_figure
 from .traces import moves_figure as moves_figure
 from .traces import trace_figure as trace_figure

@@ -8,15 +8,15 @@ import plotly.graph_objects as go
 from dirichlens.classes.report import ClassReport, ClassSummary
 from dirichlens.figures.curves import verdict_markers
 from dirichlens.figures.style import SEQUENTIAL, categories, figure, series_color, text, translucent
-from dirichlens.quantities import quantity
+from dirichlens.quantities import FITTED, HELD_OUT, quantity
 
 if TYPE_CHECKING:
     from dirichlens.classes.result import ClassFit
 
 
 def class_entropy_figure(fit: "ClassFit") -> go.Figure:
-    """Each class's relative entropy, with its interval and its verdict."""
-    return draw_class_measure(fit.report.classes, "relative_entropy")
+    """Each class's relative entropy, held-out if all have that, with its interval and its verdict."""
+    return draw_class_measure(fit.report.classes, HELD_OUT if fit.report.within_class_held_out else FITTED)
 
 
 def class_density_figure(fit: "ClassFit") -> go.Figure:

@@ -34,7 +34,7 @@ def plane(prepared: Prepared) -> Plane:
         return Plane(np.c_[values, rows], ("Dimension 1", "Row"), rows)
     if values.shape[1] == 2:
         return Plane(values, ("Dimension 1", "Dimension 2"), rows)
-    fitted = values[sample(len(values), 20_000)]
+    fitted = values[np.setdiff1d(sample(len(values), 20_000), prepared.wild)]
     mean = fitted.mean(axis=0)
     _, spreads, axes = np.linalg.svd(fitted - mean, full_matrices=False)
     first, second = (

@@ -2,13 +2,19 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from natsort import natsorted
 
+from dirichlens.fitting.comparison import UNLIKE_ROWS, Scored
+from dirichlens.fitting.held_out import SPANS
+from dirichlens.fitting.posterior import Posterior
+from dirichlens.quantities import BEYOND, FITTED, HELD_OUT
+from dirichlens.repeats import deciding
 from dirichlens.results.report import VERDICTS
 
 _LONGEST_TICK = 24
@@ -30,6 +36,55 @@ class Reading:
     link: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Those that decide what was measured."""
+    rows: int | None = None
+    reduced: bool | None = None
+    blurred: bool = False
+    scored: Callable[[], Scored] | None = None
+    """Fetches what a comparison needs."""
+
+
+Readings = Callable[[str], Sequence[Reading]]
+"""Gives the readings of a measure, from the analyses that have it."""
+
+
+def readings_of(placed: Sequence[tuple[str, float, str, Posterior]], view: str = "") -> Readings:
+    """From fits, each after its curve, position and name."""
+
+    def read(measure: str) -> list[Reading]:
+        return [
+            Reading(
+                curve,
+                position,
+                value.mean,
+                value.low,
+                value.high,
+                name=name,
+                view=view,
+                settings=deciding(fit.options.model_dump()),
+                scored=partial(Scored.of, fit),
+                **fit.report.model_dump(include={"verdict", "dims", "rows", "reduced", "blurred"}),
+            )
+            for curve, position, name, fit in placed
+            if (value := fit.report.measures.get(measure))
+        ]
+
+    return read
+
+
+def comparable(readings: Readings, measure: str) -> tuple[str, list[str]]:
+    """The measure to draw when `measure` is asked for, and what must be said about that."""
+    notices, shown = [], readings(measure)
+    if measure in SPANS and (missing := len(readings(FITTED)) - len(shown)):
+        notices.append(
+            f"{missing} of these analyses {'has' if missing == 1 else 'have'} no held-out figure, and "
+            f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose the fitted figure."
+        )
+    if {True, False} <= {reading.reduced for reading in shown}:
+        mixed = "Some of these were reduced to principal axes, which removes correlation, and some were not."
+        if measure == HELD_OUT:
+            return BEYOND, [*notices, f"{mixed} So correlation is left out of all of them."]
+        notices.append(f"{mixed} Give them all the same dimensions to compare their correlation.")
+    return measure, notices
 
 
 @dataclass(frozen=True)
@@ -127,6 +182,16 @@ def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
             places[reading.dims].add(reading.position)
     if len(places) > 1:
         found.append(f"{_differing(places, axis)} Measures compare only at equal dimensions.")
+    rows = [reading.rows for reading in readings if reading.rows]
+    if rows and max(rows) > UNLIKE_ROWS * min(rows):
+        found.append(
+            f"These points have {min(rows):,} to {max(rows):,} rows. More rows reveal more structure."
+        )
+    if 0 < (blurred := sum(reading.blurred for reading in readings)) < len(readings):
+        found.append(
+            f"{blurred} of these {len(readings)} points had tied values, and noise was added to those alone. "
+            "Their analyses say how much."
+        )
     unlike = [
         _words(name)
         for name in sorted(_names(readings) - {"dims"})

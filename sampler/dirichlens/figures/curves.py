@@ -1,15 +1,23 @@
 """A measure against layer, beta or epoch."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import plotly.graph_objects as go
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Reading, cautions, gather, ticks_of
+from dirichlens.figures.curve_data import (
+    Knot,
+    Reading,
+    Readings,
+    cautions,
+    comparable,
+    gather,
+    readings_of,
+    ticks_of,
+)
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
-from dirichlens.quantities import quantity
-from dirichlens.repeats import deciding
+from dirichlens.quantities import FITTED, HELD_OUT, quantity
 
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
@@ -19,9 +27,12 @@ _DASHES = ("solid", "dashdot", "dot")
 _AXES = {"beta": "Beta (weight of the penalty)"}
 
 
+Fits: TypeAlias = "Mapping[str, Sequence[Fit] | Mapping[str, Fit]]"
+
+
 def curve_figure(
-    fits: "Mapping[str, Sequence[Fit] | Mapping[str, Fit]]",
-    measure: str = "relative_entropy",
+    fits: Fits,
+    measure: str | None = None,
     *,
     positions: Sequence[float] | None = None,
     axis: str = "layer",
@@ -29,10 +40,21 @@ def curve_figure(
 ) -> go.Figure:
     """One curve for each condition in `fits`, whose fits stand at `positions` (by default 1, 2, ...).
 
-    Fits that are given by their layers' names put those on the axis. Fits at the same position are repeated
-    runs, unless their settings differ. `trend` adds a Gaussian-process trend with its band.
+    The measure is by default the held-out relative entropy, or the fitted one if any fit lacks that. Fits
+    that are given by their layers' names put those on the axis. Fits at the same position are repeated runs,
+    unless their settings differ. `trend` adds a Gaussian-process trend with its band.
     """
-    readings = []
+    readings, ticks = place_fits(fits, positions)
+    count = sum(map(len, fits.values()))
+    measure = measure or (HELD_OUT if len(readings(HELD_OUT)) == count else FITTED)
+    if len(readings(measure)) < count:
+        raise InputError(f"A fit has no measure named {measure!r}.")
+    return draw_measure(readings, measure, axis, trend=trend, ticks=ticks)
+
+
+def place_fits(fits: Fits, positions: Sequence[float] | None) -> tuple[Readings, dict[float, str]]:
+    """With the axis's ticks."""
+    placed = []
     # Where the conditions have different layers, a name still has one place.
     layers = list(dict.fromkeys(name for row in fits.values() if isinstance(row, Mapping) for name in row))
     for condition, row in fits.items():
@@ -40,24 +62,18 @@ def curve_figure(
             raise InputError(f"{condition!r} has {len(row)} fits, but there are {len(positions)} positions.")
         named = row.items() if isinstance(row, Mapping) else [("", fit) for fit in row]
         for place, (name, fit) in enumerate(named):
-            if (value := fit.report.measures.get(measure)) is None:
-                raise InputError(f"A fit of {condition!r} has no measure named {measure!r}.")
-            position = (
-                (layers.index(name) if name in layers else place) + 1
-                if positions is None
-                else positions[place]
-            )
-            known: dict[str, Any] = {
-                "name": str(name),
-                "dims": fit.report.dims,
-                "settings": deciding(fit.options.model_dump()),
-            }
-            readings.append(
-                Reading(condition, position, value.mean, value.low, value.high, fit.verdict, **known)
-            )
-    return draw_curves(
-        readings, measure, axis, trend=trend, ticks=ticks_of((each.position, each.name) for each in readings)
-    )
+            own = (layers.index(name) if name in layers else place) + 1
+            placed.append((condition, own if positions is None else positions[place], str(name), fit))
+    return readings_of(placed), ticks_of((position, name) for _, position, name, _ in placed)
+
+
+def draw_measure(
+    readings: Readings, measure: str, axis: str, *, notices: Sequence[str] = (), **more: Any
+) -> go.Figure:
+    """The curves of `measure`, or of the part of it that compares between them."""
+    measure, said = comparable(readings, measure)
+    beside = readings(quantity(measure).beside or "")
+    return draw_curves(readings(measure), measure, axis, beside=beside, notices=[*notices, *said], **more)
 
 
 def draw_curves(
@@ -75,9 +91,8 @@ def draw_curves(
     curves = gather(readings)
     references = gather(beside)
     names = list(dict.fromkeys([*order, *curves]))
-    positions = sorted({reading.position for reading in readings} | set(ticks or ()))
-    log_x = axis == "beta" and bool(positions) and positions[0] >= 0 and positions[-1] > 0
-    labels = {position: (ticks or {}).get(position, f"{position:g}") for position in positions}
+    labels = labelled(readings, ticks)
+    log_x = _logarithmic(list(labels), axis)
 
     bands: list[go.Scatter] = []
     lines: list[go.Scatter] = []
@@ -94,7 +109,7 @@ def draw_curves(
         joined = len(knots) > 1 and not smooth
         if joined:
             x = [knot.position for knot in knots]
-            bands.append(_band(x, [knot.low for knot in knots], [knot.high for knot in knots], color, shared))
+            bands.append(band(x, [knot.low for knot in knots], [knot.high for knot in knots], color, shared))
         bands += smooth
         lines += _repeats(knots, color, shared)
         if name in references:
@@ -106,22 +121,40 @@ def draw_curves(
         )
         lines.append(_points(knots, color, shared, labels, banded=joined))
 
+    about = quantity(measure)
+    return along(
+        bands + lines,
+        labels,
+        axis,
+        y=about.axis,
+        yaxis={"rangemode": "normal" if about.least is None else "tozero"},
+        showlegend=any(curves),
+        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": about.explanation},
+    )
+
+
+def labelled(readings: Sequence[Reading], ticks: Mapping[float, str] | None) -> dict[float, str]:
+    """Every position, in order, with its label."""
+    positions = sorted({reading.position for reading in readings} | set(ticks or ()))
+    return {position: (ticks or {}).get(position, f"{position:g}") for position in positions}
+
+
+def _logarithmic(positions: Sequence[float], axis: str) -> bool:
+    return axis in ("beta", "rows used") and bool(positions) and positions[0] >= 0 and positions[-1] > 0
+
+
+def along(traces: Sequence[Any], labels: Mapping[float, str], axis: str, **layout: Any) -> go.Figure:
+    """A figure against layer, beta or epoch."""
+    positions = list(labels)
+    log_x = _logarithmic(positions, axis)
     xaxis: dict[str, Any] = {"type": "log" if log_x else "linear"}
     if 0 < len(positions) <= 24:
         xaxis |= {"tickvals": positions, "ticktext": [text(label) for label in labels.values()]}
     if len(positions) > 1 and not log_x:
         margin = (positions[-1] - positions[0]) / 30
         xaxis["range"] = [positions[0] - margin, positions[-1] + margin]
-    drawn = figure(
-        bands + lines,
-        x=_AXES.get(axis, text(axis.capitalize())),
-        y=quantity(measure).axis,
-        xaxis=xaxis,
-        yaxis={"rangemode": "normal" if quantity(measure).least is None else "tozero"},
-        showlegend=any(curves),
-        legend={"traceorder": "normal"},
-        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": quantity(measure).explanation},
-    )
+    title = _AXES.get(axis, text(axis.capitalize()))
+    drawn = figure(traces, x=title, xaxis=xaxis, legend={"traceorder": "normal"}, **layout)
     if log_x and positions[0] == 0:
         _place_zero(drawn, positions[1:])
     return drawn
@@ -204,7 +237,7 @@ def _described(knot: Knot) -> str:
     )
 
 
-def _band(
+def band(
     x: Sequence[float], low: Sequence[float], high: Sequence[float], color: str, shared: dict[str, Any]
 ) -> go.Scatter:
     return go.Scatter(
@@ -256,15 +289,15 @@ def _trend(knots: list[Knot], color: str, shared: dict[str, Any], log_x: bool) -
     runs = [run for knot in knots for run in knot.runs if run.position > 0 or not log_x]
     # A 95% interval is 3.92 standard errors wide.
     errors = [(run.high - run.low) / 3.92 for run in runs]
-    band = trend([run.position for run in runs], [run.mean for run in runs], errors, log_x=log_x)
-    if band is not None:
-        yield _band(band.x.tolist(), band.low.tolist(), band.high.tolist(), color, shared)
+    found = trend([run.position for run in runs], [run.mean for run in runs], errors, log_x=log_x)
+    if found is not None:
+        yield band(found.x.tolist(), found.low.tolist(), found.high.tolist(), color, shared)
         yield go.Scatter(
             shared | {"name": f"{shared['name']}: trend"},
-            x=band.x,
-            y=band.mean,
+            x=found.x,
+            y=found.mean,
             mode="lines",
             line={"color": color, "width": 2},
             hoverinfo="skip",
-            meta={"columns": {"low": band.low.tolist(), "high": band.high.tolist()}},
+            meta={"columns": {"low": found.low.tolist(), "high": found.high.tolist()}},
         )

@@ -1,4 +1,4 @@
-"""From a run's kept partitions to its fit: the precise measures and the summary."""
+"""From a run's kept partitions to its fit: the precise measures."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from dirichlens.arrays import Array, Floats
+from dirichlens.arrays import Floats
+from dirichlens.fitting.cautions import on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
 from dirichlens.fitting.posterior import Posterior
-from dirichlens.fitting.report import FitReport
-from dirichlens.fitting.summary import evenly, label_agreement, summarise
+from dirichlens.fitting.report import counted
+from dirichlens.fitting.summary import evenly, label_agreement
 from dirichlens.measures.entropy import Entropies, entropies
-from dirichlens.mixture.checkpoint import Checkpoint, Draws
 from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.options import FitOptions
-from dirichlens.preparation.prepared import Prepared
 from dirichlens.results.report import Estimate
 
 _MEASURED_PER_CHAIN = 20
@@ -26,27 +25,20 @@ _MEASURES = {"relative_entropy": Entropies.relative_entropy, "total_correlation"
 """What is measured precisely, on kept partitions."""
 
 
-def conclude(
-    model: Model,
-    prepared: Prepared,
-    options: FitOptions,
-    state: Checkpoint,
-    draws: Draws,
-    labels: Array | None,
-    report: FitReport,
-    threads: int,
-) -> Posterior:
-    """Build the fit of a run that has made at least one sweep, and whose traces gave this `report`."""
-    chosen = evenly(len(draws.sweeps), _MEASURED_PER_CHAIN)
+def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
+    """Complete a `fit` whose report comes from its traces alone."""
+    options, report = fit.options, fit.report
+    chosen = evenly(len(fit.draw_sweeps), _MEASURED_PER_CHAIN).tolist()
 
     def measure(chain: int) -> Floats:
-        clustering, values = Clustering(model, np.zeros(model.rows, np.int64)), []
-        for sweep, ids in zip(draws.sweeps[chosen].tolist(), draws.ids[chain, chosen], strict=True):
-            clustering.assign(ids[model.order])
-            rng = generator(options.seed, chain, sweep, Purpose.FINAL_MEASURE)
-            found = entropies(
-                clustering, state.trace["alpha"][chain, sweep], options.weights, options.points, rng
+        values = []
+        for draw in chosen:
+            labels, alpha, base = fit._state_of(chain, draw)
+            clustering = Clustering(
+                model.under(base if options.learn_prior else model.base), labels[model.order]
             )
+            rng = generator(options.seed, chain, int(fit.draw_sweeps[draw]), Purpose.FINAL_MEASURE)
+            found = entropies(clustering, alpha, options.weights, options.points, rng)
             values.append([found.log_density.mcse, *(of(found).mean for of in _MEASURES.values())])
         return np.array(values)
 
@@ -54,21 +46,25 @@ def conclude(
         errors, *measured = np.array(list(pool.map(measure, range(options.chains)))).transpose(2, 0, 1)
 
     ess, error = report.diagnostics["relative_entropy"].ess, float(np.linalg.norm(errors) / errors.size)
-    summary = summarise(draws.ids)
     final: dict[str, Any] = {
-        name: estimate(values, ess=ess, least_error=error)
+        name: estimate(
+            values, counted=counted(options.chains, report.stuck_chains), ess=ess, least_error=error
+        )
         for name, values in zip(_MEASURES, measured, strict=True)
     }
+    unfinished = bool(fit._scored and fit._scored.chains)
+    gap = None if unfinished else overfitting(final["relative_entropy"], report.held_out_entropy)
+    notices = report.notices + on_overfitting(gap)
+    notices += ["The folds had not finished, so the held-out figure may be low."] * unfinished
     final |= {
-        "label_agreement": None if labels is None else label_agreement(summary.labels, labels),
-        "notices": report.notices + _early_end(report.sweeps, report.warmup, options),
+        "overfitting": gap,
+        "label_agreement": None if fit.user_labels is None else label_agreement(fit.labels, fit.user_labels),
+        "notices": notices + _early_end(report.sweeps, report.warmup, options),
         "final": True,
     }
-    fit = Posterior(prepared, options, report.model_copy(update=final), labels, state, draws, summary)
-    if not len(prepared.held_out):
-        return fit
-    held_out = _held_out(fit.chain_log_densities(prepared.held_out))
-    return replace(fit, report=fit.report.model_copy(update={"held_out_log_density": held_out}))
+    if len(fit.prepared.held_out):
+        final["held_out_log_density"] = _held_out(fit.chain_log_densities(fit.prepared.held_out))
+    return replace(fit, report=report.model_copy(update=final))
 
 
 def _early_end(sweeps: int, warmup: int, options: FitOptions) -> list[str]:

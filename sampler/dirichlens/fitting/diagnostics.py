@@ -44,13 +44,19 @@ def _error_between(draws: Floats) -> float:
 
 
 def estimate(
-    draws: Floats, *, ess: float | None = None, least_error: float = 0.0, floor: float | None = 0.0
+    draws: Floats,
+    *,
+    counted: list[int] | None = None,
+    ess: float | None = None,
+    least_error: float = 0.0,
+    floor: float | None = 0.0,
 ) -> Estimate:
-    """Pool the chains. The error is at least what the spread of their means implies.
+    """Pool the `counted` chains, or all. The error is at least what the spread of their means implies.
 
     `ess` is that of the whole trace which `draws` were thinned from, and `least_error` that of measuring
     them. `floor` is the least value possible, which stops the interval however uncertain it is.
     """
+    per_chain, draws = draws.mean(axis=1).tolist(), draws if counted is None else draws[counted]
     means, between = draws.mean(axis=1), _error_between(draws)
     within = draws.std() / np.sqrt(min(draws.size, ess or draws.size))
     mean, mcse = float(means.mean()), float(max(between, within, least_error))
@@ -63,5 +69,5 @@ def estimate(
         mcse=mcse,
         minimum=draws.min(),
         maximum=draws.max(),
-        per_chain=means.tolist(),
+        per_chain=per_chain,
     )

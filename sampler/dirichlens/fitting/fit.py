@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any, Unpack
 
 from dirichlens.fitting.posterior import Posterior
-from dirichlens.fitting.stored import DRAWS, PREPARED
+from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED
 from dirichlens.keywords import takes
 from dirichlens.options import FitKeywords, FitOptions, whole_number
 from dirichlens.steps import GivenInput, Task, finish
@@ -19,8 +19,9 @@ class Fit(Posterior):
         total = self.report.sweeps + whole_number("sweeps", sweeps, least=1)
         options = self.options.model_dump() | {"sweeps": total, "stop_when_stable": False}
         files = {PREPARED: self.prepared.to_bytes(), DRAWS: self._draws.to_bytes()}
+        files |= {FOLDS: self._scored.to_bytes()} if self._scored else {}
         given = GivenInput("the array", None, self.user_labels)
-        return _sample(Task([given], options, files, self._state.to_bytes()), files, None, progress, threads)
+        return _sample(Task([given], options, files, self._state.to_bytes()), files, progress, threads)
 
 
 @takes(FitOptions)
@@ -29,6 +30,7 @@ def fit(
     *,
     init: Sequence[Any] | None = None,
     labels: Any = None,
+    groups: Any = None,
     progress: bool | None = None,
     threads: int | None = None,
     **options: Unpack[FitKeywords],
@@ -36,24 +38,22 @@ def fit(
     """Sample a Dirichlet-process Gaussian mixture for the rows of `X`, and measure it.
 
     `init` holds one array of starting labels per chain. `labels` are your own classes, which the components
-    are compared with. `progress` forces the bar on or off; by default it shows in terminals and notebooks.
+    are compared with. `groups` marks rows that belong together, such as one text's tokens, and so share a
+    fold. `progress` forces the bar on or off; by default it shows in terminals and notebooks.
     Ctrl-C ends the run and returns what was sampled.
     """
     if init is not None:
         options.setdefault("chains", len(init))
     files: dict[str, bytes] = {}
-    return _sample(Task([GivenInput("the array", X, labels)], options, files), files, init, progress, threads)
+    task = Task([GivenInput("the array", X, labels)], options, files)
+    return _sample(task, files, progress, threads, init=init, groups=groups)
 
 
 def _sample(
-    task: Task,
-    files: dict[str, bytes],
-    init: Sequence[Any] | None,
-    progress: bool | None,
-    threads: int | None,
+    task: Task, files: dict[str, bytes], progress: bool | None, threads: int | None, **given: Any
 ) -> Fit:
     # Imported here so that opening a fit, which the API process does, loads no numba.
     from dirichlens.fitting.work import MixtureWork
 
-    posterior = finish(MixtureWork(task, init), files, progress=progress, threads=threads)
+    posterior = finish(MixtureWork(task, **given), files, progress=progress, threads=threads)
     return Fit(*(getattr(posterior, each.name) for each in fields(Posterior)))

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Array, Floats, Labels, pack, unpack
-from dirichlens.fitting.report import FitReport
+from dirichlens.fitting.held_out import HeldOut, Ladder, RowEstimate
+from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.stored import typed_traces
 from dirichlens.fitting.summary import Summary, evenly
 from dirichlens.measures.predictive import Predictive
@@ -17,13 +18,14 @@ from dirichlens.mixture.identities import LabelCodes
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.options import FitOptions, whole_number
 from dirichlens.preparation.prepared import Prepared
+from dirichlens.quantities import HELD_OUT, RUNGS
 from dirichlens.results.report import Estimate
 from dirichlens.results.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_KIND, _VERSION = "fit", 1
+_KIND, _VERSION = "fit", 2
 # Scoring and sampling average over about this many kept partitions.
 _AVERAGED = 16
 
@@ -39,12 +41,19 @@ class Posterior(Result):
     _state: Checkpoint
     _draws: Draws
     _summary: Summary
+    _scored: HeldOut | None = None
+    """What the folds scored."""
 
     def __repr__(self) -> str:
-        entropy, report = self.relative_entropy, self.report
+        held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
+        figures = f"no held-out figure, fitted relative entropy {fitted.mean:.2f} nats"
+        if held:
+            figures = (
+                f"held-out relative entropy {held.mean:.2f} nats ({held.low:.2f} to {held.high:.2f}), "
+                f"fitted {fitted.mean:.2f}"
+            )
         return (
-            f"<Fit of {report.rows} x {report.dims}: relative entropy {entropy.mean:.2f} nats "
-            f"({entropy.low:.2f} to {entropy.high:.2f}), "
+            f"<Fit of {report.rows} x {report.dims}: {figures}, "
             f"{self.components.mean:.1f} components, {self.verdict}>"
         )
 
@@ -80,7 +89,7 @@ class Posterior(Result):
 
     @property
     def certainty(self) -> Floats:
-        """For each row, the share of draws that agree with its place in the summary partition."""
+        """For each row, how much its component in the summary overlaps its component in the draws: 0 to 1."""
         return self._summary.certainty
 
     @property
@@ -88,9 +97,19 @@ class Posterior(Result):
         """The user's labels as the figures name them, with rare ones pooled."""
         return None if self.user_labels is None else LabelCodes.of(self.user_labels).names
 
+    @cached_property
+    def held_out_entropy(self) -> RowEstimate | None:
+        """What unseen rows gain over one diagonal Gaussian, in nats. None without folds."""
+        return self._scored.measure(HELD_OUT) if self._scored else None
+
+    @cached_property
+    def ladder(self) -> Ladder | None:
+        """The held-out figure's parts: correlation, tails and clusters. None without folds."""
+        return Ladder(*map(self._scored.measure, RUNGS)) if self._scored else None
+
     @property
     def relative_entropy(self) -> Estimate:
-        """KL from the posterior predictive to one diagonal Gaussian, in nats."""
+        """KL from the posterior predictive to one diagonal Gaussian, in nats. It includes overfitting."""
         return self.report.measures["relative_entropy"]
 
     @property
@@ -109,18 +128,28 @@ class Posterior(Result):
         return self._predictive(self._summary.chain, self._summary.draw, self.labels)
 
     def _predictive(self, chain: int, draw: int, labels: Array | None = None) -> Predictive:
-        values, alpha = self.prepared.values, self._state.trace["alpha"][chain, self.draw_sweeps[draw]]
-        labels = self._draws.ids[chain, draw] if labels is None else labels
-        return Predictive(values, labels, alpha, self._base, self.options.weights)
+        drawn, alpha, base = self._state_of(chain, draw)
+        labels = (drawn if labels is None else labels)[self.prepared.sampled]
+        return Predictive(self._sampled, labels, alpha, base, self.options.weights)
+
+    def _state_of(self, chain: int, draw: int) -> tuple[Array, float, BaseMeasure]:
+        """A kept draw's partition, with the alpha and the prior that it was drawn with."""
+        alpha = self._state.trace["alpha"][chain, self.draw_sweeps[draw]]
+        return self._draws.ids[chain, draw], alpha, self._base.at(self._draws.prior(chain, draw))
+
+    @cached_property
+    def _sampled(self) -> Floats:
+        return self.prepared.values[self.prepared.sampled]
 
     @cached_property
     def _base(self) -> BaseMeasure:
-        return BaseMeasure.for_run(self.prepared.values, self.options)
+        return BaseMeasure.for_run(self._sampled, self.options)
 
     @cached_property
     def _averaged(self) -> list[list[Predictive]]:
         draws = evenly(len(self.draw_sweeps), -(-_AVERAGED // self.options.chains))
-        return [[self._predictive(chain, draw) for draw in draws] for chain in range(self.options.chains)]
+        chains = counted(self.options.chains, self.report.stuck_chains)
+        return [[self._predictive(chain, draw) for draw in draws] for chain in chains]
 
     def chain_log_densities(self, points: Floats) -> Floats:
         """Chains x points of log predictive density, for points in the modelled dimensions."""
@@ -152,6 +181,8 @@ class Posterior(Result):
 
         labels = {} if self.user_labels is None else {"label": self.user_labels}
         assignments = {"row": self.rows, "component": self.labels, "certainty": self.certainty, **labels}
+        if self.held_out_entropy:
+            assignments["held_out_gain"] = self.held_out_entropy.per_row
         return {"trace": trace_frame(self.trace, self.warmup), "assignments": pd.DataFrame(assignments)}
 
     def to_arviz(self) -> Any:
@@ -168,13 +199,14 @@ class Posterior(Result):
             "report": self.report.model_dump(mode="json"),
             "summary": {"chain": summary.chain, "draw": summary.draw},
         }
-        parts: dict[str, Prepared | Checkpoint | Draws] = {
+        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | None] = {
             "prepared": self.prepared,
             "checkpoint": self._state,
             "draws": self._draws,
+            "folds": self._scored,
         }
         arrays: dict[str, Array] = {
-            name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items()
+            name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items() if part is not None
         }
         arrays |= {"labels": summary.labels, "certainty": summary.certainty}
         if self.user_labels is not None:
@@ -192,4 +224,5 @@ class Posterior(Result):
             Checkpoint.from_bytes(arrays["checkpoint"].tobytes()),
             Draws.from_bytes(arrays["draws"].tobytes()),
             Summary(labels=arrays["labels"], certainty=arrays["certainty"], **fields["summary"]),
+            HeldOut.from_bytes(arrays["folds"].tobytes()) if "folds" in arrays else None,
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dirichlens.arrays import Array
+from dirichlens.arrays import Array, Floats
 from dirichlens.measures.entropy import entropies
 from dirichlens.mixture.checkpoint import narrow, thinning
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, describe_seating
@@ -22,6 +22,8 @@ class ChainRecord:
     """Each sweep's value of each traced quantity."""
     seatings: dict[int, dict[str, Any]] = field(default_factory=dict)
     draws: dict[int, Array] = field(default_factory=dict)
+    priors: list[Floats] = field(default_factory=list)
+    """The learned prior of each draw."""
 
 
 @dataclass
@@ -31,7 +33,6 @@ class Recorder:
     sampler: Sampler
     identities: ComponentIds
     coded: LabelCodes | None
-    """In the sampler's row order."""
 
     def run(self, sweeps: int, record: ChainRecord) -> None:
         """Sweep that many times, adding to `record`."""
@@ -50,12 +51,14 @@ class Recorder:
             record.rows.append(state | moves._asdict() | {"moved": moves.moved / len(labels)})
 
             if (sweep + 1) % thinning(sweep, _SEATINGS_IN_FULL) == 0 or sweep + 1 == options.sweeps:
-                record.seatings[sweep] = describe_seating(labels, self.identities.ids, parents, self.coded)
+                seats = clustering.model.to_user_order(labels)
+                record.seatings[sweep] = describe_seating(seats, self.identities.ids, parents, self.coded)
             kept = sweep + 1 - sampler.warmup
             # A run that may stop early cannot know its length, so it thins only as far as it has come.
             length = kept if options.stop_when_stable else options.sweeps - sampler.warmup
             if kept > 0 and kept % thinning(length, options.draws) == 0:
                 record.draws[sweep] = narrow(clustering.model.to_user_order(self.identities.ids[labels]))
+                record.priors += [clustering.model.base.learned] * options.learn_prior
 
     def live_estimate(self, sweep: int) -> float:
         """A cheap, unbiased estimate of the present partition's relative entropy."""

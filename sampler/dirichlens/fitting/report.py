@@ -1,5 +1,9 @@
 """What is known about a mixture analysis."""
 
+from collections.abc import Sequence
+
+from pydantic import Field
+
 from dirichlens.results.report import Estimate, Report, ReportPart
 
 
@@ -26,11 +30,21 @@ class LabelAgreement(ReportPart):
 class FitReport(Report):
     """The verdict and the measures, in nats."""
 
+    held_out_entropy: Estimate | None = None
+    """Null where no folds were run. Its interval includes sampling error."""
+    ladder_correlation: Estimate | None = None
+    ladder_tails: Estimate | None = None
+    ladder_clusters: Estimate | None = None
+    beyond_correlation: Estimate | None = None
+    overfitting: float | None = None
+    """How far the fitted figure lies above the held-out one, if that gap is wide."""
     relative_entropy: Estimate | None
     total_correlation: Estimate | None = None
     components: Estimate | None
     component_distribution: dict[int, float]
     diagnostics: dict[str, Diagnostic]
+    stuck_chains: list[int] = Field(default_factory=list)
+    """Those that explain the rows far worse than the best, counting from 0."""
     label_agreement: LabelAgreement | None = None
     label_names: list[str] | None = None
     """The user's labels as the figures name them, with rare ones pooled."""
@@ -38,6 +52,15 @@ class FitReport(Report):
     """Per row, in the modelled dimensions. Its interval and error come from the choice of rows."""
     rows: int
     dims: int
+    reduced: bool | None = None
+    """Whether the dimensions are principal axes."""
+    blurred: bool = False
+    """Whether noise was added to tied columns."""
     sweeps: int
     warmup: int
     final: bool = False
+
+
+def counted(chains: int, stuck: Sequence[int]) -> list[int]:
+    """The chains that the measures are taken from: stuck ones are left out only if most are not."""
+    return [chain for chain in range(chains) if chain not in stuck or 2 * len(stuck) >= chains]

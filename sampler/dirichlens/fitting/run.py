@@ -3,17 +3,21 @@
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from dirichlens.arrays import Array, Floats
+from dirichlens.arrays import Floats
+from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.fitting.conclusion import conclude
+from dirichlens.fitting.folds import TOO_FEW, Folds, fold_groups, split_rows
+from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.recorder import ChainRecord, Recorder
-from dirichlens.fitting.report import FitReport
+from dirichlens.fitting.report import FitReport, counted
+from dirichlens.fitting.summary import summarise
 from dirichlens.fitting.verdict import live_report
 from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
@@ -21,8 +25,7 @@ from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
-from dirichlens.preparation.checks import as_labels
-from dirichlens.preparation.prepared import Prepared, prepare
+from dirichlens.preparation.prepared import Prepared, prepare_for
 from dirichlens.quantities import TRACES
 
 _CHECK_EVERY = 50
@@ -46,9 +49,11 @@ class Run:
 
     def __init__(self, prepared: Prepared, options: FitOptions, labels: Any) -> None:
         self.prepared, self.options = prepared, options
-        self._model = Model(prepared.values, BaseMeasure.for_run(prepared.values, options))
-        self._labels = None if labels is None else self._of_modelled_rows(labels, "labels")
-        self._coded = None if self._labels is None else LabelCodes.of(self._labels[self._model.order])
+        base = BaseMeasure.for_run(prepared.values[prepared.sampled], options)
+        self._model = Model(prepared.values, base, prepared.stand_ins)
+        self._folds: Folds | None = None
+        self._labels = None if labels is None else prepared.of_modelled_rows(labels, "labels")
+        self._coded = None if self._labels is None else LabelCodes.of(self._labels)
         self._recorders: list[Recorder] = []
         self._trace = {name: np.empty((options.chains, 0)) for name in TRACES}
         self._same_start = self._stable = False
@@ -56,17 +61,27 @@ class Run:
 
     @classmethod
     def start(
-        cls, X: Any, options: FitOptions, labels: Any = None, init: Sequence[Any] | None = None
+        cls,
+        X: Any,
+        options: FitOptions,
+        labels: Any = None,
+        init: Sequence[Any] | None = None,
+        groups: Any = None,
     ) -> Self:
         """Prepare `X` and seat the chains, at one array of labels each if `init` is given."""
         if init is not None and len(init) != options.chains:
             raise InputError(
                 f"init must hold one array of labels per chain: {options.chains}, not {len(init)}."
             )
-        reduction = options.model_dump(include={"dims", "centre", "covariance", "holdout", "seed"})
-        run = cls(prepare(X, **reduction), options, labels)
+        prepared = prepare_for(X, options)
+        groups = fold_groups(options, labels, groups)
+        groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
+        if options.folds and not split_rows(prepared.cleaned or prepared, options, groups):
+            prepared = replace(prepared, notices=(*prepared.notices, TOO_FEW))
+        run = cls(prepared, options, labels)
+        run._folds = Folds.start(prepared, options, groups)
         for index in range(options.chains):
-            given = None if init is None else run._of_modelled_rows(init[index], f"init[{index}]")
+            given = None if init is None else prepared.of_modelled_rows(init[index], f"init[{index}]")
             sampler = Sampler.start(run._model, options, index, given)
             count = sampler.clustering.used
             run._recorders.append(Recorder(sampler, ComponentIds(np.arange(count), count), run._coded))
@@ -77,8 +92,15 @@ class Run:
         return run
 
     @classmethod
-    def resume(cls, prepared: Prepared, options: FitOptions, checkpoint: bytes, labels: Any = None) -> Self:
-        """Continue from a checkpoint. `options` may ask for more sweeps than before."""
+    def resume(
+        cls,
+        prepared: Prepared,
+        options: FitOptions,
+        checkpoint: bytes,
+        labels: Any = None,
+        held_out: HeldOut | None = None,
+    ) -> Self:
+        """Continue from a checkpoint, with the folds as they stood. `options` may ask for more sweeps."""
         run, saved = cls(prepared, options, labels), Checkpoint.from_bytes(checkpoint)
         if [chain.labels.shape for chain in saved.chains] != [(len(prepared.values),)] * options.chains:
             raise InputError("The checkpoint was made with other data or another number of chains.")
@@ -88,15 +110,14 @@ class Run:
             )
         run._trace = {name: values for name, values in saved.trace.items() if name in TRACES}
         run._same_start = saved.same_start
+        run._folds = Folds(prepared, options, held_out) if held_out else None
         run._check_stable()
         return run
 
-    def _of_modelled_rows(self, labels: Any, name: str) -> Array:
-        """`labels` has one entry per row of the user's matrix, or per modelled row as a fit keeps them."""
-        rows = self.prepared.rows
-        if np.shape(labels) == rows.shape:
-            return as_labels(labels, len(rows), name=name)
-        return as_labels(labels, len(rows) + len(self.prepared.held_out), name=name)[rows]
+    @property
+    def held_out(self) -> HeldOut | None:
+        """What the folds have scored so far. It is a new object whenever that has changed."""
+        return self._folds.held_out if self._folds else None
 
     @property
     def sweeps_done(self) -> int:
@@ -118,12 +139,16 @@ class Run:
         start, deadline = self.sweeps_done, time.monotonic() + seconds
         records = [ChainRecord() for _ in self._recorders]
         traced = start
-        with ThreadPoolExecutor(threads) as pool:
+        with one_thread(), ThreadPoolExecutor(threads) as pool:
             spread = map if threads == 1 else pool.map
             while not self.done and (self.sweeps_done == start or time.monotonic() < deadline):
                 began = time.monotonic()
                 sweeps = self._batch(deadline - began)
                 list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
+                if folds := self._folds:
+                    # They keep step with the chains, or hurry to end with them.
+                    hurried = -(-self.sweeps_done * folds.sweeps // self.options.sweeps)
+                    folds.advance(max(self.sweeps_done, hurried), spread)
                 self._seconds_per_sweep = max(time.monotonic() - began, 1e-6) / sweeps
                 for name, values in self._trace.items():
                     added = [[row[name] for row in record.rows[traced - start :]] for record in records]
@@ -139,7 +164,8 @@ class Run:
         draws = None
         if records[0].draws:
             ids = np.array([list(record.draws.values()) for record in records])
-            draws = Draws(np.array(list(records[0].draws)), ids).to_bytes()
+            priors = np.array([record.priors for record in records]) if records[0].priors else None
+            draws = Draws(np.array(list(records[0].draws)), ids, priors).to_bytes()
         trace = {name: values[:, start:] for name, values in self._trace.items()}
         return Sweeps(start, self.sweeps_done, trace, seatings, draws)
 
@@ -173,7 +199,7 @@ class Run:
     def report(self) -> FitReport:
         """The verdict and estimates so far, from the traces alone."""
         report = live_report(
-            self._trace, self.warmup, self.prepared, self.options, same_start=self._same_start
+            self._trace, self.warmup, self.prepared, self.options, self.held_out, same_start=self._same_start
         )
         return report.model_copy(update={"label_names": self._coded and self._coded.names})
 
@@ -181,4 +207,10 @@ class Run:
         """Measure the kept partitions precisely and sum them up. `draws` are those of every step so far."""
         state, report = self._state(), self.report()
         kept = gather(draws, state, self.options.draws)
-        return conclude(self._model, self.prepared, self.options, state, kept, self._labels, report, threads)
+        summary = summarise(kept.ids, counted(self.options.chains, report.stuck_chains))
+        summary.certainty[self.prepared.wild] = 0
+        sampled = Posterior(
+            self.prepared, self.options, report, self._labels, state, kept, summary, self.held_out
+        )
+        with one_thread():
+            return conclude(sampled, self._model, threads)

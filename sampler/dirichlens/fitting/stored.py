@@ -7,7 +7,7 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.quantities import quantity
 
-PREPARED, DRAWS = "prepared", "draws/"
+PREPARED, DRAWS, FOLDS = "prepared", "draws/", "folds"
 TRACE, SEATINGS = "trace", "seatings"
 
 

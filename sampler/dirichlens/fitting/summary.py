@@ -8,18 +8,18 @@ from dirichlens.arrays import Array, Floats, Indices, Labels
 from dirichlens.fitting.report import LabelAgreement
 from dirichlens.mixture.identities import contingency, largest_overlaps
 
-_CANDIDATES, _REFERENCES = 16, 48
+_CANDIDATES, _REFERENCES, _FEW_ROWS = 16, 48, 2000
 
 
 class Summary(NamedTuple):
-    """The most central draw."""
+    """The most typical draw."""
 
     chain: int
     draw: int
     labels: Labels
     """Numbered from the largest component."""
     certainty: Floats
-    """For each row, the share of draws in which most of its component, by plurality, is as here."""
+    """For each row, the mean overlap (Jaccard's) of its component here with its component in the draws."""
 
 
 def evenly(count: int, most: int) -> Indices:
@@ -28,28 +28,40 @@ def evenly(count: int, most: int) -> Indices:
     return np.arange(1, taken + 1) * count // taken - 1
 
 
-def summarise(partitions: Array) -> Summary:
-    """Choose among chains x draws x rows the draw with the least expected variation of information."""
-    chains, draws, rows = partitions.shape
+def summarise(partitions: Array, chains: list[int]) -> Summary:
+    """Choose among those `chains` x draws x rows the draw that is most like the median other one.
+
+    The draw with the least mean loss would be a coarse one, which hedges between the others and is like few.
+    """
+    _, draws, rows = partitions.shape
+    effort = 2 if rows <= _FEW_ROWS else 1
 
     def spread(total: int) -> list[tuple[int, int]]:
-        return [(chain, int(draw)) for chain in range(chains) for draw in evenly(draws, -(-total // chains))]
+        return [(chain, int(draw)) for chain in chains for draw in evenly(draws, -(-total // len(chains)))]
 
-    references = [_by_size(partitions[place]) for place in spread(_REFERENCES)]
+    references = [_by_size(partitions[place]) for place in spread(effort * _REFERENCES)]
+    pairs = np.array([_pairs(np.bincount(other)) for other in references])
 
-    def expected_loss(place: tuple[int, int]) -> float:
-        # VI(a, b) = 2 H(a, b) - H(a) - H(b), and the references' own entropies are the same for every
-        # candidate.
+    def likeness(place: tuple[int, int]) -> tuple[float, float]:
+        """By the adjusted Rand index."""
         labels = _by_size(partitions[place])
-        joint = np.mean([_entropy(contingency(labels, other)[2]) for other in references])
-        return float(2 * joint - _entropy(np.bincount(labels)))
+        shared = np.array([_pairs(contingency(labels, other)[2]) for other in references])
+        own = _pairs(np.bincount(labels))
+        chance = own * pairs / _pairs(np.array([rows]))
+        room = (own + pairs) / 2 - chance
+        indices = np.divide(shared - chance, room, out=np.ones_like(room), where=room > 0)
+        return float(np.median(indices)), float(indices.mean())
 
-    chain, draw = min(spread(_CANDIDATES), key=expected_loss)
+    chain, draw = max(spread(effort * _CANDIDATES), key=likeness)
     labels = _by_size(partitions[chain, draw])
-    agreeing = np.zeros(rows)
-    for other in partitions.reshape(-1, rows):
-        agreeing += largest_overlaps(other, labels)[0][other] == labels
-    return Summary(chain, draw, labels, agreeing / (chains * draws))
+    sizes, overlap = np.bincount(labels)[labels], np.zeros(rows)
+    for other in map(_by_size, partitions[chains].reshape(-1, rows)):
+        cells = other.astype(np.int64) * (labels.max() + 1) + labels
+        if cells.max() > 16 * rows:
+            cells = np.unique(cells, return_inverse=True)[1]
+        shared = np.bincount(cells)[cells]
+        overlap += shared / (sizes + np.bincount(other)[other] - shared)
+    return Summary(chain, draw, labels, overlap / (len(chains) * draws))
 
 
 def _by_size(labels: Array) -> Labels:
@@ -57,9 +69,8 @@ def _by_size(labels: Array) -> Labels:
     return ranks.astype(np.int32)[labels]
 
 
-def _entropy(counts: Array) -> float:
-    shares = counts / counts.sum()
-    return float(-shares @ np.log(shares))
+def _pairs(counts: Array) -> float:
+    return float(counts @ (counts - 1)) / 2
 
 
 def label_agreement(components: Labels, labels: Array) -> LabelAgreement:

@@ -1,40 +1,65 @@
-"""How far a result can be trusted, and what to do next."""
+"""Whether the chains agree, and what to do next."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from dirichlens.arrays import Floats
+from dirichlens.fitting.cautions import on_prior
 from dirichlens.fitting.diagnostics import diagnose, estimate
-from dirichlens.fitting.report import Diagnostic, FitReport
+from dirichlens.fitting.held_out import HeldOut
+from dirichlens.fitting.report import Diagnostic, FitReport, counted
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import DIAGNOSED, SUMMARISED, quantity
-from dirichlens.results.report import Verdict
+from dirichlens.results.report import Verdict, weakest
 
 _MOST_RHAT = 1.01
 _ESS_PER_CHAIN = 100
 _LEAST_TOLERANCE = 0.1
-_FEWEST_KEPT = 20
+_FEWEST_KEPT = _FEWEST_ROWS = 20
 
 
 def live_report(
-    trace: Mapping[str, Floats], warmup: int, prepared: Prepared, options: FitOptions, *, same_start: bool
+    trace: Mapping[str, Floats],
+    warmup: int,
+    prepared: Prepared,
+    options: FitOptions,
+    held_out: HeldOut | None,
+    *,
+    same_start: bool,
 ) -> FitReport:
     """Judge the traces. During warm-up the estimates come from its most recent sweeps."""
-    sweeps = trace["components"].shape[1]
-    kept = {name: values[:, warmup:] for name, values in trace.items() if name in DIAGNOSED}
-    diagnostics = {name: diagnose(draws) for name, draws in kept.items()}
-    shown = kept if sweeps > warmup else {name: trace[name][:, -5:] for name in kept}
+    sweeps, rows, dims = (
+        trace["components"].shape[1],
+        len(prepared.rows[prepared.sampled]),
+        prepared.projection.dims,
+    )
+    after = {name: values[:, warmup:] for name, values in trace.items()}
+    stuck = stuck_chains(after, rows, options)
+    chains = counted(options.chains, stuck)
+    diagnostics = {name: diagnose(draws[chains]) for name, draws in after.items() if name in DIAGNOSED}
+    shown = after if sweeps > warmup else {name: values[:, -5:] for name, values in trace.items()}
     estimates: dict[str, Any] = {
-        name: estimate(shown[name], ess=diagnostics[name].ess, floor=quantity(name).least) if sweeps else None
+        name: estimate(shown[name], counted=chains, ess=diagnostics[name].ess, floor=quantity(name).least)
+        if sweeps
+        else None
         for name in SUMMARISED
-        if name in kept
+        if name in diagnostics
     }
-    counts, frequencies = np.unique(shown["components"], return_counts=True)
-    verdict, advice = judge(kept["relative_entropy"], diagnostics, options, same_start=same_start)
-    notices = list(prepared.notices)
+    counts, frequencies = np.unique(shown["components"][chains], return_counts=True)
+    verdict, advice = judge(after["relative_entropy"][chains], diagnostics, options, same_start=same_start)
+    notices = [*prepared.notices, *on_prior(options, rows, dims)]
+    if stuck:
+        notices.append(_name_stuck(stuck, left_out=len(chains) < options.chains))
+        verdict, advice = weakest([verdict, "stable"]), f"{notices[-1]} {advice}"
+    if rows < _FEWEST_ROWS:
+        verdict, advice = (
+            "too_short",
+            f"{rows} rows are too few to learn a distribution from. Bring more rows.",
+        )
     if same_start:
         notices.append(
             "All chains started from the same partition, so their agreement is weaker evidence than usual."
@@ -42,17 +67,48 @@ def live_report(
     return FitReport(
         verdict=verdict,
         advice=advice,
-        **estimates,
+        **estimates | (held_out.measures if held_out else {}),
         component_distribution={
             int(k): n / frequencies.sum() for k, n in zip(counts, frequencies, strict=True)
         },
         diagnostics=diagnostics,
+        stuck_chains=stuck,
         rows=len(prepared.values),
-        dims=prepared.projection.dims,
+        dims=dims,
+        reduced=prepared.projection.axes is not None,
+        blurred=(prepared.cleaned or prepared).blurred,
         sweeps=sweeps,
         warmup=warmup,
         notices=notices,
     )
+
+
+def _allowed(means: Floats, options: FitOptions) -> float:
+    return float(max(options.tolerance * abs(means.mean()), _LEAST_TOLERANCE))
+
+
+def stuck_chains(kept: Mapping[str, Floats], rows: int, options: FitOptions) -> list[int]:
+    """Where the relative entropies differ: the chains whose log joint, per row, is far below the best.
+
+    Overlapping components lower the log joint without being worse, since they share their mass among many
+    partitions. So each chain is credited with the most entropy that the share of rows that it moves allows.
+    """
+    if kept["log_joint"].shape[1] < _FEWEST_KEPT:
+        return []
+    means = {name: values.mean(axis=1) for name, values in kept.items()}
+    allowed, joint = _allowed(means["relative_entropy"], options), means["log_joint"] / rows
+    if np.ptp(means["relative_entropy"]) <= allowed:
+        return []
+    moved = means.get("moved", 0 * joint)
+    entropy = special.entr(moved) + special.entr(1 - moved) + moved * np.log(means["components"])
+    return np.flatnonzero(joint + entropy < joint.max() - allowed).tolist()
+
+
+def _name_stuck(stuck: list[int], *, left_out: bool) -> str:
+    names = ", ".join(str(chain + 1) for chain in stuck)
+    who, are = (f"Chain {names}", "is") if len(stuck) == 1 else (f"Chains {names}", "are")
+    fate = "left out of" if left_out else "still part of"
+    return f"{who} (counting from 1) {are} stuck far below the best, and {are} {fate} the fitted measures."
 
 
 def judge(
@@ -74,30 +130,34 @@ def judge(
         )
 
     means = entropy.mean(axis=1)
-    span, allowed = np.ptp(means), max(options.tolerance * abs(means.mean()), _LEAST_TOLERANCE)
+    span, allowed = np.ptp(means), _allowed(means, options)
     if span <= allowed and all(_mixed(diagnostic, chains) for diagnostic in diagnostics.values()):
-        return "converged", "The chains sample the same distribution. Use the result as it is."
+        return "converged", (
+            "The chains sample the same distribution. "
+            "That checks the sampling; only the held-out figure shows what holds for other rows."
+        )
 
     quarters = np.array([part.mean(axis=1) for part in np.array_split(entropy, 4, axis=1)])
     drift = abs(quarters[2:].mean() - quarters[:2].mean())
     if drift > allowed:
         return (
             "too_short",
-            f"The relative entropy is still drifting, by {drift:.2f} nats. Run again with a longer warm-up.",
+            f"The fitted figure is still drifting, by {drift:.2f} nats. Run again with a longer warm-up.",
         )
     if span <= allowed:
         return "stable", (
-            f"The chains have not mixed fully, but their relative entropies agree within {span:.2f} nats. "
-            "Use the relative entropy with its interval; the partition is one of several that fit."
+            f"The chains have not mixed fully, but their fitted figures agree within {span:.2f} nats. "
+            "The partition is one of several that fit. "
+            "Only the held-out figure shows what holds for other rows."
         )
     # Four standard errors of a chain's mean: about the range that chance alone gives a handful of chains.
     if span <= 4 * np.sqrt(quarters.var(axis=0, ddof=1).mean() / len(quarters)):
         return "too_short", f"The chains differ by {span:.2f} nats, which may still be noise. Extend the run."
     remedy = "a longer warm-up or fewer dimensions" if options.search else "the warm-up search turned on"
     return "disagree", (
-        f"The chains' relative entropies run from {means.min():.2f} to {means.max():.2f} nats, "
-        f"so the answer depends on the start. "
-        f"Report the whole interval, or run again with {remedy}."
+        f"The chains' fitted figures run from {means.min():.2f} to {means.max():.2f} nats, "
+        f"so the partition depends on the start. "
+        f"Report their whole interval, or run again with {remedy}."
     )
 
 

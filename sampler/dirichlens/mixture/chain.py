@@ -99,5 +99,5 @@ class Chain:
             raise InputError(
                 "The checkpoint was made on other data. Pass the array that the chain started with."
             )
-        chain._sampler = Sampler.restore(model, options, 0, ChainState(arrays["labels"], **fields["state"]))
+        chain._sampler = Sampler.restore(model, options, 0, ChainState.of(arrays["labels"], fields["state"]))
         return chain

@@ -13,7 +13,7 @@ from dirichlens.options import MOST_SPLIT_MERGE
 
 # A run has the traces that there were when it started, and nothing can be concluded without these.
 _ALWAYS_TRACED = {"components", "alpha", "log_joint", "relative_entropy"}
-_CHECKPOINT, _DRAWS, _VERSION = "checkpoint", "set of draws", 1
+_CHECKPOINT, _DRAWS, _VERSION = "checkpoint", "set of draws", 2
 
 
 def narrow(labels: Array) -> Array:
@@ -30,10 +30,22 @@ class ChainState(NamedTuple):
     sweeps: int
     warmup: int
     proposals: int | None
+    prior: Floats | None = None
+    """`BaseMeasure.learned`, unless the prior is fixed."""
 
     def fields(self) -> dict[str, Any]:
         """All but the labels, for a container's header."""
-        return {name: value for name, value in self._asdict().items() if name != "labels"}
+        fields = {name: value for name, value in self._asdict().items() if name not in ("labels", "prior")}
+        return fields if self.prior is None else fields | {"prior": self.prior.tolist()}
+
+    @classmethod
+    def of(cls, labels: Array, fields: dict[str, Any]) -> Self:
+        """From what `fields` gave. It may come from a saved fit or an archive, and so from anywhere."""
+        state = cls(labels.astype(np.int64), **fields)
+        proposals = state.proposals or 0
+        if not (0 < state.alpha < np.inf and 0 <= proposals <= MOST_SPLIT_MERGE and state.labels.min() >= 0):
+            raise InputError("The checkpoint is damaged: no chain can be in the state that it gives.")
+        return state if state.prior is None else state._replace(prior=np.array(state.prior, np.float64))
 
 
 @dataclass(frozen=True)
@@ -59,9 +71,9 @@ class Checkpoint:
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_CHECKPOINT, _VERSION, data)
-        labels = arrays.pop("labels").astype(np.int64)
+        labels = arrays.pop("labels")
         checkpoint = cls(
-            [ChainState(own, **chain) for own, chain in zip(labels, fields["chains"], strict=True)],
+            [ChainState.of(own, chain) for own, chain in zip(labels, fields["chains"], strict=True)],
             [ComponentIds(np.array(each["ids"]), each["opened"]) for each in fields["tables"]],
             arrays,
             fields["same_start"],
@@ -71,13 +83,9 @@ class Checkpoint:
         return checkpoint
 
     def _adds_up(self) -> bool:
-        """A checkpoint may come from a saved fit or an archive, and so from anywhere."""
         complete = len(self.identities) == len(self.chains) and set(self.trace) >= _ALWAYS_TRACED
         return complete and all(
-            0 < chain.alpha < np.inf
-            and 0 <= (chain.proposals or 0) <= MOST_SPLIT_MERGE
-            and chain.labels.min() >= 0
-            and identities.ids.shape == (chain.labels.max() + 1,)
+            identities.ids.shape == (chain.labels.max() + 1,)
             and all(values.shape == (len(self.chains), chain.sweeps) for values in self.trace.values())
             for chain, identities in zip(self.chains, self.identities, strict=True)
         )
@@ -85,7 +93,8 @@ class Checkpoint:
     def current(self) -> "Draws":
         """The chains' present partitions, as one draw."""
         ids = [each.ids[chain.labels] for chain, each in zip(self.chains, self.identities, strict=True)]
-        return Draws(np.array([self.chains[0].sweeps - 1]), narrow(np.array(ids)[:, None]))
+        priors = None if self.chains[0].prior is None else np.array([[each.prior] for each in self.chains])
+        return Draws(np.array([self.chains[0].sweeps - 1]), narrow(np.array(ids)[:, None]), priors)
 
 
 class Draws(NamedTuple):
@@ -94,16 +103,22 @@ class Draws(NamedTuple):
     sweeps: Array
     ids: Array
     """Chains x draws x rows of component ids."""
+    priors: Floats | None = None
+    """Chains x draws of `BaseMeasure.learned`, unless the prior is fixed."""
+
+    def prior(self, chain: int, draw: int) -> Floats | None:
+        return None if self.priors is None else self.priors[chain, draw]
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
-        return pack(_DRAWS, _VERSION, {}, {"sweeps": self.sweeps, "tables": narrow(self.ids)})
+        priors = {} if self.priors is None else {"priors": self.priors}
+        return pack(_DRAWS, _VERSION, {}, {"sweeps": self.sweeps, "tables": narrow(self.ids), **priors})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
         arrays = unpack(_DRAWS, _VERSION, data)[1]
-        return cls(arrays["sweeps"], arrays["tables"])
+        return cls(arrays["sweeps"], arrays["tables"], arrays.get("priors"))
 
 
 def thinning(count: int, most: int) -> int:
@@ -116,12 +131,13 @@ def gather(parts: Iterable[bytes], checkpoint: Checkpoint, most: int) -> Draws:
     chain = checkpoint.chains[0]
     stride = thinning(chain.sweeps - chain.warmup, most)
     stored = sorted(map(Draws.from_bytes, parts), key=lambda part: part.sweeps[0])
-    wanted = [
-        ((part.sweeps + 1 - chain.warmup) % stride == 0) & (part.sweeps < chain.sweeps) for part in stored
-    ]
-    if not any(mask.any() for mask in wanted):
+    sweeps = np.concatenate([part.sweeps for part in stored] or [np.empty(0)])
+    wanted = ((sweeps + 1 - chain.warmup) % stride == 0) & (sweeps < chain.sweeps)
+    if not wanted.any():
         return checkpoint.current()
+    priors = [part.priors for part in stored if part.priors is not None]
     return Draws(
-        np.concatenate([part.sweeps[mask] for part, mask in zip(stored, wanted, strict=True)]),
-        np.concatenate([part.ids[:, mask] for part, mask in zip(stored, wanted, strict=True)], axis=1),
+        sweeps[wanted],
+        np.hstack([part.ids for part in stored])[:, wanted],
+        np.hstack(priors)[:, wanted] if priors else None,
     )

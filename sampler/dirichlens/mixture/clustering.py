@@ -18,7 +18,9 @@ from dirichlens.mixture.kernels.state import (
     new_components,
     new_scratch,
 )
+from dirichlens.mixture.learning import Moments
 from dirichlens.mixture.model import Model
+from dirichlens.mixture.prior import BaseMeasure
 
 # With the floor this far down, the ruled-out components leave about one draw in a thousand in doubt.
 _MARGIN = 7.0
@@ -48,6 +50,19 @@ class Clustering:
         self.partition.labels[:] = self.occupied[compact]
         self.components.scalars["changed"] = 1
         self.settle()
+
+    def adopt(self, base: BaseMeasure) -> None:
+        """Keep the partition, under another prior."""
+        self.model = self.model.under(base)
+        self.data = self.model.data
+        self.components.scalars["changed"] = 1
+        self.settle()
+
+    def moments(self) -> Moments:
+        """Of the components, oldest first, in the units of the modelled matrix."""
+        base, points = self.model.base, self.data.values[:, : self.model.dims]
+        groups = (points[self.members(component)] for component in self.occupied)
+        return Moments.of(groups, diagonal=base.diagonal).in_units_of(1 / base.scale)
 
     @property
     def arrays(self) -> tuple[Data, Components, Scratch]:

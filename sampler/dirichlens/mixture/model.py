@@ -1,34 +1,68 @@
 """The data as the sampler holds them: standardised, padded, and with similar rows side by side."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from scipy import special
 
-from dirichlens.arrays import Floats, Indices
+from dirichlens.arrays import Array, Floats, Indices
 from dirichlens.mixture.kernels.bisection import arrange
 from dirichlens.mixture.kernels.state import ROW, SIZE, Data, aligned, padded
 from dirichlens.mixture.prior import BaseMeasure
 
 _RUN = 32
+_STANDARDISED_AT_ONCE = 1024
 
 
 class Model:
-    """What the chains on one matrix have in common. Nothing in it changes once it is made."""
+    """A matrix under one prior. Nothing in it changes once it is made, so chains can share it.
 
-    def __init__(self, values: Floats, base: BaseMeasure) -> None:
-        self.base = base
-        self.rows, self.dims = values.shape
-        points = aligned((self.rows, padded(self.dims)), np.float64)
-        points[:, : self.dims] = base.standardise(values)
+    `stand_ins` names, for each of the user's rows, the row that is sampled in its place: itself, by default.
+    """
+
+    def __init__(self, values: Floats, base: BaseMeasure, stand_ins: Array | None = None) -> None:
+        sampled = np.arange(len(values)) if stand_ins is None else np.unique(stand_ins)
+        self.values, self.rows, self.dims = values, len(sampled), values.shape[1]
+        self.order: Indices = sampled.astype(np.int64)
+        """The user's row at each of the sampler's positions."""
+        self._adopt(base)
+        places, points = np.arange(self.rows, dtype=np.int64), self.data.values
+        arrange(points, self.metric, places, np.empty_like(places), np.empty((3, points.shape[1])), 8)
+        self.order, points[:], self.data.rows[:] = self.order[places], points[places], self.data.rows[places]
+        positions = np.empty(len(values), np.int64)
+        positions[self.order] = np.arange(self.rows)
+        self.squares: Floats = np.einsum(
+            "ij,ij,j->i", *[points[:, : self.dims]] * 2, (base.scale / base.spread) ** 2
+        )
+        """Each row's squared distance from the mean, in standard deviations."""
+        self._positions = positions if stand_ins is None else positions[stand_ins]
+
+    def under(self, base: BaseMeasure) -> Self:
+        """The same rows, in the same order, under another prior."""
+        if base is self.base:
+            return self
+        model = copy(self)
+        model._adopt(base)
+        return model
+
+    def _adopt(self, base: BaseMeasure) -> None:
+        self.base, points = base, self.points(self.values, self.order, base)
         self.metric = np.zeros(points.shape[1])
         """Column weights that give distances in the user's own units, where clusters usually are rounder."""
         self.metric[: self.dims] = np.square(base.scale / base.scale.max())
-        self.order = np.arange(self.rows, dtype=np.int64)
-        """The user's row at each of the sampler's positions."""
-        arrange(points, self.metric, self.order, np.empty_like(self.order), np.empty((3, points.shape[1])), 8)
-        points[:] = points[self.order]
         self.data = Data(
             points, *self._constants(points), self.dims, float(base.kappa), float(base.nu), base.diagonal
         )
+
+    @staticmethod
+    def points(values: Floats, rows: Array, base: BaseMeasure) -> Floats:
+        """Some rows as kernels take them."""
+        points = aligned((len(rows), padded(values.shape[1])), np.float64)
+        for start in range(0, len(rows), _STANDARDISED_AT_ONCE):
+            part = slice(start, start + _STANDARDISED_AT_ONCE)
+            points[part, : values.shape[1]] = base.standardise(values[rows[part]])
+        return points
 
     def _constants(self, points: Floats) -> tuple[np.ndarray, np.ndarray]:
         base, counts = self.base, np.arange(self.rows + 1)
@@ -57,7 +91,5 @@ class Model:
         return order
 
     def to_user_order(self, labels: Indices) -> Indices:
-        """Indices by the user's rows, from labels by the sampler's positions."""
-        result = np.empty_like(labels)
-        result[self.order] = labels
-        return result
+        """Labels by the user's rows, from labels by the sampler's positions."""
+        return labels[self._positions]

@@ -1,6 +1,6 @@
-"""The prior, fixed once from the data, and what follows from it without any sampling."""
+"""The prior on components, and what follows from it without any sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,9 @@ from scipy import special
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions, Prior, Weights
+
+# A learned prior lets small components look like any other, so with Gamma(1, 1) noise would keep a few.
+_VAGUE_ALPHA = Prior(alpha_shape=0.2, alpha_rate=1)
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,8 @@ class BaseMeasure:
 
     centre: Floats
     scale: Floats
-    variance: float
-    """Every column's variance after `standardise`."""
+    spread: Floats
+    """The columns' standard deviations."""
     kappa: float
     extra_df: float
     diagonal: bool
@@ -40,19 +43,43 @@ class BaseMeasure:
         expected = starting_components(rows) if paper else alpha * np.log1p(rows / alpha)
         variance = float((prior.expected_components or expected) ** (2 / dims))
         return cls(
-            values.mean(axis=0), spread / np.sqrt(variance), variance, prior.kappa, prior.extra_df, diagonal
+            values.mean(axis=0), spread / np.sqrt(variance), spread, prior.kappa, prior.extra_df, diagonal
         )
 
     @classmethod
     def for_run(cls, values: Floats, options: FitOptions) -> Self:
-        """The prior that `options` ask for."""
+        """The prior that `options` ask for, or the one that learning starts from."""
         diagonal = options.covariance == "diagonal"
-        return cls.of(values, options.prior, diagonal=diagonal, paper=options.preset == "paper")
+        base = cls.of(values, options.prior, diagonal=diagonal, paper=options.preset == "paper")
+        return base.before_learning() if options.learn_prior else base
+
+    def before_learning(self) -> Self:
+        """Loose shapes, with half of the columns' variance."""
+        start = replace(self, kappa=0.1, extra_df=self.joint_dims / 2 + 2)
+        return replace(start, scale=self.spread * np.sqrt(start.nu / 2))
+
+    @property
+    def learned(self) -> Floats:
+        """What learning changes, as one vector for `at`."""
+        return np.append([self.kappa, self.extra_df], self.scale)
+
+    def at(self, learned: Floats | None) -> Self:
+        """This prior with those values, if there are any."""
+        if learned is None:
+            return self
+        if learned.shape != self.learned.shape or not (np.isfinite(learned) & (learned > 0)).all():
+            raise InputError("The stored prior is damaged.")
+        return replace(self, kappa=float(learned[0]), extra_df=float(learned[1]), scale=learned[2:])
+
+    @property
+    def joint_dims(self) -> int:
+        """The dimensions that share a covariance matrix."""
+        return 1 if self.diagonal else len(self.centre)
 
     @property
     def nu(self) -> float:
         """nu0, the prior's degrees of freedom."""
-        return self.extra_df + (1 if self.diagonal else len(self.centre))
+        return self.extra_df + self.joint_dims
 
     @property
     def log_volume(self) -> float:
@@ -69,8 +96,7 @@ class BaseMeasure:
 
     def log_constants(self, counts: Array) -> Floats:
         """c(n) in: log t(x) = c(n) - log|S| / 2 - (nu + 1) / 2 * log(1 + kappa / (kappa + 1) * distance)."""
-        dims = len(self.centre)
-        joint = 1 if self.diagonal else dims
+        dims, joint = len(self.centre), self.joint_dims
         df = self.df(counts)
         gammas = special.gammaln((df + joint) / 2) - special.gammaln(df / 2)
         return np.asarray(dims / joint * gammas - dims / 2 * np.log(np.pi * (1 + 1 / (self.kappa + counts))))
@@ -85,6 +111,11 @@ def mixture_weights(sizes: Array, alpha: float, kind: Weights) -> Floats:
 def starting_components(rows: int) -> int:
     """The number of random components that the 2020 paper starts from."""
     return (1 + rows).bit_length() - 1
+
+
+def alpha_prior(options: FitOptions) -> Prior:
+    """The settings whose `alpha_shape` and `alpha_rate` apply."""
+    return _VAGUE_ALPHA if options.learn_prior else options.prior
 
 
 def draw_alpha(alpha: float, components: int, rows: int, prior: Prior, rng: np.random.Generator) -> float:
@@ -102,7 +133,8 @@ def component_prior(rows: int, options: FitOptions) -> Floats:
         alphas = np.array([options.alpha])
     else:
         quantiles = (np.arange(256) + 0.5) / 256
-        alphas = special.gammaincinv(options.prior.alpha_shape, quantiles) / options.prior.alpha_rate
+        prior = alpha_prior(options)
+        alphas = special.gammaincinv(prior.alpha_shape, quantiles) / prior.alpha_rate
         alphas = np.maximum(alphas, 1e-300)
     # K is a sum of independent openings, whose generating function is (alpha z)_N / (alpha)_N in rising
     # factorials. Its values on the unit circle are the Fourier transform of the distribution.

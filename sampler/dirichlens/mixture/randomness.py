@@ -12,6 +12,7 @@ class Purpose(IntEnum):
     SWEEP = 1
     LIVE_MEASURE = 2
     FINAL_MEASURE = 3
+    FOLDS = 4
 
 
 def generator(seed: int, chain: int, sweep: int, purpose: Purpose) -> np.random.Generator:

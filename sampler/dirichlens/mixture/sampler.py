@@ -1,4 +1,4 @@
-"""One chain's transition: a Gibbs sweep, split-merge proposals, then alpha."""
+"""One chain's transition: a Gibbs sweep, split-merge proposals, alpha, and now and then the prior."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -8,8 +8,9 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.clustering import Clustering
+from dirichlens.mixture.learning import HYPERPRIOR, redraw
 from dirichlens.mixture.model import Model
-from dirichlens.mixture.prior import draw_alpha
+from dirichlens.mixture.prior import alpha_prior, draw_alpha
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.search.schedule import search
 from dirichlens.mixture.starts import starting_labels
@@ -20,6 +21,10 @@ _MOST_PROPOSALS = 20
 _SPARE_ROWS = 3000
 # The search ends on a peak. The rest of warm-up lets the exact moves come down to typical partitions.
 _SEARCH_SHARE = 0.8
+# A prior learned from a single component would say that there is no other. So it is left as it starts for the
+# first share of warm-up, and kept from tying the components' shapes together until the second.
+_LEARNING_FROM, _LOOSE_UNTIL = 0.15, 0.6
+_LEARNING_EVERY = 4
 
 
 class Moves(NamedTuple):
@@ -50,19 +55,22 @@ class Sampler:
         clustering = Clustering(
             model, starting_labels(model, index, rng) if init is None else init[model.order]
         )
-        alpha = options.alpha or options.prior.alpha_shape / options.prior.alpha_rate
+        prior = alpha_prior(options)
+        alpha = options.alpha or prior.alpha_shape / prior.alpha_rate
         return cls(clustering, options, index, options.warmup_sweeps, alpha, proposals=options.split_merge)
 
     @classmethod
     def restore(cls, model: Model, options: FitOptions, index: int, state: ChainState) -> Self:
         """Continue from what `state` gave."""
-        clustering = Clustering(model, state.labels[model.order])
+        clustering = Clustering(model.under(model.base.at(state.prior)), state.labels[model.order])
         return cls(clustering, options, index, state.warmup, state.alpha, state.sweeps, state.proposals)
 
     def state(self) -> ChainState:
         """All that the coming draws depend on, apart from the data and the options."""
-        labels = self.clustering.model.to_user_order(self.clustering.labels)
-        return ChainState(labels, self.alpha, self.sweeps, self.warmup, self.proposals)
+        model = self.clustering.model
+        labels = model.to_user_order(self.clustering.labels)
+        prior = model.base.learned if self.options.learn_prior else None
+        return ChainState(labels, self.alpha, self.sweeps, self.warmup, self.proposals, prior)
 
     def sweep(self) -> Moves:
         """Advance by one sweep. Past warm-up, every part of it leaves the posterior invariant."""
@@ -70,7 +78,11 @@ class Sampler:
         rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
         searching = options.search * _SEARCH_SHARE * self.warmup
         if self.sweeps < searching:
-            moves = Moves(search(clustering, self.alpha, rng, self.sweeps / searching))
+            # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
+            alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
+            moves = Moves(
+                search(clustering, alpha, rng, self.sweeps / searching, learning=options.learn_prior)
+            )
         else:
             if self.proposals is None and self.sweeps >= self.warmup:
                 self.proposals = self._affordable_proposals()
@@ -81,9 +93,24 @@ class Sampler:
                 *clustering.split_merge(self.alpha, rng, proposals),
             )
         if options.alpha is None:
-            self.alpha = draw_alpha(self.alpha, clustering.used, clustering.model.rows, options.prior, rng)
+            self.alpha = draw_alpha(
+                self.alpha, clustering.used, clustering.model.rows, alpha_prior(options), rng
+            )
         self.sweeps += 1
+        if options.learn_prior and self.sweeps % _LEARNING_EVERY == 0:
+            self._learn(rng)
         return moves
+
+    def _learn(self, rng: np.random.Generator) -> None:
+        if self.sweeps < _LEARNING_FROM * self.warmup:
+            return
+        base, moments, hyperprior = self.clustering.model.base, self.clustering.moments(), HYPERPRIOR
+        if self.sweeps < _LOOSE_UNTIL * self.warmup:
+            hyperprior = hyperprior._replace(extra_df=(hyperprior.extra_df[0], 2 * base.joint_dims + 2))
+        # A prior that few components inform is slow to settle, and cheap to go over again.
+        for _ in range(1 + (2 // self.clustering.used if self.sweeps < self.warmup else 0)):
+            base = redraw(base, moments, rng, hyperprior)
+        self.clustering.adopt(base)
 
     def _affordable_proposals(self) -> int:
         """As many as deal out, on average, a quarter of the rows and some spare ones.

@@ -1,23 +1,27 @@
 """Check, clean and reduce a representation, and tell the user what was done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from dirichlens.arrays import Array, Floats, pack, unpack
+from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
-from dirichlens.options import Covariance, Dims
-from dirichlens.preparation.checks import as_matrix
+from dirichlens.options import Covariance, Dims, FitOptions
+from dirichlens.preparation import notices as say
+from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.columns import Columns, describe, independent
 from dirichlens.preparation.projection import Projection, principal, selection
+from dirichlens.preparation.ties import Ties, nearly_dead, originals
+from dirichlens.preparation.wild import nearest, wild_rows
 
-_KIND, _VERSION = "prepared matrix", 1
+_KIND, _VERSION = "prepared matrix", 2
 _AUTO_DIMS = 64
-_MOST_NAMED = 12
 # Each component of the full model keeps a triangle of this size squared.
 _MOST_FULL_DIMS = 2048
+_NOISE_STREAM = 1
 
 
 @dataclass(frozen=True)
@@ -31,22 +35,50 @@ class Prepared:
     """Where each modelled row stands in the user's matrix."""
     held_out: Floats
     """The other rows, in the modelled dimensions."""
+    stand_ins: Array | None = None
+    """The row that is sampled in each one's place, unless all are sampled: a copy's original, say."""
+    wild: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    blurred: bool = False
+    """Whether noise was added to tied columns."""
+    cleaned: "Prepared | None" = None
+    """What folds use instead, where a fixed prior takes as they are rows that cleaning would change."""
+
+    @cached_property
+    def sampled(self) -> Array | slice:
+        """An index of the rows that chains sample."""
+        return slice(None) if self.stand_ins is None else np.unique(self.stand_ins)
+
+    def of_modelled_rows(self, labels: Any, name: str) -> Array:
+        """`labels` has one entry per row of the user's matrix, or per modelled row as a fit keeps them."""
+        if np.shape(labels) == self.rows.shape:
+            return as_labels(labels, len(self.rows), name=name)
+        return as_labels(labels, len(self.rows) + len(self.held_out), name=name)[self.rows]
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
-        arrays = {name: array for name, array in vars(self.projection).items() if array is not None}
-        arrays |= {"values": self.values, "rows": self.rows, "held_out": self.held_out}
-        return pack(_KIND, _VERSION, {"notices": self.notices}, arrays)
+        arrays = vars(self.projection) | {name: getattr(self, name) for name in _ARRAYS}
+        arrays["cleaned"] = self.cleaned and np.frombuffer(self.cleaned.to_bytes(), np.uint8)
+        given = {name: array for name, array in arrays.items() if array is not None}
+        return pack(_KIND, _VERSION, {"notices": self.notices, "blurred": self.blurred}, given)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_KIND, _VERSION, data)
-        values, rows, held_out = (arrays.pop(name) for name in ("values", "rows", "held_out"))
+        own: dict[str, Any] = {name: arrays.pop(name) for name in _ARRAYS if name in arrays}
+        if "cleaned" in arrays:
+            own["cleaned"] = cls.from_bytes(arrays.pop("cleaned").tobytes())
+        own["blurred"] = fields.get("blurred", False)
+        prepared = cls(projection=Projection(**arrays), notices=tuple(fields["notices"]), **own)
         # Kernels check no bounds, and an archive may come from anywhere.
-        if values.ndim != 2 or values.dtype != np.float64 or not np.isfinite(values).all():
+        values, stand_ins = prepared.values, prepared.stand_ins
+        usable = values.ndim == 2 and values.dtype == np.float64 and np.isfinite(values).all()
+        if not usable or not (stand_ins is None or stand_ins.shape == (len(values),)):
             raise InputError("The stored matrix is damaged.")
-        return cls(values, Projection(**arrays), tuple(fields["notices"]), rows, held_out)
+        return prepared
+
+
+_ARRAYS = ("values", "rows", "held_out", "stand_ins", "wild")
 
 
 def modelled_dims(rows: int, columns: int, dims: Dims, covariance: Covariance = "full") -> int:
@@ -54,6 +86,18 @@ def modelled_dims(rows: int, columns: int, dims: Dims, covariance: Covariance = 
     if dims == "auto" and covariance == "full":
         return min(columns, _AUTO_DIMS, max(1, rows // 4))
     return min(columns, dims) if isinstance(dims, int) else columns
+
+
+def prepare_for(X: Any, options: FitOptions) -> Prepared:
+    """As a mixture analysis does. A fixed prior's chains take the rows as they are, and folds never do."""
+    settings = options.model_dump(include={"dims", "centre", "covariance", "holdout", "seed"})
+    if options.learn_prior or not options.folds:
+        return prepare(X, clean=options.learn_prior, **settings)
+    plain, cleaned = prepare(X, **settings), prepare(X, clean=True, **settings)
+    if cleaned.stand_ins is None and np.array_equal(cleaned.values, plain.values):
+        return plain
+    more = (f"For the held-out figure alone: {each}" for each in cleaned.notices if each not in plain.notices)
+    return replace(plain, cleaned=cleaned, notices=(*plain.notices, *more))
 
 
 def prepare(
@@ -64,41 +108,38 @@ def prepare(
     covariance: Covariance = "full",
     holdout: float = 0.0,
     seed: int = 0,
+    clean: bool = False,
 ) -> Prepared:
-    """Drop what carries no information and reduce what is too wide. `X` is never changed."""
-    # BLAS adds in another order with more threads, and a last bit here would change every draw.
-    with threadpool_limits(1, "blas"):
-        return _prepare(as_matrix(X), dims, centre, covariance, holdout, seed)
+    """Drop what carries no information and reduce what is too wide. `X` is never changed.
 
-
-def _prepare(
-    whole: Array, dims: Dims, centre: bool, covariance: Covariance, holdout: float, seed: int
-) -> Prepared:
+    `clean` also deals with copies of rows, nearly dead columns, wild rows and ties, in that order.
+    """
+    whole = as_matrix(X)
     rows, others = _set_aside(len(whole), holdout, seed)
     matrix = whole[rows] if len(others) else whole
-    columns = describe(matrix)
-    varying = columns.varying
-    if not len(varying):
-        raise InputError("Every column is constant: all rows are the same, so there is nothing to model.")
-    notices = []
-    if len(varying) < matrix.shape[1]:
-        notices.append(f"Dropped {_named(np.setdiff1d(np.arange(matrix.shape[1]), varying), 'constant')}.")
-
-    wanted = modelled_dims(len(matrix), len(varying), dims, covariance)
-    if covariance == "full" and wanted > _MOST_FULL_DIMS:
-        raise InputError(
-            f"{wanted} dimensions are too many for full covariance (at most {_MOST_FULL_DIMS}). "
-            'Reduce them with dims, or choose covariance="diagonal".'
-        )
-    if isinstance(dims, int) or wanted < len(varying):
-        projection = _reduce(matrix, columns, dims if isinstance(dims, int) else wanted, centre, notices)
-    else:
-        projection = _select(matrix, columns, covariance, notices)
-
-    values = projection.apply(matrix)
-    notices += _cautions(values, covariance)
-    held_out = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
-    return Prepared(values, projection, tuple(notices), rows, held_out)
+    first, wild, dead = np.arange(len(matrix)), np.empty(0, np.int64), np.zeros(matrix.shape[1], bool)
+    with one_thread():
+        if clean:
+            narrowed = 2 * modelled_dims(len(matrix), matrix.shape[1], dims, covariance) < matrix.shape[1]
+            first, dead, wild = _flaws(matrix, narrowed=narrowed)
+        sampled = np.setdiff1d(first, wild)
+        ordinary = matrix[sampled] if len(sampled) < len(matrix) else matrix
+        columns = describe(ordinary)
+        columns = replace(columns, noise=np.where(dead, np.inf, columns.noise))
+        copies = len(first) - len(np.unique(first))
+        notices = say.on_rows(copies, len(matrix), rows[wild]) + say.on_columns(columns, dead)
+        projection = _project(ordinary, columns, dims, centre, covariance, notices)
+        values = projection.apply(matrix)
+        noise = _noise(len(values), ordinary, columns, projection, seed, notices) if clean else None
+        if noise is not None:
+            values += noise[first]
+        notices += [] if clean else say.on_repeats(values)
+        notices += say.on_shape(len(sampled), columns, projection, covariance)
+        if len(wild):
+            first[wild] = nearest(values, wild, sampled)
+        held_out = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
+    stand_ins = None if ordinary is matrix else first
+    return Prepared(values, projection, tuple(notices), rows, held_out, stand_ins, wild, noise is not None)
 
 
 def _set_aside(count: int, share: float, seed: int) -> tuple[Array, Array]:
@@ -107,6 +148,32 @@ def _set_aside(count: int, share: float, seed: int) -> tuple[Array, Array]:
         raise InputError(f"Holding out {aside} of {count} rows leaves fewer than 2 to model.")
     order = np.random.default_rng(seed).permutation(count)
     return np.sort(order[aside:]), np.sort(order[:aside])
+
+
+def _flaws(matrix: Array, *, narrowed: bool) -> tuple[Array, Array, Array]:
+    """Each row's original, whether each column is nearly dead, and the wild rows."""
+    first = originals(matrix)
+    distinct = np.unique(first)
+    once = matrix[distinct] if len(distinct) < len(matrix) else matrix
+    dead = nearly_dead(once)
+    wild = distinct[wild_rows(once, np.flatnonzero(~dead), own_units=narrowed)]
+    return first, dead, np.flatnonzero(np.isin(first, wild))
+
+
+def _project(
+    matrix: Array, columns: Columns, dims: Dims, centre: bool, covariance: Covariance, notices: list[str]
+) -> Projection:
+    if not (varying := len(columns.varying)):
+        raise InputError("Every column is constant: all rows are the same, so there is nothing to model.")
+    wanted = modelled_dims(len(matrix), varying, dims, covariance)
+    if covariance == "full" and wanted > _MOST_FULL_DIMS:
+        raise InputError(
+            f"{wanted} dimensions are too many for full covariance (at most {_MOST_FULL_DIMS}). "
+            'Reduce them with dims, or choose covariance="diagonal".'
+        )
+    if isinstance(dims, int) or wanted < varying:
+        return _reduce(matrix, columns, dims if isinstance(dims, int) else wanted, centre, notices)
+    return _select(matrix, columns, covariance, notices)
 
 
 def _reduce(matrix: Array, columns: Columns, dims: int, centre: bool, notices: list[str]) -> Projection:
@@ -130,33 +197,22 @@ def _select(matrix: Array, columns: Columns, covariance: Covariance, notices: li
     projection = selection(matrix, columns, kept)
     if projection.dependent is not None:
         notices.append(
-            f"Dropped {_named(projection.dependent, 'linearly dependent')}: "
+            f"Dropped {say.named(projection.dependent, 'linearly dependent')}: "
             f"earlier columns determine {'it' if len(projection.dependent) == 1 else 'them'}."
         )
     return projection
 
 
-def _cautions(values: Floats, covariance: Covariance) -> list[str]:
-    rows, dims = values.shape
-    notices = []
-    # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-    repeated = rows - len({hash((row + 0.0).tobytes()) for row in values})
-    if repeated > max(1, rows // 100):
-        notices.append(
-            f"{repeated} of {rows} rows repeat an earlier row. Repeats form very tight components, "
-            "which raise the relative entropy; remove them unless they are part of what you study."
-        )
-    if covariance == "full" and dims > max(1, rows / 4):
-        notices.append(
-            f"{rows} rows are few for {dims} dimensions, so the result depends much on the prior. "
-            'Use fewer dimensions, or covariance="diagonal".'
-        )
-    return notices
-
-
-def _named(columns: Array, kind: str) -> str:
-    listed = ", ".join(map(str, columns[:_MOST_NAMED]))
-    if len(columns) == 1:
-        return f"{kind} column {listed} (counting from 0)"
-    rest = f" and {len(columns) - _MOST_NAMED} more" if len(columns) > _MOST_NAMED else ""
-    return f"{len(columns)} {kind} columns ({listed}{rest}, counting from 0)"
+def _noise(
+    rows: int, matrix: Array, columns: Columns, projection: Projection, seed: int, notices: list[str]
+) -> Floats | None:
+    """That of the tied columns, if any. It comes after the projection, and so never counts as rank."""
+    kept = np.isin(np.arange(projection.columns), projection.kept)
+    for_masses, for_grids = (noise * kept for noise in Ties.of(matrix).noise(columns.spread))
+    if not (scales := (for_masses + for_grids)[projection.kept]).any():
+        return None
+    notices += say.on_noise(for_masses, for_grids)
+    noise = np.random.default_rng([seed, _NOISE_STREAM]).standard_normal((rows, projection.dims))
+    if projection.axes is None:
+        return np.asarray(noise * scales)
+    return np.asarray(noise @ np.linalg.qr(scales[:, None] * projection.axes, mode="r"))

@@ -91,6 +91,8 @@ class CnnNetwork:
         when = f", epoch {epoch}" if len(study.recorded_epochs) > 1 else ""
         if view == "neurons":
             name = f"{title}, layer {layer}{when}, neurons"
+            # One network's units belong together, and each is labelled with its network.
+            options = options.model_copy(update={"fold_by_label": study.copies > 1})
             if study.paper_dims:
                 options = options.model_copy(
                     update={"dims": PAPER_DIMS[depth_of(self.architecture)][layer - 1]}

@@ -11,7 +11,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.report import FitReport
 from dirichlens.options import FitOptions
-from dirichlens.quantities import HEADLINES, SUMMARISED
+from dirichlens.quantities import FITTED, HELD_OUT, SUMMARISED
 from dirichlens.results.report import Report, weakest
 from dirichlens.results.result import Result
 from dirichlens.studies.options import View
@@ -20,6 +20,8 @@ from dirichlens.studies.plan import Point
 if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
+
+    from dirichlens.figures.curve_data import Readings
 
 _KIND, _VERSION = "study", 1
 _PLAIN = ("axis", "training", "failures", "conditions", "cautions")
@@ -90,24 +92,50 @@ class StudyResult(Result):
                 first[measure + suffix] = curves.get(measure + short, np.nan)
         return first.join(curves.drop(columns=first.columns, errors="ignore"))
 
-    def figure(self, measure: str = HEADLINES[0], *, view: View | None = None) -> "go.Figure":
-        """The dashboard's curves, in one view: by default the first that the study has."""
-        from dirichlens.figures.curve_data import Reading
-        from dirichlens.figures.curves import draw_curves
+    def figure(self, measure: str | None = None, *, view: View | None = None) -> "go.Figure":
+        """The dashboard's curves, in one view: by default the first that the study has.
+
+        The measure is by default the held-out relative entropy, or the fitted one if no fit has that.
+        """
+        from dirichlens.figures.curves import draw_measure
 
         known = dict.fromkeys(name for fit in self.fits.values() for name in fit.report.measures)
+        measure = measure or (HELD_OUT if HELD_OUT in known else FITTED)
         if measure not in known:
             raise InputError(f"There is no measure {measure!r}. The measures are {', '.join(known)}.")
+        return draw_measure(self._readings(view), measure, self.axis)
+
+    def ladder_figure(self, condition: str, *, view: View | None = None) -> "go.Figure":
+        """One condition's correlation, tails and clusters, stacked."""
+        from dirichlens.figures.ladder import draw_ladder
+
+        return self._drawn(draw_ladder(self._readings(view, condition), None, self.axis), condition)
+
+    def difference_figure(self, a: str, b: str, *, view: View | None = None) -> "go.Figure":
+        """The held-out relative entropy of condition `a` minus that of `b`, with its band."""
+        from dirichlens.figures.differences import draw_difference
+
+        return self._drawn(draw_difference(self._readings(view), a, b, self.axis), a, b)
+
+    def _readings(self, view: View | None, condition: str | None = None) -> "Readings":
+        from dirichlens.figures.curve_data import readings_of
+
         view = view or next(iter(self.points.values())).view
-        readings = []
-        for name, point in self.points.items():
-            report = self.fits[name].report
-            if point.view == view and (value := report.measures.get(measure)):
-                bounds = (value.mean, value.low, value.high)
-                readings.append(
-                    Reading(point.condition, point.position, *bounds, report.verdict, name, view, report.dims)
-                )
-        return draw_curves(readings, measure, self.axis)
+        shown = [
+            each for each in self.points.values() if each.view == view and condition in (None, each.condition)
+        ]
+        return readings_of(
+            [(each.condition, each.position, each.name, self.fits[each.name]) for each in shown], view
+        )
+
+    def _drawn(self, figure: "go.Figure | None", *conditions: str) -> "go.Figure":
+        if figure is None:
+            known = ", ".join(dict.fromkeys(repr(point.condition) for point in self.points.values()))
+            asked = " and ".join(map(repr, conditions))
+            raise InputError(
+                f"There are no held-out figures to draw for {asked}. The conditions are {known}."
+            )
+        return figure
 
     def to_bytes(self) -> bytes:
         points = [

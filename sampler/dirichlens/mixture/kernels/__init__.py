@@ -17,7 +17,7 @@ Read the modules in this order. Their slow twins are in tests/library, where twi
     factors       m and V, built or changed by one row      the same component, built afresh
     settling      rebuilds what a move has changed          Twin.log_joint
     split_merge   the Metropolis moves                      Twin.enumerate, in test_exactness.py
-    measuring     the parts of the entropies                plain Monte Carlo, in test_measures.py
+    measuring     densities, and parts of the entropies     plain Monte Carlo, in test_measures.py
 
 The rest can wait. `screening` bounds weights in float32, and with those bounds `shortcuts` passes over rows
 that stay and `drawing` places the others. Their twin is the sweep with an infinite margin, all in float64.

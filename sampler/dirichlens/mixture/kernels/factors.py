@@ -152,11 +152,10 @@ def build(data: Data, components: Components, scratch: Scratch, component: int, 
             filled = 0
 
     scalars = components.scalars[component]
-    scalars.count, scalars.changed, scalars.trace, scalars.log_det = count, 0, 0.0, 0.0
+    scalars.count, scalars.changed, scalars.log_det = count, 0, 0.0
     for j in range(data.dims):
         i = 0 if data.diagonal else j
         square[i, j] += 1
-        scalars.trace += square[i, j]
         if data.diagonal:
             scalars.log_det += math.log(square[0, j])
             parameters[component, width + j] = 1 / math.sqrt(square[0, j])

@@ -1,4 +1,4 @@
-"""The parts of the predictive's entropies that have no closed form."""
+"""The predictive's density, and the parts of its entropies that have no closed form."""
 
 import math
 
@@ -78,6 +78,34 @@ def overlap(
                     result[first + lane] += math.exp(min(rival - scratch.lanes[lane].own, 700.0))
         for point in range(first, first + size):
             result[point] = math.log(result[point])
+
+
+@kernel
+def log_densities(
+    data: Data,
+    components: Components,
+    scratch: Scratch,
+    among: Indices,
+    points: Floats,
+    norms: Floats,
+    result: Floats,
+) -> None:
+    """log p(x) of new points. Fastest with large components first, and with like points side by side."""
+    for first in range(0, len(points), BLOCK):
+        size = min(BLOCK, len(points) - first)
+        for lane in range(size):
+            place(scratch, lane, points, first + lane, norms[first + lane])
+            set_floor(scratch, lane, -math.inf)
+            result[first + lane] = -math.inf
+        close_lanes(scratch, size)
+        for component in among:
+            screen(data, components, scratch, component, EARLY_EXIT)
+            for lane in range(size if components.scalars[component].open else 0):
+                point = first + lane
+                if components.scalars[component].open >> lane & 1 or result[point] == -math.inf:
+                    term = log_weight(data, components, scratch, component, points, point)
+                    result[point] = np.logaddexp(result[point], term)
+                    set_floor(scratch, lane, result[point] - _NEGLIGIBLE)
 
 
 @kernel

@@ -26,7 +26,6 @@ SCALARS = np.dtype(
         ("count", "i8"),
         ("changed", "i8"),  # whether rank-one changes were made since it was built from its rows
         ("log_det", "f8"),  # log |S|
-        ("trace", "f8"),  # of S, as last built
         ("base", "f8"),  # log t(x) = base - slope * stretch(x, shrink)
         ("slope", "f8"),
         ("shrink", "f8"),

@@ -1,0 +1,41 @@
+"""Notices about what, other than the rows, decides a mixture's figures."""
+
+import numpy as np
+
+from dirichlens.options import FitOptions
+from dirichlens.results.report import Estimate
+
+_WIDE_GAP, _WIDE_SHARE = 0.5, 0.2
+_HEAVY = 0.1
+"""A prior that counts as this share of the rows weighs as much as a whole component."""
+_USUAL_SIZES = (1e-3, 10)
+
+
+def overfitting(fitted: Estimate | None, held_out: Estimate | None) -> float | None:
+    """The gap between the two figures, if it is wide."""
+    if fitted is None or held_out is None:
+        return None
+    wide = fitted.mean - held_out.high > max(_WIDE_GAP, _WIDE_SHARE * held_out.mean)
+    return fitted.mean - held_out.mean if wide else None
+
+
+def on_overfitting(gap: float | None) -> list[str]:
+    advice = "That is overfitting: quote the held-out figure. More rows or fewer dimensions narrow the gap."
+    return [f"The fitted figure is {gap:.1f} nats above the held-out one. {advice}"] if gap else []
+
+
+def on_prior(options: FitOptions, rows: int, dims: int) -> list[str]:
+    prior, usual = options.prior, max(10.0, _HEAVY * rows)
+    alpha = options.alpha or prior.alpha_shape / prior.alpha_rate
+    size = (prior.expected_components or 1) ** (-2 / dims)
+    extreme = {
+        f"kappa = {prior.kappa:g}": prior.kappa > usual,
+        f"extra_df = {prior.extra_df:g}": prior.extra_df > max(usual, 2 * dims),
+        f"expected_components = {prior.expected_components or 0:g}": size != np.clip(size, *_USUAL_SIZES),
+        f"alpha {'=' if options.alpha else 'of about'} {alpha:g}": alpha > usual,
+    }
+    if not (named := " and ".join(name for name, is_so in extreme.items() if is_so)):
+        return []
+    return [
+        f"With {named}, the prior outweighs {rows} rows, and decides the components and the fitted figure."
+    ]

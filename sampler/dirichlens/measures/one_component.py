@@ -1,0 +1,87 @@
+"""The ladder's first two densities: one Gaussian and one Student's t, with shrunk covariance."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import linalg, optimize, special
+
+from dirichlens.arrays import Floats
+from dirichlens.mixture.learning import Moments, redraw
+from dirichlens.mixture.prior import BaseMeasure
+
+_MOST_CORRELATED = 512
+"""With more dimensions, both have diagonal covariance."""
+_MOST_ROWS = 50_000
+_ROUNDS, _FIRST_REDRAWS, _REDRAWS = 3, 8, 2
+_LOG_DF_RANGE = (0.0, 9.0)
+
+
+class _Ellipsoid(NamedTuple):
+    """A component's posterior mean, and the root of its posterior scatter S."""
+
+    mean: Floats
+    root: Floats
+
+    @classmethod
+    def of(cls, base: BaseMeasure, moments: Moments) -> Self:
+        count, average, scatter = (part[0] for part in moments)
+        mean, pull = average * count / (base.kappa + count), base.kappa * count / (base.kappa + count)
+        if base.diagonal:
+            return cls(mean, np.sqrt(base.scale**2 + scatter + pull * average**2))
+        return cls(
+            mean, np.linalg.cholesky(np.diag(base.scale**2) + scatter + pull * np.outer(average, average))
+        )
+
+    def distances(self, rows: Floats) -> Floats:
+        """Squared, in units of S."""
+        if self.root.ndim == 1:
+            return np.asarray(np.square((rows - self.mean) / self.root).sum(axis=1))
+        return np.asarray(
+            np.square(linalg.solve_triangular(self.root, (rows - self.mean).T, lower=True)).sum(0)
+        )
+
+    def log_t(self, distances: Floats, df: float, size: float) -> Floats:
+        """The log density of a t with the scale matrix `size` x S."""
+        dims, diagonal = len(self.mean), self.root if self.root.ndim == 1 else np.diag(self.root)
+        peak = (
+            special.gammaln((df + dims) / 2) - special.gammaln(df / 2) - dims / 2 * np.log(np.pi * df * size)
+        )
+        return np.asarray(peak - np.log(diagonal).sum() - (df + dims) / 2 * np.log1p(distances / (df * size)))
+
+    def best_t(self, distances: Floats) -> tuple[float, float]:
+        """The `df` and `size` under which these distances are most likely."""
+        unit = float(np.median(distances) or distances.mean()) / len(self.mean)
+
+        def loss(logs: Floats) -> float:
+            return -float(self.log_t(distances, np.exp(logs[0]), unit * np.exp(logs[1])).mean())
+
+        found = optimize.minimize(loss, np.log([10.0, 1.0]), bounds=[_LOG_DF_RANGE, (-3, 3)], tol=1e-6)
+        return float(np.exp(found.x[0])), unit * float(np.exp(found.x[1]))
+
+
+def gaussian_and_t(train: Floats, test: Floats, rng: np.random.Generator) -> tuple[Floats | None, Floats]:
+    """The log densities of `test`, for standardised columns. A diagonal Gaussian adds nothing, and is None.
+
+    The Gaussian is a single component under the learned prior, which shrinks its correlations as far as the
+    rows ask. The t reweights the rows by EM, with the same shrinkage.
+    """
+    train = train[rng.permutation(len(train))[:_MOST_ROWS]]
+    count, dims = train.shape
+    ones, weights, gaussian = np.ones(dims), np.ones(count), None
+    base = BaseMeasure(0 * ones, ones, ones, 1.0, 2.0, diagonal=dims > _MOST_CORRELATED).before_learning()
+    for turn in range(_ROUNDS):
+        moments = Moments.of([train], diagonal=base.diagonal, weights=weights)
+        for _ in range(_REDRAWS if turn else _FIRST_REDRAWS):
+            base = redraw(base, moments, rng)
+        shape = _Ellipsoid.of(base, moments)
+        if not turn and not base.diagonal:
+            df = count + base.extra_df + 1
+            gaussian = shape.log_t(shape.distances(test), df, (1 + 1 / (base.kappa + count)) / df)
+        distances = shape.distances(train)
+        if not base.diagonal:
+            # Each row's distance from the others alone, which is what a new row's will be like.
+            distances /= np.maximum(1 - weights * distances, 1e-9)
+        df, size = shape.best_t(distances)
+        weights = 1 / (df + distances / size)
+        weights /= weights.mean()
+    return gaussian, shape.log_t(shape.distances(test), df, size)

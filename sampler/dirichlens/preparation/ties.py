@@ -1,0 +1,89 @@
+"""Values that rows share exactly. A point mass has no density, and so no finite relative entropy."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from dirichlens.arrays import Array, Floats, Indices
+from dirichlens.preparation.checks import row_chunks
+
+RESOLUTION = 0.05
+"""The noise that a column with a point mass gets, as a share of its standard deviation."""
+GRID_RESOLUTION = 0.4
+"""The noise that a rounded column gets, as a share of its step: the least that leaves no ripple."""
+_SAMPLE = 1024
+_FINEST_STEP, _COARSEST_STEP = 0.02, 1.5
+_POINT_MASS, _POINT_MASS_ON_GRID, _FREQUENT_ROW, _NEARLY_DEAD = 0.02, 0.25, 0.05, 0.01
+
+
+def some_rows(matrix: Array) -> Array:
+    """Enough rows to judge the columns by. They are drawn, since a stride could follow a pattern."""
+    chosen = np.random.default_rng(0).permutation(len(matrix))[:_SAMPLE]
+    return np.asarray(matrix[chosen], np.promote_types(matrix.dtype, np.float32))
+
+
+class Ties(NamedTuple):
+    """Of each column, in a sample of `rows`."""
+
+    rows: int
+    pairs: Array
+    """The pairs of rows with equal values."""
+    commonest: Array
+    """The rows that hold its commonest value."""
+    distinct: Array
+    step: Floats
+    """The median gap between its distinct values."""
+
+    @classmethod
+    def of(cls, matrix: Array) -> Self:
+        gaps = np.diff(np.sort(np.ascontiguousarray(some_rows(matrix).T)))
+        places = np.arange(1, gaps.shape[1] + 1, dtype=np.int16)
+        equal_before = places - np.maximum.accumulate(places * (gaps > 0), axis=1)
+        distinct = np.count_nonzero(gaps, axis=1) + 1
+        step = np.sort(gaps)[np.arange(len(gaps)), -np.maximum(distinct // 2, 1)]
+        return cls(len(places) + 1, equal_before.sum(axis=1), equal_before.max(axis=1) + 1, distinct, step)
+
+    def noise(self, spread: Floats) -> tuple[Floats, Floats]:
+        """The noise that each column needs for a point mass, and for being rounded. One of the two is 0."""
+        repeats = self.distinct - 1 <= 0.8 * (self.rows - self.commonest)
+        on_grid = repeats & (self.step >= _FINEST_STEP * spread) & (self.step <= _COARSEST_STEP * spread)
+        least = np.maximum(4, self.rows * np.where(on_grid, _POINT_MASS_ON_GRID, _POINT_MASS))
+        mass, grid = RESOLUTION * spread * (self.commonest >= least), GRID_RESOLUTION * self.step * on_grid
+        return mass * (mass >= grid), grid * (mass < grid)
+
+
+def first_equal_rows(matrix: Array) -> Indices:
+    """For each row, the first that equals it."""
+    seen: dict[int, int] = {}
+    # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
+    return np.array([seen.setdefault(hash((row + 0.0).tobytes()), i) for i, row in enumerate(matrix)])
+
+
+def originals(matrix: Array) -> Indices:
+    """For each row, the first of which it is a copy.
+
+    Rows that are equal because their columns hold few values are no copies. Nor are those of a value that is
+    so frequent that it is part of the distribution, such as a row of zeros. A single pair is harmless.
+    """
+    first, own = first_equal_rows(matrix), np.arange(len(matrix))
+    counts = np.bincount(first)
+    frequent = counts > max(4, _FREQUENT_ROW * len(matrix))
+    copied = counts[~frequent]
+    if (pairs := copied @ (copied - 1) / 2) < 2 or np.count_nonzero(counts) < 2:
+        return own
+    ties = Ties.of(matrix[~frequent[first]])
+    chance = np.prod(ties.pairs / (ties.rows * (ties.rows - 1) / 2)) if len(copied[copied > 0]) > 1 else 0
+    by_chance = chance * copied.sum() ** 2 / 2 >= pairs / 20
+    return own if by_chance else np.where(frequent[first], own, first)
+
+
+def nearly_dead(matrix: Array) -> Array:
+    """Whether nearly all rows, but not all, hold one value in each column. A sparse code has none."""
+    usual = np.quantile(some_rows(matrix), 0.5, axis=0, method="lower")
+    others = sum((matrix[rows] != usual).sum(axis=0) for rows in row_chunks(matrix))
+    varying = np.asarray(others > 0)
+    dead = varying & (others <= max(_NEARLY_DEAD * len(matrix), len(matrix) >= 20))
+    if 2 * dead.sum() > varying.sum():
+        touched = (matrix[:, dead] != usual[dead]).any(axis=1).mean()
+        dead &= touched < 0.5 and dead.sum() < varying.sum()
+    return np.asarray(dead)

@@ -1,0 +1,37 @@
+"""The settings of a sensitivity analysis."""
+
+from typing import Annotated, TypedDict
+
+from pydantic import Field
+
+from dirichlens.options import Covariance, FitOptions, Options
+
+SHARES = (0.125, 0.25, 0.5, 1.0)
+
+
+class SensitivityOptions(Options):
+    """The held-out figure on an eighth, a quarter, half and all of the rows, in several dimensions."""
+
+    dims: tuple[Annotated[int, Field(ge=1)], ...] | None = Field(None, min_length=1, max_length=8)
+    """Counts of principal axes. By default what a mixture would model, a half of that, and a quarter."""
+    seed: int = Field(0, ge=0, lt=2**63)
+    """The same seed, data and settings give the same result."""
+    covariance: Covariance = "full"
+    """Each component's covariance."""
+    folds: int = Field(5, ge=2, le=20)
+    """Parts of the rows, each scored by a short chain on the others."""
+    fold_by_label: bool = False
+    """Keep rows with the same label in one fold."""
+
+    def for_mixture(self, dims: int | None) -> FitOptions:
+        return FitOptions(**self.model_dump() | {"dims": dims or "auto"})
+
+
+class SensitivityKeywords(TypedDict, total=False):
+    """`SensitivityOptions`, as editors can show them."""
+
+    dims: tuple[int, ...] | None
+    seed: int
+    covariance: Covariance
+    folds: int
+    fold_by_label: bool
