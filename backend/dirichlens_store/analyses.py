@@ -89,6 +89,10 @@ def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
         # Every option is stored, so each that the preset would set must make way for it.
         plain, preset = kind.options.checked(), kind.options.checked(preset=changes["preset"])
         values |= {name: value for name, value in preset if value != getattr(plain, name)}
+    if changes.get("learn_prior") is True:
+        values.pop("prior", None)
+    elif "prior" in changes:
+        values.pop("learn_prior", None)
     for name, value in changes.items():
         nested = isinstance(value, dict) and isinstance(values.get(name), dict)
         values[name] = values[name] | value if nested else value

@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from pydantic import ConfigDict, Field
-from sqlalchemy import Text, cast, func, select
+from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
-from dirichlens.quantities import measures_in
+from dirichlens.quantities import HEADLINES, measures_in
 from dirichlens.repeats import deciding
-from dirichlens_store.kinds import DEFAULT_KIND
+from dirichlens_store.kinds import DEFAULT_KIND, full_options
 from dirichlens_store.tables import Job, JobInput, Representation, State, View
 from dirichlens_store.views import ApiModel, EstimateView
 
@@ -35,6 +35,11 @@ class CurvePoint(ApiModel):
     layer: str | None
     copy_number: int = Field(alias="copy")
     dims: int | None
+    rows: int | None
+    reduced: bool | None
+    """Whether the dimensions are principal axes."""
+    blurred: bool | None
+    """Whether noise was added to tied columns."""
     settings: dict[str, Any]
     """Those that decide what it measures. Runs repeat each other only where these and `dims` are equal."""
     measures: dict[str, EstimateView]
@@ -63,10 +68,14 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     found = []
     for row in session.execute(query).mappings():
         summary, measures = row["summary"], measures_in(row["summary"])
-        reported = {"verdict": summary.get("verdict"), "dims": summary.get("dims"), "measures": measures}
+        reported = {name: summary.get(name) for name in ("verdict", "dims", "rows", "reduced", "blurred")}
         others = partners[row["analysis_id"]]
-        settings = deciding(row["options"]) | ({"with": " + ".join(others)} if others else {})
-        found.append(CurvePoint.model_validate({**row, **reported, "settings": settings}))
+        settings = deciding(full_options(row["kind"], row["options"])) | (
+            {"with": " + ".join(others)} if others else {}
+        )
+        found.append(
+            CurvePoint.model_validate({**row, **reported, "measures": measures, "settings": settings})
+        )
     return found
 
 
@@ -76,10 +85,13 @@ def _variant(options: str) -> str:
 
 
 def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Headlines]:
-    """A small curve for each experiment. Kinds, views and settings do not mix: the commonest are shown."""
+    """A small curve for each experiment. Of its kinds, views, measures and settings, the commonest."""
     places = (
         Job.experiment_id,
         Job.kind,
+        case(*((Job.summary[(name, "mean")].as_float().is_not(None), name) for name in HEADLINES)).label(
+            "measure"
+        ),
         Representation.view,
         Representation.condition,
         Representation.position,
@@ -100,13 +112,13 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
         runs[*place, variant] += count
         runs[place[0], variant] += count
 
-    candidates: dict[str, dict[tuple[str, str], Headlines]] = {id: defaultdict(dict) for id in experiment_ids}
-    for (id, kind, view, condition, position), sums in totals.items():
+    candidates: dict[str, dict[tuple[str, ...], Headlines]] = {id: defaultdict(dict) for id in experiment_ids}
+    for (id, kind, measure, view, condition, position), sums in totals.items():
         variant = max(sums, key=lambda each: (runs[id, each], each))
-        mean = sums[variant] / runs[id, kind, view, condition, position, variant]
-        candidates[id][kind, view].setdefault(condition, []).append((position, mean))
+        mean = sums[variant] / runs[id, kind, measure, view, condition, position, variant]
+        candidates[id][kind, measure, view].setdefault(condition, []).append((position, mean))
 
-    def commonest(curves: dict[tuple[str, str], Headlines]) -> Headlines:
+    def commonest(curves: dict[tuple[str, ...], Headlines]) -> Headlines:
         ranked = sorted(
             curves, key=lambda pair: (pair[0] != DEFAULT_KIND, -sum(map(len, curves[pair].values())))
         )

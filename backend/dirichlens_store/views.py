@@ -127,7 +127,10 @@ class AnalysisView(JobView):
     verdict: str | None
     """For a mixture: converged, stable, disagree or too_short."""
     advice: str | None
+    held_out_entropy: EstimateView | None
+    """Null where no folds were run."""
     relative_entropy: EstimateView | None
+    """The fitted figure, which includes overfitting."""
     total_correlation: EstimateView | None
     components: EstimateView | None
     """Any other measure is in the summary."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from dirichlens.quantities import DIAGNOSED, HEADLINES, SUMMARISED, measures_in, quantity
+from dirichlens.quantities import BEYOND, DIAGNOSED, HEADLINES, RUNGS, SUMMARISED, measures_in, quantity
 from dirichlens_frontend import wording
 from dirichlens_frontend.sparkline import sparkline
 
@@ -34,4 +34,6 @@ templates.globals.update(
     diagnosed=DIAGNOSED,
     summarised=SUMMARISED,
     headlines=HEADLINES,
+    rungs=RUNGS,
+    beyond=BEYOND,
 )

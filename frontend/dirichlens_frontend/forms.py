@@ -91,7 +91,11 @@ def _fields(schema: Schema, definitions: Schema, values: Mapping[str, Any], pref
             control=control,
             value=shown,
             choices=choices,
-            placeholder=form_layout.PLACEHOLDERS.get(name, "automatic") if nullable or value is None else "",
+            placeholder=form_layout.PLACEHOLDERS.get(
+                name if control != "numbers" or name != "dims" else "", "automatic"
+            )
+            if nullable or value is None
+            else "",
             nullable=nullable,
         )
 

@@ -156,3 +156,20 @@ def test_a_study_from_toml(remote, tmp_path):
     ]:
         path.write_text(STUDY.replace("epochs = 1", wrong), "utf-8")
         assert message in run("study", "study.toml", status=2).stderr
+
+
+def test_saved_fits_are_compared(tmp_path):
+    run("analyze", "acts.npz", *FLAGS, "--save", "out")
+    first, second = map(str, sorted(tmp_path.glob("out/*-fit.npz")))
+    expected = dl.compare(dl.load(first), dl.load(second))
+    assert (
+        json.loads(run("compare", first, second, "--json").stdout)["held_out_entropy"]
+        == expected.model_dump()
+    )
+    assert f"{expected.mean:+.2f}" in run("compare", first, second).stdout.splitlines()[1]
+
+
+def test_sensitivity_prints_a_row_for_each_point(layers):
+    np.save("few.npy", layers["head"][:30])
+    rows = run("sensitivity", "few.npy", "--dims", "1", "--folds", "2").stdout.splitlines()
+    assert [row.split()[1:3] for row in rows] == [["dims", "rows"], ["1", "8"], ["1", "15"], ["1", "30"]]

@@ -1,4 +1,4 @@
-"""What a mixture analysis has sampled: traces, seatings, and each row's component."""
+"""What a mixture analysis has sampled: traces, seatings, and each row's component, and how it compares."""
 
 from enum import StrEnum
 from typing import Annotated, Any
@@ -7,9 +7,11 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, create_model
 
 from dirichlens.figures.thinning import extremes
+from dirichlens.fitting.comparison import Difference, difference
+from dirichlens.fitting.held_out import SPANS
 from dirichlens.fitting.stored import typed_traces
 from dirichlens.options import FitOptions
-from dirichlens.quantities import TRACES, quantity
+from dirichlens.quantities import HELD_OUT, TRACES, quantity
 from dirichlens_backend.dependencies import Count, StoreDep
 from dirichlens_store import analyses, mixture, traces
 from dirichlens_store.columns import dump_json
@@ -19,6 +21,7 @@ from dirichlens_store.views import ApiModel
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"])
 
 TraceName = StrEnum("TraceName", TRACES)  # type: ignore[misc]
+HeldOutName = StrEnum("HeldOutName", list(SPANS))  # type: ignore[misc]
 Chains = list[list[float | None]]
 
 
@@ -46,7 +49,7 @@ class Assignments(ApiModel):
     """Row numbers in the representation, from 0. Held-out rows are left out."""
     components: list[int]
     certainty: list[float]
-    """From 0 to 1: how consistently the kept draws put the row with this component."""
+    """From 0 to 1: how much the row's component here overlaps its component in the kept draws."""
     labels: list[Any] | None
 
 
@@ -99,6 +102,18 @@ def get_assignments(
         certainty=fit.certainty[wanted].tolist(),
         labels=None if fit.user_labels is None else fit.user_labels[wanted].tolist(),
     )
+
+
+@router.get("/compare/{other}")
+def compare_analyses(
+    store: StoreDep,
+    id: str,
+    other: str,
+    paired: Annotated[bool | None, Query(description="By default, where the rows may be the same.")] = None,
+    measure: HeldOutName = HeldOutName(HELD_OUT),  # noqa: B008
+) -> Difference:
+    """This analysis's held-out figure minus the other's, with a 95% interval. It is live while they run."""
+    return difference(mixture.scored(store, id), mixture.scored(store, other), paired, measure)
 
 
 @router.get("/seatings")

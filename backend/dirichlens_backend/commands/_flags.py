@@ -1,5 +1,6 @@
 """Flags made from the library's settings, so that the command line has every one and can never drift."""
 
+import pkgutil
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -28,12 +29,16 @@ class WithSettings(click.Command):
     They are made on first use: listing the commands need not wait for pydantic.
     """
 
+    def __init__(self, *arguments: Any, settings: str = "dirichlens.options:FitOptions", **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self._settings = settings
+
     @cached_property
     def _groups(self) -> dict[str, list[click.Option]]:
-        from dirichlens.options import FitOptions
         from dirichlens.readers.options import ReadOptions
 
-        return {"fit": list(_flags(FitOptions, "fit")), "reading": list(_flags(ReadOptions, "reading"))}
+        fit = pkgutil.resolve_name(self._settings)
+        return {"fit": list(_flags(fit, "fit")), "reading": list(_flags(ReadOptions, "reading"))}
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         return [*super().get_params(ctx), *self._groups["fit"], *self._groups["reading"]]
@@ -86,7 +91,7 @@ def _flag(field: "FieldInfo", path: list[str]) -> click.Option:
     if types == [bool]:
         default = "" if field.default is None else f"  [default: {'' if field.default else 'no-'}{flag}]"
         return click.Option([f"--{flag}/--no-{flag}", name], default=None, help=described + default)
-    repeats = get_origin(field.annotation) is tuple
+    repeats = tuple in map(get_origin, (field.annotation, *types))
     if repeats:
         described += " Repeat the flag for each."
     elif field.default is not None:

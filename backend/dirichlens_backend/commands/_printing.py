@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dirichlens.quantities import measures_in, quantity
+from dirichlens.quantities import BEYOND, RUNGS, measures_in, quantity
 
 FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
 
@@ -40,11 +40,12 @@ def measures(report: Mapping[str, Any]) -> dict[str, str]:
     """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)"."""
     cells = {}
     for name, value in measures_in(report).items():
-        if value["mean"] is not None:
+        if value["mean"] is not None and name != BEYOND:
             about = quantity(name)
-            bounded = value.get("low") is not None and value.get("high") is not None and not about.whole
+            brief = about.whole or name in RUNGS
+            bounded = value.get("low") is not None and value.get("high") is not None and not brief
             interval = f" ({value['low']:.2f} to {value['high']:.2f})" if bounded else ""
-            heading = about.axis if about.unit == "nats" else about.label
+            heading = about.axis if about.unit == "nats" and not brief else about.label
             cells[heading.lower()] = f"{value['mean']:.2f}{interval}"
     return cells
 

@@ -1,20 +1,25 @@
 """Experiments' analyses as the readings that a curve plots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from operator import attrgetter
+from typing import Any, get_args
 
 import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.curve_data import Reading, in_order, ticks_of
-from dirichlens.figures.curves import draw_curves
-from dirichlens.quantities import SUMMARISED, quantity
+from dirichlens.figures.curve_data import Reading, gather, in_order, ticks_of
+from dirichlens.figures.curves import draw_measure
+from dirichlens.figures.differences import draw_difference
+from dirichlens.figures.ladder import draw_ladder
+from dirichlens.quantities import BEYOND, FITTED, HELD_OUT, QUANTITIES, RUNGS, SUMMARISED, quantity
 from dirichlens.results.report import VERDICTS
-from dirichlens_store import curves
+from dirichlens_store import curves, mixture
 from dirichlens_store.curves import CurvePoint
 from dirichlens_store.kinds import DEFAULT_KIND, kind_named
-from dirichlens_store.tables import Experiment, Representation
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Experiment, Representation, View
 
 
 def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
@@ -32,8 +37,8 @@ def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
 class CurvePlots:
     """An experiment, followed by any that are drawn over it."""
 
-    def __init__(self, session: Session, experiments: Sequence[Experiment]) -> None:
-        self.experiments = experiments
+    def __init__(self, store: Store, session: Session, experiments: Sequence[Experiment]) -> None:
+        self._store, self.experiments = store, experiments
         self.points = {each.id: _worth_drawing(curves.points(session, each.id)) for each in experiments}
         conditions = select(Representation.condition).distinct()
         self.conditions = {
@@ -47,43 +52,62 @@ class CurvePlots:
     def measures(self) -> list[str]:
         """What there is to plot. A mixture's measures are offered before their first values arrive."""
         points = [point for points in self.points.values() for point in points]
-        usual = SUMMARISED if not points or any(point.kind == DEFAULT_KIND for point in points) else ()
         present = {name for point in points for name in point.measures}
-        alone = sorted(present - {quantity(name).beside for name in present})
-        return list(dict.fromkeys([*usual, *alone])) or list(SUMMARISED)
+        usual = list(SUMMARISED) if not points or any(point.kind == DEFAULT_KIND for point in points) else []
+        if FITTED in present and HELD_OUT not in present:
+            usual.remove(HELD_OUT)
+        alone = present - {quantity(name).beside for name in present} - {*RUNGS, BEYOND}
+        in_turn = [*(name for name in QUANTITIES if name in alone), *sorted(alone)]
+        return list(dict.fromkeys([*usual, *in_turn])) or list(SUMMARISED)
+
+    @property
+    def held_out_curves(self) -> list[str]:
+        """Those that have a ladder, and can be compared."""
+        found = {name for view in get_args(View) for name in gather(self._readings(view, HELD_OUT))}
+        return [*(name for name in self._order if name in found), *sorted(found - set(self._order))]
 
     @property
     def both_views(self) -> bool:
         return any(len({point.view for point in points}) > 1 for points in self.points.values())
 
     def figure(self, measure: str, view: str = "examples", *, trend: bool = False) -> go.Figure | None:
-        readings = list(self._readings(measure, view))
-        if not readings:
+        if not self._readings(view, measure):
             return None
         axes = list(dict.fromkeys(experiment.axis for experiment in self.experiments))
-        return draw_curves(
-            readings,
-            measure,
-            axes[0],
-            trend=trend,
-            beside=list(self._readings(quantity(measure).beside or "", view)),
-            order=[
-                self._name(experiment, condition)
-                for experiment in self.experiments
-                for condition in self.conditions[experiment.id]
-            ],
-            ticks=self._ticks(view),
-            notices=[f"These experiments run over different things: {' and '.join(axes)}."]
-            if len(axes) > 1
-            else [],
+        notices = [f"These experiments run over different things: {' and '.join(axes)}."] * (len(axes) > 1)
+        if measure == FITTED and HELD_OUT not in self.measures:
+            notices.append(
+                "These analyses have no held-out figure, and on few rows this one is mostly overfitting."
+            )
+        drawing: dict[str, Any] = {
+            "trend": trend,
+            "order": self._order,
+            "ticks": self._ticks(view),
+            "notices": notices,
+        }
+        return draw_measure(partial(self._readings, view), measure, axes[0], **drawing)
+
+    def ladder(self, curve: str | None, view: str = "examples") -> go.Figure | None:
+        return draw_ladder(partial(self._readings, view), curve, self.experiments[0].axis, self._ticks(view))
+
+    def difference(self, a: str, b: str | None, view: str = "examples") -> go.Figure | None:
+        return draw_difference(
+            partial(self._readings, view), a, b, self.experiments[0].axis, self._ticks(view)
         )
+
+    @property
+    def _order(self) -> list[str]:
+        return [
+            self._name(each, condition) for each in self.experiments for condition in self.conditions[each.id]
+        ]
 
     def _shown(self, experiment: Experiment, view: str) -> list[CurvePoint]:
         """The points in `view`, or in the other view if the experiment has only that."""
         points = self.points[experiment.id]
         return [point for point in points if point.view == view] or points
 
-    def _readings(self, measure: str, view: str) -> Iterator[Reading]:
+    def _readings(self, view: str, measure: str) -> list[Reading]:
+        found = []
         for experiment in self.experiments:
             points = [point for point in self._shown(experiment, view) if measure in point.measures]
             mixed = len({point.kind for point in points}) > 1
@@ -91,7 +115,7 @@ class CurvePlots:
                 value = point.measures[measure]
                 if value.mean is None:
                     continue
-                yield Reading(
+                reading = Reading(
                     curve=self._name(
                         experiment,
                         point.condition,
@@ -107,7 +131,13 @@ class CurvePlots:
                     dims=point.dims,
                     settings=point.settings,
                     link=f"/analyses/{point.analysis_id}",
+                    rows=point.rows,
+                    reduced=point.reduced,
+                    blurred=bool(point.blurred),
+                    scored=partial(mixture.scored, self._store, point.analysis_id),
                 )
+                found.append(reading)
+        return found
 
     def _name(self, experiment: Experiment, condition: str, kind: str = "") -> str:
         title = experiment.name if len(self.experiments) > 1 else ""

@@ -10,7 +10,7 @@ from dirichlens_frontend import snippets
 from dirichlens_frontend.wording import label
 from dirichlens_store import analyses, experiments, workers
 from dirichlens_store.errors import NotFound
-from dirichlens_store.kinds import DEFAULT_KIND, kind_named
+from dirichlens_store.kinds import DEFAULT_KIND, full_options, kind_named
 from dirichlens_store.views import AnalysisView
 
 router = APIRouter()
@@ -30,7 +30,7 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         analysis = AnalysisView.of(job, workers.alive(session, store.settings))
     kind = kind_named(job.kind)
     options = ({} if job.kind == DEFAULT_KIND else {"kind": job.kind}) | snippets.chosen(
-        kind.options, job.options
+        kind.options, full_options(job.kind, job.options)
     )
     return render(
         request,

@@ -62,7 +62,7 @@ def experiment_page(
     with store.read() as session:
         row, *others = _drawn(session, id, overlaid)
         [experiment] = experiments.overviews(session, [row])
-        curves = CurvePlots(session, [row, *others])
+        curves = CurvePlots(store, session, [row, *others])
         alive = workers.alive(session, store.settings)
         jobs, pages = paged(session, analyses_in(id), page, _PAGE)
         own = Representation.experiment_id == id
@@ -88,6 +88,7 @@ def experiment_page(
             experiment=experiment,
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
             measures=curves.measures,
+            held_out_curves=curves.held_out_curves,
             both_views=curves.both_views,
             analyses=[AnalysisView.of(job) for job in jobs],
             pages=pages,
@@ -116,10 +117,36 @@ def curve(
     overlaid: Overlaid = None,
 ) -> Response:
     with store.read() as session:
-        curves = CurvePlots(session, _drawn(session, id, overlaid))
+        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
     # The page's choice may be of what only an overlay or a deleted analysis had.
     measure = measure if measure in curves.measures else curves.measures[0]
     return figure_response(curves.figure(measure, view, trend=trend))
+
+
+@router.get("/ui/experiments/{id}/ladder")
+def ladder(
+    store: StoreDep, id: str, curve: str | None = None, view: View = "examples", overlaid: Overlaid = None
+) -> Response:
+    with store.read() as session:
+        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+    return figure_response(curves.ladder(curve, view))
+
+
+@router.get("/ui/experiments/{id}/difference")
+def difference(
+    store: StoreDep,
+    id: str,
+    a: str | None = None,
+    b: str | None = None,
+    view: View = "examples",
+    overlaid: Overlaid = None,
+) -> Response:
+    """A curve minus another or, if both are the same, minus its own first point."""
+    with store.read() as session:
+        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+    names = curves.held_out_curves or [""]
+    a, b = a if a in names else names[0], b if b in names else names[:2][-1]
+    return figure_response(curves.difference(str(a), None if a == b else b, view))
 
 
 @router.get("/ui/experiments/{id}/training/{measure}")

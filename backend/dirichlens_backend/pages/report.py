@@ -31,6 +31,7 @@ router = APIRouter()
 
 # Each of these loads a fit and adds some 200 kB.
 _IN_DETAIL = 32
+_CURVES_IN_DETAIL = 6
 _SHEETS = ("tokens", "layout", "components", "controls", "pages", "report")
 
 
@@ -50,7 +51,17 @@ def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
             if (figure := curves.figure(measure, view)) is not None:
                 about = quantity(measure)
                 title = f"{about.label}, {view[:-1]} view" if curves.both_views else about.label
-                yield _panel(title, about.explanation, figure)
+                yield _panel(title, figure.layout.meta["explanation"], figure)
+        names, seen = curves.held_out_curves[:_CURVES_IN_DETAIL], f", {view[:-1]} view" * curves.both_views
+        for name in names:
+            if (figure := curves.ladder(name, view)) is not None:
+                yield _panel(
+                    f"The ladder{f' of {name}' * bool(name)}{seen}", "The held-out figure's parts.", figure
+                )
+        for name in names[1:]:
+            if (figure := curves.difference(names[0], name, view)) is not None:
+                explanation = "A filled point's 95% band leaves out 0."
+                yield _panel(f"{names[0]} minus {name}{seen}", explanation, figure)
 
 
 def _analysis_panels(store: Store, job: Job) -> list[DrawnPanel]:
@@ -70,7 +81,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
     with store.read() as session:
         row = experiments.get(session, id)
         [experiment] = experiments.overviews(session, [row])
-        curves = CurvePlots(session, [row])
+        curves = CurvePlots(store, session, [row])
         jobs = session.scalars(analyses_in(id)).all()
         settings = _training.settings(session, row)
         decoded = _training.decoded(session, row)

@@ -17,7 +17,7 @@ from dirichlens_backend.pages.representation import preview_of
 from dirichlens_frontend.forms import form_for
 from dirichlens_store import analyses, experiments, representations, studies
 from dirichlens_store.errors import NotFound
-from dirichlens_store.kinds import DEFAULT_KIND, KINDS, kind_named
+from dirichlens_store.kinds import DEFAULT_KIND, KINDS, full_options, kind_named
 from dirichlens_store.tables import Dataset, Representation
 
 router = APIRouter()
@@ -63,7 +63,11 @@ def study_form(
     spec = (earlier and earlier.spec) or {}
     form = _settings_form(studies.KINDS[kind], spec.get("preset") or preset)
     if spec:
-        form["form"] = form_for(studies.KINDS[kind], spec, always=True)
+        form["form"] = form_for(
+            studies.KINDS[kind],
+            spec | {"analysis": full_options(DEFAULT_KIND, spec["analysis"])},
+            always=True,
+        )
     dataset_id = spec.get("dataset_id")
     return render(
         request,
@@ -125,5 +129,5 @@ def rerun_form(request: Request, store: StoreDep, id: str) -> HTMLResponse:
     with store.read() as session:
         job = analyses.get(session, id)
         experiment = experiments.get(session, str(job.experiment_id))
-    form = form_for(kind_named(job.kind).options, job.options)
+    form = form_for(kind_named(job.kind).options, full_options(job.kind, job.options))
     return render(request, "rerun.html", analysis=job, experiment=experiment, form=form)

@@ -28,6 +28,8 @@ def _dims(options: FitOptions, representation: Representation) -> int:
 
 
 def _check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
+    if options.fold_by_label and inputs[0].labels_key is None:
+        raise InputError(f"fold_by_label: {inputs[0].name} has no labels.")
     limits = [
         ("chains", options.chains, settings.max_chains),
         ("sweeps", options.sweeps, settings.max_sweeps),
@@ -55,7 +57,10 @@ def _memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
     chain = min(rows, _COMPONENTS) * 8 * 6.5 * per_component + 60 * rows
     # Traces are held about three times while a checkpoint is written.
     kept = 6 * rows * min(options.draws, options.sweeps) + 3 * 8 * len(TRACES) * options.sweeps
-    return 4 * rows * columns + max(reduction, 8 * 3 * rows * dims + options.chains * (chain + kept))
+    # Each fold has rows of its own, and so has each chain that learns its prior.
+    copies = 3 + options.folds + options.chains * options.learn_prior
+    chains = (options.chains + options.folds) * chain + options.chains * kept
+    return 4 * rows * columns + max(reduction, 8 * copies * rows * dims + chains)
 
 
 def _extend(options: FitOptions, more: int) -> FitOptions:
