@@ -63,10 +63,17 @@ def starts(seeds, others, files):
         }
     elif not files:
         X = problems["digits-30"] = digits30()
-        describe("plain Gibbs", dl.fit(X, init=four_starts(X, 0), sweeps=300, search=False, split_merge=0))
+        describe(
+            "plain Gibbs",
+            dl.fit(
+                X, init=four_starts(X, 0), sweeps=300, search=False, split_merge=0, prior=dl.Prior(), folds=0
+            ),
+        )
     for name, X in problems.items():
         for seed in range(seeds):
-            describe(f"{name}, seed {seed}", dl.fit(X, init=four_starts(X, seed), sweeps=300, seed=seed))
+            describe(
+                f"{name}, seed {seed}", dl.fit(X, init=four_starts(X, seed), sweeps=300, seed=seed, folds=0)
+            )
 
 
 @main.command()
@@ -90,6 +97,7 @@ def job(activations, start):
         fit = dl.fit(X, threads=2)
     wall, processor = time.perf_counter() - wall, time.process_time() - processor
     describe("defaults", fit)
+    print(fit)
     print(
         f"{wall:.0f} s ({processor:.0f} s of processor) = {wall / unit:.0f} textbook sweeps of {unit:.2f} s"
     )

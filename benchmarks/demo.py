@@ -31,6 +31,12 @@ def main(cold):
                     moments.setdefault("the first point on the curves", time.perf_counter() - began)
             assert event.data == {"state": "done"}, server.log()
             moments["done (target: 180 s)"] = time.perf_counter() - began
+            for point in server.client.get(f"/api/v1/experiments/{experiment['id']}/curves").json()["points"]:
+                held, fitted = (point["measures"][name] for name in ("held_out_entropy", "relative_entropy"))
+                print(
+                    f"{point['name']}: {point['verdict']}, held-out {held['mean']:.2f} "
+                    f"({held['low']:.2f} to {held['high']:.2f}), fitted {fitted['mean']:.2f}"
+                )
     for moment, seconds in moments.items():
         print(f"{seconds:6.1f} s  {moment}")
 

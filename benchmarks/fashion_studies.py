@@ -37,8 +37,8 @@ STUDIES = {
     ),
 }
 PANELS = {
-    "vae": [(measure, "examples", "") for measure in ("relative_entropy", "total_correlation", "components")],
-    "cnn": [("relative_entropy", "examples", "Example view"), ("relative_entropy", "neurons", "Neuron view")],
+    "vae": [(measure, "examples", "") for measure in ("held_out_entropy", "total_correlation", "components")],
+    "cnn": [("held_out_entropy", "examples", "Example view"), ("held_out_entropy", "neurons", "Neuron view")],
 }
 GRIDS_OF = ("beta-VAE, beta 0.01", "beta-VAE, beta 10", "MMD-VAE, beta 1")
 

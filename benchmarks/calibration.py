@@ -1,0 +1,100 @@
+"""The held-out figure on distributions whose relative entropy is known.
+
+    python -m benchmarks.calibration [--samples 4]
+
+Folds have their default length. The main chains, which only the fitted figure needs, are one short one.
+"""
+
+from itertools import combinations
+
+import click
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+import dirichlens as dl
+
+SHAPES = [(200, 2), (200, 16), (1000, 8), (400, 64), (3200, 32), (10_000, 4), (6400, 64)]
+
+
+class Mixture:
+    """Correlated Gaussians of unequal weight, a few standard deviations apart."""
+
+    def __init__(self, dims, rng, components=5):
+        self.weights = rng.dirichlet(np.full(components, 5))
+        roots = np.eye(dims) + rng.normal(size=(components, dims, dims)) * 0.3 / np.sqrt(dims)
+        means = rng.normal(size=(components, dims)) * 5 / np.sqrt(dims)
+        self.parts = [stats.multivariate_normal(m, r @ r.T) for m, r in zip(means, roots, strict=True)]
+
+    def rvs(self, rows, random_state):
+        counts = random_state.multinomial(rows, self.weights)
+        drawn = [part.rvs(count, random_state) for part, count in zip(self.parts, counts, strict=True)]
+        return random_state.permutation(np.vstack(drawn))
+
+    def logpdf(self, X):
+        return special.logsumexp([part.logpdf(X) for part in self.parts], axis=0, b=self.weights[:, None])
+
+
+def distributions(dims):
+    rng = np.random.default_rng(dims)
+    root = rng.normal(size=(dims, 2 * dims))
+    return {
+        "noise": stats.multivariate_normal(np.zeros(dims)),
+        "correlated": stats.multivariate_normal(np.zeros(dims), 0.3 * root @ root.T / dims + 0.7),
+        "t, df 5": stats.multivariate_t(np.zeros(dims), df=5),
+        "mixture": Mixture(dims, rng),
+    }
+
+
+def true_value(distribution):
+    X = distribution.rvs(400_000, random_state=np.random.default_rng(0))
+    return distribution.logpdf(X).mean() + np.log(2 * np.pi * np.e * X.var(axis=0)).sum() / 2
+
+
+def study(name, distribution, rows, samples):
+    truth = 0.0 if name == "noise" else true_value(distribution)
+    drawn = (distribution.rvs(rows, random_state=np.random.default_rng([rows, i])) for i in range(samples))
+    fits = [
+        dl.fit(X, dims=None, chains=1, sweeps=100, warmup=75, draws=4, points=1000, threads=1) for X in drawn
+    ]
+    held = [fit.held_out_entropy for fit in fits]
+    return {
+        "truth": truth,
+        "held_out": np.mean([each.mean for each in held]),
+        "largest": max(each.mean for each in held),
+        "fitted": max(fit.relative_entropy.mean for fit in fits),
+        "components": max(fit.labels.max() + 1 for fit in fits),
+        "above": sum(each.low > truth for each in held),
+        "samples": samples,
+        "different": sum(dl.compare(a, b).real for a, b in combinations(fits, 2)),
+        "pairs": samples * (samples - 1) // 2,
+    }
+
+
+@click.command()
+@click.option("--samples", default=4, help="Of each distribution and shape. The larger shapes get half.")
+def main(samples):
+    found = []
+    for rows, dims in SHAPES:
+        for name, distribution in distributions(dims).items():
+            count = samples if rows * dims < 20_000 else max(2, samples // 2)
+            found.append({"name": name, "rows": rows, "dims": dims} | study(name, distribution, rows, count))
+            print(
+                pd.DataFrame(found[-1:]).round(3).to_csv(index=False, header=len(found) == 1),
+                end="",
+                flush=True,
+            )
+    table = pd.DataFrame(found)
+    noise, total = table[table.name == "noise"], table.sum(numeric_only=True)
+    ample = table[(table.rows >= 100 * table.dims) & (table.name != "noise")]
+    print(
+        f"noise: at most {noise.components.max()} component, {noise.largest.max():.3f} held-out, "
+        f"{noise.fitted.max():.3f} fitted"
+    )
+    print(f"interval wholly above the truth: {total.above:.0f} of {total.samples:.0f} samples")
+    print(f"share of the truth, with 100 rows a dimension: {(ample.held_out / ample.truth).mean():.1%}")
+    print(f"called different: {total.different:.0f} of {total.pairs:.0f} pairs")
+
+
+if __name__ == "__main__":
+    main()
