@@ -113,6 +113,7 @@ DIGITS = np.array([0, 1, 2, 0, 10, 2])
         ("l.csv", lambda path: pd.Series(DIGITS).to_csv(path)),
         ("l.csv", lambda path: pd.Series(DIGITS).to_csv(path, index=False)),
         ("l.csv", lambda path: pd.DataFrame({"file": list("abcdef"), "digit": DIGITS}).to_csv(path, sep=";")),
+        ("l.csv", lambda path: path.write_text("Digits,\n,\n" + pd.DataFrame({"label": DIGITS}).to_csv())),
         ("l.parquet", lambda path: pd.DataFrame({"id": range(6), "digit": DIGITS}).to_parquet(path)),
     ],
 )

@@ -111,6 +111,14 @@ def test_a_blank_label_of_the_projector_shifts_no_other(tmp_path, blanks, headin
     assert only(tmp_path).labels.tolist() == [label.strip(" ") for label in labels]
 
 
+@pytest.mark.parametrize("above", [["word", "word0", ""], ["A title", "", "word", "word0"]])
+def test_a_heading_does_not_make_up_for_a_blank_label(tmp_path, above):
+    np.savetxt(tmp_path / "vectors.tsv", X, delimiter="\t")
+    save_lines(tmp_path / "metadata.tsv", [*above, *WORDS[1:4], "", *WORDS[5:]])
+    with pytest.raises(dl.InputError, match="only with 'word' as a label"):
+        dl.read(tmp_path)
+
+
 def spark_vector(row, sparse):
     if not sparse:
         return {"type": 1, "size": None, "indices": None, "values": row.tolist()}

@@ -92,7 +92,7 @@ def test_each_guess_has_a_notice_naming_its_option(read):
 
 def test_lines_that_might_have_been_rows_are_not_skipped_silently(read):
     notices = read([*lines()[:2], ",,", "", "# 1,2,3", *lines()[2:]]).notices
-    assert notices == ("Skipped line 5: a comment.", "Skipped line 3: only empty cells.")
+    assert notices == ("Skipped line 3: only empty cells.", "Skipped line 5: a comment.")
 
 
 def test_options_override_the_guesses(read):
@@ -159,6 +159,7 @@ def test_labels_may_hold_delimiters_line_breaks_and_hashes(read):
     found = read(pd.DataFrame(X, index=labels).to_csv())
     np.testing.assert_array_equal(found.values, X)
     assert found.labels.tolist() == labels
+    assert "A quote on line 5, 10, 15 makes one cell of several lines." in found.notices
 
 
 def test_a_number_inside_a_label_is_not_a_column(read):

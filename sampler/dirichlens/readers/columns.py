@@ -17,7 +17,7 @@ class ColumnRoles(NamedTuple):
 
     data: list[int]
     side: list[int]
-    index: list[int]
+    ids: list[int]
 
 
 def sort_columns(
@@ -33,7 +33,7 @@ def sort_columns(
         if names[at] == options.labels or not numeric[at]:
             roles.side.append(at)
         elif index[at] or (whole[at] and options.index is not False and _ROW_NUMBERS.fullmatch(names[at])):
-            roles.index.append(at)
+            roles.ids.append(at)
         else:
             (roles.side if whole[at] and names[at] in labels else roles.data).append(at)
     return roles
@@ -53,8 +53,6 @@ def add_columns(
     entry.side_columns = {name: columns[name] for at in roles.side if (name := names[at]) in columns}
     if has_lists and (unused := [names[at] for at in roles.data]):
         entry.notices.append(left_out(unused, "the data is the column of lists. Set ignore to change that"))
-    if index := [names[at] for at in roles.index]:
-        entry.notices.append(
-            f"Left out column {listing(index)} as row numbers. Set index to false to keep it."
-        )
+    if index := [names[at] for at in roles.ids]:
+        entry.notices.append(left_out(index, "row numbers. Set index to false to keep them"))
         entry.ids = columns[index[0]].astype("T")

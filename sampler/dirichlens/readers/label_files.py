@@ -46,7 +46,7 @@ def _from_text(source: InputFile, wanted: str | None) -> list[Candidate]:
     first, repeated = rows[start], rows[start] in rows[start + 1 :]
     # In the projector's format, several columns always have a header.
     headed = (projector and len(first) > 1) or not first[0] or wanted in first
-    headed |= not repeated and any(sounds_like_labels(cell) and len(cell) > 1 for cell in first)
+    headed |= not repeated and any(map(_heads_labels, first))
     rows, candidates = rows[start + 1 :] if headed else rows, []
     blank = np.array([not any(row) for row in rows])
     may_be_blank = projector and "meta" in source.name.lower()
@@ -60,6 +60,10 @@ def _from_text(source: InputFile, wanted: str | None) -> list[Candidate]:
             values = np.array(cells, np.dtypes.StringDType())
             candidates.append(Candidate(name, where, values, True, may_have_header, blank, may_be_blank))
     return candidates
+
+
+def _heads_labels(cell: str) -> bool:
+    return sounds_like_labels(cell) and len(cell) > 1
 
 
 def _rows(source: InputFile) -> list[list[str]]:
@@ -76,6 +80,10 @@ def _rows(source: InputFile) -> list[list[str]]:
     width = Counter(map(len, filled.values())).most_common(1)[0][0] if filled else 0
     titles = takewhile(lambda at: len(rows[at]) < width or rows[at][0].startswith(("# ", "sep=")), filled)
     below = max(titles, default=-1) + 1
+    # A spreadsheet pads its title to the width of the table, so only a header below it gives it away.
+    full = next((at for at in filled if any(rows[at][1:])), 0)
+    if full > below and any(_heads_labels(cell) and cell.isalpha() for cell in rows[full]):
+        below = full
     return rows[below:] if any(map(any, rows[below:])) else rows
 
 

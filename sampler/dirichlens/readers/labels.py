@@ -124,6 +124,14 @@ def fitted_to(candidate: Candidate, length: int) -> Candidate | None:
                 'blank line as a label, or without either. Remove the blank line, or head the file "label".'
             )
         headed = None
+    fitted = bare if headed is None else headed[1:]
+    # If one of the blank lines is a label, a heading makes up the count, and shifts the labels above it.
+    closed_up = length + (headed is not None) < len(readings[0])
+    if closed_up and fitted is not None and str(fitted[0]).lower() in _HEADINGS - {"0"}:
+        raise InputError(
+            f"{candidate.where} fits {length} rows only with {fitted[0]!r} as a label and without its blank "
+            "lines. Remove its title and the blank lines that are not labels."
+        )
     if headed is not None:
         where = f"{candidate.where}, whose first line ({headed[0]!r}) is a header"
         return replace(candidate, where=where, values=headed[1:], blank_lines=None)
@@ -171,8 +179,8 @@ def _clean(values: Array, gaps: Array) -> Array:
     kinds: dict[object, int] = {}
     filled = np.where(gaps, values[gaps.argmin()], values) if gaps.any() else values
     filled = filled.astype(str) if values.dtype.kind == "f" else filled  # 0.1 in float32 is "0.1"
-    codes = np.array([kinds.setdefault(value, len(kinds)) for value in filled.tolist()])
+    codes: Array = np.array([kinds.setdefault(value, len(kinds)) for value in filled.tolist()])
     texts = [kind.decode(errors="replace") if isinstance(kind, bytes) else str(kind) for kind in kinds]
     if all(_INTEGER.fullmatch(text) and float(text).is_integer() for text in texts):
-        return np.array([float(text) for text in texts]).astype(np.int64)[codes]
-    return np.array([text[:_LONGEST_LABEL] for text in texts])[codes]
+        return np.array([float(text) for text in texts]).astype(np.int64).take(codes)
+    return np.array([text[:_LONGEST_LABEL] for text in texts]).take(codes)

@@ -22,9 +22,8 @@ class TableLayout:
     """Filled in as it is found."""
 
     delimiter: str
-    promised_rows: int | None = None
-    word_vectors = False
-    """Below word2vec's first line, a row starts with its word or id, and quotes mean nothing."""
+    promised_rows = 0
+    """From word2vec's first line. Below one, a row starts with its word or id, and quotes mean nothing."""
     has_words: bool
     """Whether the first column is text."""
     first_line: int
@@ -46,9 +45,11 @@ def find_layout(source: InputFile) -> TableLayout:
     options, suffix, head = source.options, suffix_of(source.name), list(islice(source.lines(), 50))
     layout = TableLayout()
     layout.delimiter, layout.notices = options.delimiter or guess_delimiter(head, suffix == ".tsv"), []
-    shape = re.fullmatch(r"(\d{1,12})\s(\d{1,9})\s*", head[0]) if head[1:] and not options.header else None
+    shape = (
+        re.fullmatch(r"([1-9]\d{,11})\s(\d{1,9})\s*", head[0]) if head[1:] and not options.header else None
+    )
     if shape and 1 < int(shape[2]) == len(re.findall(r"[ \t][^ \t]", head[1])):
-        layout.promised_rows, layout.word_vectors = int(shape[1]), True
+        layout.promised_rows = int(shape[1])
     most = np.clip(_SAMPLE_CHARACTERS // (1 + max(map(len, head), default=0)), _LEAST_ROWS, _MOST_ROWS)
     rows = _find_rows(source, layout, *_sample(source, layout, most))
     _find_columns(source, layout, rows)
@@ -64,8 +65,9 @@ def find_layout(source: InputFile) -> TableLayout:
 
 def _sample(source: InputFile, layout: TableLayout, most: int) -> tuple[list[TextRow], list[TextRow]]:
     """The first rows, and the comments among them."""
-    above, plain, marked = (source.options.skip_lines or 0) + layout.word_vectors, list[TextRow](), []
-    for row in rows_of(source.lines(above), layout.delimiter, above, quotes=not layout.word_vectors):
+    above = (source.options.skip_lines or 0) + bool(layout.promised_rows)
+    plain, marked = list[TextRow](), list[TextRow]()
+    for row in rows_of(source.lines(above), layout.delimiter, above, quotes=not layout.promised_rows):
         if len(plain) == most:
             break
         if any(row.cells):
@@ -73,7 +75,7 @@ def _sample(source: InputFile, layout: TableLayout, most: int) -> tuple[list[Tex
     if not plain:
         raise InputError(f"{source.name} is empty: it holds only blank lines and comments.")
     later = plain[len(plain) // 2 :]
-    layout.has_words = layout.word_vectors or bool(_is_text(kinds_of([row.cells[0] for row in later])))
+    layout.has_words = bool(layout.promised_rows or _is_text(kinds_of([row.cells[0] for row in later])))
     words = [row for row in marked if not row.is_comment(len(later[0].cells), layout.has_words)]
     return sorted(plain + words), [row for row in marked if row not in words]
 
@@ -83,7 +85,7 @@ def _find_rows(
 ) -> FirstRows:
     """The first rows of data. What stands above them is the header, or goes into the notices."""
     rows, guessing, notices = FirstRows.of(sample), source.options.header is None, layout.notices
-    start, headed = (0, False) if layout.word_vectors else split_table(source, rows, layout.delimiter)
+    start, headed = (0, False) if layout.promised_rows else split_table(source, rows, layout.delimiter)
     if start == len(rows):
         raise InputError(f"{source.name} has a header, but no rows.")
     header, layout.first_line = sample[start - 1] if headed else None, sample[start].line
@@ -122,14 +124,14 @@ def _find_columns(source: InputFile, layout: TableLayout, rows: FirstRows) -> No
     used = np.union1d(filled, named).tolist() or [0]
     layout.span = span = range(used[0], used[-1] + 1)
 
-    whole, first = ((kinds <= CellKind.ROUND) | (kinds >= CellKind.MISSING)).all(0), span.start
+    whole, first = np.all((kinds <= CellKind.ROUND) | (kinds >= CellKind.MISSING), axis=0), span.start
     # pandas and R leave the header blank above row names.
     index = (np.arange(width) < (named[0] if named.size else 0)) & (whole | (np.arange(width) == first))
     # A few rows of small integers can count up by chance.
     telling = len(rows) >= 10 or (rows.kinds[rows.numbers] != CellKind.WHOLE).any()
     index[first] |= width - first > 1 and given[first] != "0" and counts_rows(rows, first) and telling
     ids = width > 1 and (kinds[:, first] == CellKind.WHOLE).all() and not whole[first + 1 :].any()
-    index[first] |= layout.word_vectors or (ids and suffix_of(source.name) in WORD_VECTORS.suffixes)
+    index[first] |= bool(layout.promised_rows) or (ids and suffix_of(source.name) in WORD_VECTORS.suffixes)
     index = index if options.index is None else (np.arange(width) == first) & options.index
     layout.roles = data, side, _ = sort_columns(source, layout.names, span, ~_is_text(kinds), whole, index)
     layout.lists = [layout.names[at] for at in side if holds_printed_lists(rows.cells[:, at], len(data))]

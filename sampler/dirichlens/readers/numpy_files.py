@@ -24,7 +24,7 @@ _SCIPY_PARTS = {*sparse.PARTS, "shape", "format", "_is_array", "row", "col", "co
 
 def read_npy(source: InputFile) -> list[Entry]:
     return load_arrays(
-        source, [_stored(source, None, partial(source.path.open, "rb"), source.path.stat().st_size)]
+        source, [_stored(source, None, lambda: source.path.open("rb"), source.path.stat().st_size)]
     )
 
 

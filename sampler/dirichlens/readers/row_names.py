@@ -7,12 +7,8 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.readers.labels import Candidate, fitted_to
-from dirichlens.readers.source import Entry, left_out, of_another_split, sounds_like_labels
+from dirichlens.readers.source import Entry, left_out, of_another_split, sounds_like_labels, sounds_like_texts
 
-_TEXT_NAME = re.compile(
-    r"(.*[\W_])?(text|sentence|word|token|prompt|caption|document|content|review|question|title)s?",
-    re.IGNORECASE,
-)
 _ID_NAME = re.compile(
     r"(.*[\W_])?(id|idx|index|key|(file)?(name|path)|file|url|barcode)s?|unnamed:? \d+|__index_level_0__",
     re.IGNORECASE,
@@ -34,7 +30,7 @@ def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str]) -> tu
     }
     free = [name for name in columns if not sounds_like_labels(name) and not _ID_NAME.fullmatch(name)]
     strings = [name for name in free if columns[name].dtype.kind in "SUT"]
-    texts = next((name for name in strings if _TEXT_NAME.fullmatch(name)), None) or max(
+    texts = next(filter(sounds_like_texts, strings), None) or max(
         (name for name in strings if variety[name] > 0.5),
         key=lambda name: np.strings.str_len(columns[name][:_SAMPLE]).sum(),
         default=None,

@@ -15,6 +15,10 @@ from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.pooling import pooled_width
 
 _LABEL_NAME = re.compile(r"(^|[\W_])(labels?|targets?|class(es)?|category|y)($|[\W_])", re.IGNORECASE)
+_TEXT_NAME = re.compile(
+    r"(.*[\W_])?(text|sentence|word|token|prompt|caption|document|content|review|question|title)s?\d?",
+    re.IGNORECASE,
+)
 _SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 _LONGEST_LINE = 2**26
 _MOST_NAMED = 200
@@ -36,6 +40,10 @@ def of_another_split(name: str, other: str) -> bool:
 
 def sounds_like_labels(name: str) -> bool:
     return bool(_LABEL_NAME.search(name.rpartition("/")[2]))
+
+
+def sounds_like_texts(name: str) -> bool:
+    return bool(_TEXT_NAME.fullmatch(name))
 
 
 def byte_size(count: int) -> str:

@@ -1,6 +1,7 @@
 """CSV, TSV, whitespace text and word vectors."""
 
 import array
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -33,7 +34,7 @@ def read_text(source: InputFile) -> list[Entry]:
         values, columns = _gather(source, layout, _regular_blocks(source, layout))
     except pa.ArrowInvalid:
         values, columns = _gather(source, layout, _any_blocks(source, layout))
-    if layout.promised_rows not in (None, len(values)):
+    if layout.promised_rows not in (0, len(values)):
         layout.notices.append(f"The first line promises {layout.promised_rows} rows: is the file cut off?")
     if layout.lists:
         entries = printed_entries(source, {name: columns.pop(name) for name in layout.lists})
@@ -48,7 +49,7 @@ def read_text(source: InputFile) -> list[Entry]:
 
 def _gather(source: InputFile, layout: TableLayout, blocks: _Blocks) -> tuple[Array, dict[str, Array]]:
     values, rows = array.array("d"), 0
-    beside = {at: [np.array([], "T")] for at in layout.roles.side + layout.roles.index}
+    beside = {at: [np.array([], "T")] for at in layout.roles.side + layout.roles.ids}
     for numbers, cells in blocks:
         source.budget.check_count(source.name, rows := rows + len(numbers), "rows")
         source.budget.check_bytes(source.name, 8 * (len(values) + numbers.size))
@@ -70,7 +71,7 @@ def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
     odd = {at: _ODD_CELL if at in layout.span else ".+" for at in set(range(width)).difference(data)}
     types = {str(at): pa.string() if at in odd else pa.float64() for at in range(width)}
     header = numbers_of(padded([TextRow(0, layout.repeated or [])], width)[0, data], layout.decimal)
-    point, quote = "." if layout.decimal == "point" else ",", not layout.word_vectors and '"'
+    point, quote = "." if layout.decimal == "point" else ",", not layout.promised_rows and '"'
     size = 2**18 + 2000 * width
     reading = ReadOptions(use_threads=False, column_names=list(types), skip_rows=above, block_size=size)
     parsing = ParseOptions(delimiter=mark, quote_char=quote, newlines_in_values=True)
@@ -111,13 +112,15 @@ def _any_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
 
 
 def _table_rows(source: InputFile, layout: TableLayout) -> Iterator[TextRow]:
-    skipped: dict[str, list[int]] = {"a comment": [], "the header again": [], "only empty cells": []}
-    above = layout.first_line - 1
-    for row in rows_of(source.lines(above), layout.delimiter, above, not layout.word_vectors):
+    above, noted = layout.first_line - 1, defaultdict[str, list[int]](list)
+    for row in rows_of(source.lines(above), layout.delimiter, above, not layout.promised_rows):
         if row.is_comment(len(layout.names), layout.has_words):
-            skipped["a comment"].append(row.line)
+            noted["Skipped line {}: a comment."].append(row.line)
         elif row.cells == layout.repeated or not any(row.cells):
-            skipped["the header again" if any(row.cells) else "only empty cells"].append(row.line)
+            why = "the header again" if any(row.cells) else "only empty cells"
+            noted[f"Skipped line {{}}: {why}."].append(row.line)
         else:
+            if not layout.lists and "\n" in "".join(row.cells):
+                noted["A quote on line {} makes one cell of several lines."].append(row.line)
             yield row
-    layout.notices += [f"Skipped line {listing(lines)}: {why}." for why, lines in skipped.items() if lines]
+    layout.notices += sorted(notice.format(listing(lines)) for notice, lines in noted.items())

@@ -57,11 +57,8 @@ def guess_delimiter(head: list[str], is_tsv: bool) -> str:
         cells = [cell for row in rows for cell in row if " " not in cell and (row[1:] or "," not in cell)]
         numeric = int((np.array(list(map(len, cells))) + 1)[kinds_of(cells) <= CellKind.COMMA].sum())
         # Spaces also stand inside labels, as in "class 3", so they must do much better than the others.
-        return (
-            numeric * (2 - spaced),
-            not spaced and all(row[1:] for row in rows),
-            is_tsv and delimiter == "tab",
-        )
+        splits = not spaced and all(row[1:] for row in rows)
+        return numeric * (2 - spaced), splits, is_tsv and delimiter == "tab"
 
     return max(DELIMITERS, key=merit)
 
