@@ -16,6 +16,7 @@ from dirichlens.studies.options import (
     width_of,
 )
 from dirichlens.studies.plan import PlannedJob, Point, first_jobs, job_count
+from dirichlens.studies.text_options import TextOptions
 from dirichlens_store import analyses, experiments, jobs, representations, workers
 from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.settings import GIB
@@ -96,7 +97,7 @@ def submit(
     )
     # Each job names the file itself, so that deleting the upload does not stop a study.
     files, ids = {OWN_DATA: dataset.key} if dataset else {}, dict[str, str]()
-    planned = first_jobs(study, labelled=bool(dataset and dataset.details["classes"]))
+    planned = first_jobs(study, TextOptions.stored_in(dataset.details if dataset else {}))
     for job in sorted(planned, key=lambda job: job.options.get("place", math.inf)):
         ids[job.name] = queue(session, experiment.id, job, [ids[name] for name in job.after], files).id
     return experiment

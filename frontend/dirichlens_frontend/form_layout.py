@@ -47,6 +47,7 @@ LABELS = {
     "ignore": "Columns to ignore",
     "index": "Row numbers",
     "inducing": "Inducing points",
+    "label_column": "Column of labels",
     "labelled": "Lines start with a label",
     "latent_dims": "Latent dimensions",
     "learn_prior": "Learn the prior",
@@ -57,6 +58,8 @@ LABELS = {
     "search": "Search during warm-up",
     "split_merge": "Split-merge proposals",
     "swap": "Swap rows and columns",
+    "text_column": "Column of texts",
+    "text_format": "Format",
     "warmup": "Warm-up sweeps",
 }
 

@@ -113,6 +113,27 @@ def test_a_refused_file_is_read_again_with_other_options(page, server, tmp_path)
     refused(page)
 
 
+def test_the_columns_of_a_table_of_text_are_chosen_in_the_form(page, server, tmp_path):
+    with (tmp_path / "reviews.csv").open("w", newline="") as file:
+        rows = [(f"Soup {n}, cold", "ab"[n % 2], "xyz"[n % 3]) for n in range(12)]
+        csv.writer(file).writerows([("text", "label", MARKUP), *rows])
+    visit(page, f"{server.url}/new/pretrained")
+    page.locator("summary", has_text="Your own").click()
+    page.locator("#own-file").set_input_files(tmp_path / "reviews.csv")
+    chosen = field(page, "dataset_id").locator("li:has(:checked)")
+    expect(chosen).to_contain_text(re.compile(r"12 texts ·\s+2 classes"))
+    page.get_by_label("Column of labels").select_option(label=MARKUP)
+    expect(chosen).to_contain_text("3 classes")
+    expect(chosen).to_contain_text("Left out 'label'")
+    assert accessibility_problems(page) == []
+    page.get_by_label("Format").select_option(label="Lines")
+    expect(chosen).to_contain_text(re.compile(r"13 lines ·\s+no labels"))
+    stored = [
+        each for each in server.client.get("/api/v1/datasets").json()["items"] if each["kind"] == "text"
+    ]
+    assert [each["name"] for each in stored].count("reviews.csv") == 1
+
+
 def test_a_study_from_its_form_on_the_users_own_images(page, server, tmp_path):
     random = np.random.default_rng(0)
     with zipfile.ZipFile(tmp_path / "noise.zip", "w") as archive:

@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 
 from dirichlens.options import FitOptions
 from dirichlens.readers.options import ReadOptions
+from dirichlens.studies.text_options import TextOptions
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.cli import main
 from dirichlens_backend.commands._flags import WithSettings
@@ -125,5 +126,7 @@ def test_the_study_files_are_valid():
     studies = [settings for code in blocks_in("toml") if "kind" in (settings := tomllib.loads(code))]
     assert studies
     for settings in studies:
-        own = {name: value for name, value in settings.items() if name not in ("data", "labelled")}
+        own = {
+            name: value for name, value in settings.items() if name not in ("data", *TextOptions.model_fields)
+        }
         TypeAdapter(StudyRequest).validate_python(own)

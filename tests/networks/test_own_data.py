@@ -5,7 +5,8 @@ from PIL import Image
 from dirichlens import InputError
 from dirichlens.readers.options import ReadLimits
 from dirichlens.studies.image_files import ImageFiles
-from dirichlens.studies.lines import read_lines
+from dirichlens.studies.text_options import TextOptions
+from dirichlens.studies.texts import read_texts
 from dirichlens_torch.data.pictures import load_own, thumbnails
 from tests.networks.files import encoded, plain, write, zipped
 
@@ -103,9 +104,9 @@ def test_a_zip_over_the_limit_is_refused_from_its_directory(tmp_path):
 def test_lines_read_alike_however_they_were_saved(tmp_path, newline, encoding):
     content = newline.join(['"good"\t"A ""café""\tto love" ', "", "  ", "bad\tOne\u2028line", ""])
     path = write(tmp_path, {"lines.txt": content.encode(encoding)}) / "lines.txt"
-    lines = read_lines(path, labelled=True)
+    lines = read_texts(path, TextOptions(labelled=True))
     assert (lines.labels, lines.texts) == (["good", "bad"], ['A "café"\tto love', "One\u2028line"])
-    assert read_lines(path).texts[1] == "bad\tOne\u2028line"
+    assert read_texts(path).texts[1] == "bad\tOne\u2028line"
 
 
 @pytest.mark.parametrize(
@@ -122,4 +123,4 @@ def test_lines_read_alike_however_they_were_saved(tmp_path, newline, encoding):
 )
 def test_unusable_text_is_named(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
-        read_lines(write(tmp_path, {"lines.txt": content}) / "lines.txt", labelled=True)
+        read_texts(write(tmp_path, {"lines.txt": content}) / "lines.txt", TextOptions(labelled=True))

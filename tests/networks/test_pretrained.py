@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose
@@ -68,6 +69,16 @@ def test_a_study_of_a_named_data_set_needs_no_server(tmp_path):
     [(name, fit)] = run_study(study, progress=False).fits.items()
     assert (name, fit.report.rows, fit.report.dims) == ("encoder.stages.1", 30, 2)
     assert set(np.unique(fit.user_labels)) <= set("0123456789")
+
+
+def test_a_study_of_a_table_of_text_needs_no_server(tmp_path):
+    table = pd.DataFrame({"text": models.sentences(20), "label": "same", "pet": ["cat", "dog"] * 10})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    folder, analysis = models.bert(tmp_path / "model"), {"chains": 1, "sweeps": 4, "dims": 2, "points": 100}
+    study = PretrainedStudy(model=str(folder), layers=["encoder.layer.1"], analysis=analysis)
+    result = run_study(study, data=tmp_path / "a.csv", label_column="pet", progress=False)
+    assert result.fits["encoder.layer.1"].user_labels.tolist() == table["pet"].tolist()
+    assert "Left out 'label': neither the texts nor the labels." in result.notices
 
 
 def test_pickled_weights_are_refused(tmp_path, lines):

@@ -1,5 +1,6 @@
 """The study routes, with jobs run in this process where a test must reach into them."""
 
+import pandas as pd
 import pytest
 import torch
 
@@ -127,6 +128,15 @@ def test_a_refused_upload_leaves_nothing(store, api, content, cause):
     response = upload(api, content)
     assert (response.status_code, stored_files(store)) == (422, [])
     assert cause in response.json()["detail"]
+
+
+def test_a_table_of_text_is_stored_with_its_choice_of_columns(store, api):
+    table = pd.DataFrame({"text": ["Good, hot.", "Cold."], "label": ["a", "b"], "title": ["One", "Two"]})
+    guessed = upload(api, table.to_csv(index=False).encode(), "a.csv", text_column="").json()
+    assert (guessed["examples"], guessed["classes"], guessed["columns"]) == (2, ["a", "b"], list(table))
+    chosen = upload(api, table.to_parquet(), "a.parquet", text_column="title", label_column="none").json()
+    assert (chosen["text_column"], chosen["classes"]) == ("title", [])
+    assert "no column 'body'" in upload(api, table.to_parquet(), text_column="body").json()["detail"]
 
 
 def test_data_that_does_not_suit_the_study_is_refused(api):

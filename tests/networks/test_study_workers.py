@@ -5,9 +5,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from PIL import Image
 
+from dirichlens_backend.cli import main
 from dirichlens_store import representations
 from dirichlens_torch import CnnStudy, run_study
 from tests.networks.files import pets
@@ -102,14 +104,18 @@ def test_a_vae_study_ends_with_image_grids(lab):
             assert Image.open(io.BytesIO(lab.client.get(grid["url"]).content)).width == 98
 
 
-@pytest.mark.parametrize("modality", ["images", "text"])
+@pytest.mark.parametrize("modality", ["images", "text", "table"])
 def test_a_pretrained_model_on_uploaded_data(lab, hub, modality):
     from tests.networks import models
 
     (models.resnet if modality == "images" else models.bert)(models.cached(hub, f"tiny/{modality}"))
     lines = [f"{['cat', 'dog'][n >= 20]}\t{text}" for n, text in enumerate(models.sentences(40))]
     content = pets() if modality == "images" else "\r\n".join(lines).encode()
-    dataset = lab.client.post("/api/v1/datasets", files={"file": content}, data={"labelled": True}).json()
+    fields = {"labelled": True}
+    if modality == "table":
+        table = pd.DataFrame([line.split("\t") for line in lines], columns=["pet", "text"])
+        content, fields = table.assign(label="other").to_parquet(), {"label_column": "pet"}
+    dataset = lab.client.post("/api/v1/datasets", files={"file": content}, data=fields).json()
     id = start(lab, kind="pretrained", model=f"tiny/{modality}", dataset_id=dataset["id"], analysis=BRIEF)
 
     lab.wait_experiment(id)
@@ -120,6 +126,16 @@ def test_a_pretrained_model_on_uploaded_data(lab, hub, modality):
     assert (values.shape, labels.tolist()) == ((40, 12), ["cat"] * 20 + ["dog"] * 20)
     if modality == "images":
         assert (images.mean((1, 2)).argmax(1) == np.where(labels == "cat", 0, 2)).all()
+
+
+def test_the_command_says_how_a_table_was_read(lab, tmp_path):
+    (tmp_path / "a.csv").write_text('text,label,stars\n"Good, hot.",a,5\nCold.,a,1\n')
+    settings = ['kind = "pretrained"', 'model = "tiny/absent"', 'data = "a.csv"', 'label_column = "stars"']
+    (tmp_path / "study.toml").write_text("\n".join(settings))
+    result = CliRunner().invoke(
+        main, ["study", str(tmp_path / "study.toml")], env={"DIRICHLENS_URL": lab.url}
+    )
+    assert (result.exit_code, "Left out 'label'" in result.stderr) == (0, True)
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,12 @@ from tqdm.auto import tqdm
 import dirichlens
 from dirichlens.errors import InputError
 from dirichlens.steps import FIT, show_step, store_files
+from dirichlens.studies.image_files import holds_images
 from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
 from dirichlens.studies.plan import GRIDS, TRAINED, PlannedJob, first_jobs, network_of
 from dirichlens.studies.result import StudyResult
+from dirichlens.studies.text_options import TextFormat, TextOptions
+from dirichlens.studies.texts import read_texts
 from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
@@ -36,21 +39,37 @@ def run_study(
     *,
     data: str | PathLike[str] | None = None,
     labelled: bool = False,
+    text_column: str | int | None = None,
+    label_column: str | int | None = None,
+    header: bool | None = None,
+    text_format: TextFormat | None = None,
     folder: str | PathLike[str] | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> StudyResult:
     """Train or load the study's networks, record their layers and analyse each one.
 
-    `data` is your own folder or zip of images, or file of text, in place of `study.dataset`; with
-    `labelled`, each line of text starts with its label and a tab. With a `folder`, checkpoints and
-    activations are kept there: a second call goes on where the first one stopped.
+    `data` is your own folder or zip of images, or file of text, in place of `study.dataset`. Text is a
+    table (CSV, TSV, JSON Lines or Parquet) or one example a line, which with `labelled` starts with its label
+    and a tab. `text_column`, `label_column`, `header` and `text_format` override the guesses about it, which
+    the result's notices state. With a `folder`, checkpoints and activations are kept there: a second call
+    goes on where the first one stopped.
     """
     result, finished = StudyResult(study.axis), dict[str, FinishedJob]()
     own, chosen = None if data is None else Path(data), torch.device(device or default_device())
+    text = TextOptions.checked(
+        labelled=labelled,
+        text_column=text_column,
+        label_column=label_column,
+        header=header,
+        text_format=text_format,
+    )
+    if own is not None and isinstance(study, PretrainedStudy) and not holds_images(own):
+        found = read_texts(own, text)
+        text, result.cautions = found.reading, found.notices
     with TemporaryDirectory() as scratch:
         driver = _Driver(study, own, Path(scratch if folder is None else folder), chosen, progress, result)
-        for job in tqdm(first_jobs(study, labelled=labelled), unit="job", disable=not progress):
+        for job in tqdm(first_jobs(study, text), unit="job", disable=not progress):
             files = driver.files_of(job)
             if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
                 finished[job.name] = FinishedJob(job.options, files)

@@ -1,22 +1,25 @@
 """Users' own images and text, for studies to run on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from fastapi import APIRouter, Form, UploadFile
+import anyio
+from fastapi import APIRouter, Form, Request, UploadFile
+from pydantic import ConfigDict, model_validator
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
 from dirichlens.studies.image_files import ImageFiles, holds_images
-from dirichlens.studies.lines import read_lines
-from dirichlens_backend.dependencies import Awaited, Paging, StoreDep
-from dirichlens_backend.uploads.parsing import read_limits
-from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch
+from dirichlens.studies.text_options import TextOptions
+from dirichlens_backend.dependencies import Awaited, Idempotency, Paging, StoreDep
+from dirichlens_backend.uploads.parsing import parse_text, read_limits
+from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch, without_empty_fields
 from dirichlens_store import blobs, rows
 from dirichlens_store.settings import Settings
+from dirichlens_store.store import Store
 from dirichlens_store.tables import Dataset
 from dirichlens_store.views import ApiModel, Page
 
@@ -34,6 +37,10 @@ class DatasetView(ApiModel):
     kind: DataKind
     examples: int
     classes: list[str]
+    columns: tuple[str, ...] = ()
+    """Those of a table of text."""
+    text_column: str | None = None
+    label_column: str | None = None
     notices: list[str]
     sha256: str
     created_at: datetime
@@ -43,26 +50,43 @@ class DatasetView(ApiModel):
         return cls.model_validate(vars(row) | row.details | {"sha256": row.key})
 
 
+class DatasetUpload(TextOptions):
+    """A file and, if it is text, how to read it."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    file: UploadFile
+    kind: DataKind | None = None
+    """Refuse a file that holds the other kind."""
+
+    _skip_empty_fields = model_validator(mode="before")(without_empty_fields)
+
+
 @router.post("", status_code=201)
-def upload_dataset(
+async def upload_dataset(
+    request: Request,
     store: StoreDep,
     once: Awaited,
-    file: UploadFile,
-    labelled: Annotated[bool, Form(description="Each line of text starts with its label and a tab.")] = False,
-    kind: Annotated[DataKind | None, Form(description="Refuse a file that holds the other kind.")] = None,
+    form: Annotated[DatasetUpload, Form(media_type="multipart/form-data")],
 ) -> DatasetView:
-    """Store a zip of images, with a folder for each class if any, or text with one example a line.
+    """Store a zip of images, with a folder for each class if any, or text.
 
-    Images are only listed here. They are decoded by the study that uses them.
+    Text is one example a line, or a table: CSV, TSV, JSON Lines or Parquet. Images are only listed here. They
+    are decoded by the study that uses them.
     """
-    check_size([file], store.settings)
-    with scratch(store.settings) as folder, PendingBlobs(store) as pending:
-        path, name = folder / "upload", (file.filename or "upload")[:200]
-        asked = [name, keep(file.file, path, store.settings), labelled]
+    return await anyio.to_thread.run_sync(_receive, store, once, form, limiter=request.app.state.parsers)
+
+
+def _receive(store: Store, once: Idempotency, form: DatasetUpload) -> DatasetView:
+    settings, text = store.settings, TextOptions(**form.model_dump(include=set(TextOptions.model_fields)))
+    check_size([form.file], settings)
+    with scratch(settings) as folder, PendingBlobs(store) as pending:
+        path, name = folder / "upload", (form.file.filename or "upload")[:200]
+        asked = [name, keep(form.file.file, path, settings), text]
         held = "images" if holds_images(path) else "text"
-        if kind and kind != held:
-            raise InputError(f"{name} is not {_DESCRIBED[kind]}.")
-        details = _images(path, store.settings) if held == "images" else _text(path, labelled)
+        if form.kind and form.kind != held:
+            raise InputError(f"{name} is not {_DESCRIBED[form.kind]}.")
+        details = _images(path, settings) if held == "images" else _text(name, path, text, settings)
         key = pending.put(path)
 
         def add(session: Session) -> DatasetView:
@@ -85,15 +109,13 @@ def _images(path: Path, settings: Settings) -> dict[str, Any]:
         return _details(len(files.names), files.labels, notices)
 
 
-def _text(path: Path, labelled: bool) -> dict[str, Any]:
-    lines = read_lines(path, labelled=labelled)
-    notices = ["Each line that is not blank is one example, the first one included."]
-    if not labelled and all("\t" in text for text in lines.texts):
-        notices.append("Every line holds a tab. If a label comes before it, set labelled.")
-    return _details(len(lines.texts), lines.labels, notices)
+def _text(name: str, path: Path, options: TextOptions, settings: Settings) -> dict[str, Any]:
+    text = parse_text(path.parent, name, path, options, settings)
+    found = _details(text.examples, text.classes, text.notices) | {"columns": text.columns}
+    return found | text.reading.model_dump()
 
 
-def _details(examples: int, labels: Sequence[str] | None, notices: list[str]) -> dict[str, Any]:
+def _details(examples: int, labels: Iterable[str] | None, notices: list[str]) -> dict[str, Any]:
     classes = sorted(set(labels or ()))
     if len(classes) > _MOST_CLASSES:
         raise InputError(f"There are {len(classes):,} different labels, and the limit is {_MOST_CLASSES:,}.")

@@ -17,7 +17,7 @@ from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.dependencies import Awaited, Id, Idempotency, Name, StoreDep
 from dirichlens_backend.uploads.parser import Parsed
 from dirichlens_backend.uploads.parsing import parse
-from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch
+from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch, without_empty_fields
 from dirichlens_store import deletion, experiments, representations
 from dirichlens_store.columns import now
 from dirichlens_store.store import Store
@@ -48,14 +48,7 @@ class Upload(ReadOptions):
     position: Annotated[float, Field(ge=-1e15, le=1e15)] | None = None
     """The first layer's number, or the epoch or beta of them all. By default after the curve's last point."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _skip_empty_fields(cls, values: Any) -> Any:
-        def empty(value: Any) -> bool:
-            # A browser sends a file input that was left alone as a file with no name.
-            return value in ("", [""]) or getattr(value, "filename", None) == ""
-
-        return {name: value for name, value in values.items() if not empty(value)}
+    _skip_empty_fields = model_validator(mode="before")(without_empty_fields)
 
 
 class Uploaded(ApiModel):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dirichlens.errors import InputError
-from dirichlens_backend.commands import _flags, _remote
+from dirichlens_backend.commands import _flags, _printing, _remote
 
 if TYPE_CHECKING:
     from dirichlens.client.client import Client
@@ -21,7 +21,8 @@ def command(client: "Client", file: Path, wait: bool, strict: bool, as_json: boo
     """Run the study in a TOML file on a server.
 
     The file holds `kind` (cnn, vae or pretrained) and that study's settings. `data` may name your own images
-    or text, relative to the file. It prints the experiment's id.
+    or text, relative to the file, and `text_column` and `label_column` the columns of a table of text.
+    It prints the experiment's id.
     """
     try:
         settings = tomllib.loads(file.read_text("utf-8-sig"))
@@ -33,4 +34,7 @@ def command(client: "Client", file: Path, wait: bool, strict: bool, as_json: boo
     if isinstance(analysis := settings.get("analysis"), dict) and analysis.get("dims") == "none":
         analysis["dims"] = None
     data = file.parent / Path(str(settings.pop("data"))).expanduser() if "data" in settings else None
-    _remote.started(client.study(settings, data=data), wait=wait, as_json=as_json, strict=strict)
+    experiment = client.study(settings, data=data)
+    for notice in experiment.data_notices:
+        _printing.tell(notice)
+    _remote.started(experiment, wait=wait, as_json=as_json, strict=strict)

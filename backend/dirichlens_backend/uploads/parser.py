@@ -17,6 +17,7 @@ from dirichlens.errors import InputError
 from dirichlens.preparation.checks import row_chunks
 from dirichlens.readers.options import ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation, View
+from dirichlens.studies.text_options import TextOptions
 
 OUTCOME = "outcome.json"
 
@@ -24,8 +25,10 @@ OUTCOME = "outcome.json"
 class ParseRequest(BaseModel):
     folder: Path
     files: dict[str, Path]
-    labels_file: tuple[str, Path] | None
-    options: ReadOptions
+    labels_file: tuple[str, Path] | None = None
+    options: ReadOptions = ReadOptions()
+    text: TextOptions | None = None
+    """With these, the one file is a study's text."""
     limits: ReadLimits
     seconds: float
 
@@ -43,24 +46,28 @@ class Parsed(BaseModel):
     labels: Path | None
 
 
+class ParsedText(BaseModel):
+    examples: int
+    classes: set[str]
+    notices: list[str]
+    columns: list[str]
+    reading: TextOptions
+
+
 class ParseResult(BaseModel):
     representations: list[Parsed] = []
+    text: ParsedText | None = None
     refusal: str | None = None
     out_of_memory: bool = False
 
 
 def main() -> int:
-    from dirichlens.readers.reading import read_files
-
     request = ParseRequest.model_validate_json(sys.stdin.buffer.read())
     # The API ends this process on time. This is for when the API itself has been killed.
     faulthandler.dump_traceback_later(request.seconds + 5, exit=True)
     try:
         try:
-            found = read_files(request.files, request.labels_file, request.options, request.limits)
-            outcome = ParseResult(
-                representations=[_save(each, request.folder, at) for at, each in enumerate(found)]
-            )
+            outcome = _activations(request) if request.text is None else _text(request)
         except InputError as error:
             outcome = ParseResult(refusal=str(error))
         except MemoryError:
@@ -71,6 +78,23 @@ def main() -> int:
             raise
         return errno.ENOSPC
     return 0
+
+
+def _activations(request: ParseRequest) -> ParseResult:
+    from dirichlens.readers.reading import read_files
+
+    found = read_files(request.files, request.labels_file, request.options, request.limits)
+    return ParseResult(representations=[_save(each, request.folder, at) for at, each in enumerate(found)])
+
+
+def _text(request: ParseRequest) -> ParseResult:
+    from dirichlens.studies.texts import read_texts
+
+    ((name, path),) = request.files.items()
+    found = read_texts(path, request.text, name)
+    return ParseResult(
+        text=ParsedText(examples=len(found.texts), classes=set(found.labels or ()), **vars(found))
+    )
 
 
 def _save(found: Representation, folder: Path, number: int) -> Parsed:

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 import structlog
@@ -14,8 +15,9 @@ import structlog
 from dirichlens.errors import InputError
 from dirichlens.readers.options import ReadLimits, ReadOptions
 from dirichlens.readers.source import byte_size, listing
+from dirichlens.studies.text_options import TextOptions
 from dirichlens_backend.uploads import parser
-from dirichlens_backend.uploads.parser import Parsed, ParseRequest, ParseResult
+from dirichlens_backend.uploads.parser import Parsed, ParsedText, ParseRequest, ParseResult
 from dirichlens_backend.uploads.scratch import DISK_FULL
 from dirichlens_store.errors import StorageFull, TooLarge
 from dirichlens_store.settings import Settings
@@ -37,13 +39,19 @@ def parse(
     settings: Settings,
 ) -> list[Parsed]:
     """Read `files` into .npy files in `folder`."""
+    return _run(folder, files, settings, labels_file=labels_file, options=options).representations
+
+
+def parse_text(folder: Path, name: str, path: Path, options: TextOptions, settings: Settings) -> ParsedText:
+    """Read a study's text, and say what it holds."""
+    text = _run(folder, {name: path}, settings, text=options).text
+    assert text is not None
+    return text
+
+
+def _run(folder: Path, files: dict[str, Path], settings: Settings, **asked: Any) -> ParseResult:
     request = ParseRequest(
-        folder=folder,
-        files=files,
-        labels_file=labels_file,
-        options=options,
-        limits=read_limits(settings),
-        seconds=settings.parse_seconds,
+        folder=folder, files=files, limits=read_limits(settings), seconds=settings.parse_seconds, **asked
     )
     what, request_path, errors_path = listing(list(files)), folder / "request.json", folder / "errors.txt"
     request_path.write_text(request.model_dump_json(), "utf-8")
@@ -73,7 +81,7 @@ def parse(
         raise TooLarge(f"Reading {what} needs more memory than this server has.")
     if outcome.refusal is not None:
         raise InputError(outcome.refusal)
-    return outcome.representations
+    return outcome
 
 
 def _watch(process: subprocess.Popen[bytes], what: str, settings: Settings) -> int:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 from fastapi import UploadFile
 from sqlalchemy.orm import Session
@@ -72,6 +72,16 @@ class PendingBlobs:
                 self.put(path)
         with self._store.write() as session:
             return add(session)
+
+
+def without_empty_fields(values: Any) -> Any:
+    """The fields of an upload's form that were filled in."""
+
+    def empty(value: Any) -> bool:
+        # A browser sends a file input that was left alone as a file with no name.
+        return value in ("", [""]) or getattr(value, "filename", None) == ""
+
+    return {name: value for name, value in values.items() if not empty(value)}
 
 
 def check_size(uploads: Iterable[UploadFile], settings: Settings) -> None:

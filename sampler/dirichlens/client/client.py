@@ -15,6 +15,7 @@ from dirichlens.client.packing import pack_upload
 from dirichlens.errors import InputError
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath
+from dirichlens.studies.text_options import TextOptions
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -104,16 +105,21 @@ class Client:
             raise
         return experiment
 
-    def study(self, settings: Mapping[str, Any] | Any, *, data: StrPath | None = None) -> Experiment:
+    def study(
+        self, settings: Mapping[str, Any] | Any, *, data: StrPath | None = None, **text: Any
+    ) -> Experiment:
         """Start a study, given as the API's JSON or as a study of `dirichlens_torch`.
 
-        `data` is a zip of your own images or, for a pretrained text model, a file with one example a line.
+        `data` is a zip of your own images or, for a pretrained text model, a file of lines or a table.
+        `labelled`, `text_column`, `label_column`, `header` and `text_format` say how to read that, as
+        keywords or among the settings. The experiment's `data_notices` state what was guessed.
         """
         body = dict(settings) if isinstance(settings, Mapping) else settings.model_dump(mode="json")
-        labelled = body.pop("labelled", None)
+        given = {name: body.pop(name) for name in TextOptions.model_fields if name in body}
+        reading = TextOptions.checked(**given | text).model_dump(exclude_defaults=True)
         if data is None:
             return self.experiment(self._connection.post("studies", body)["id"])
-        dataset = self._connection.post_files("datasets", [_one_file(data)], {"labelled": labelled})["id"]
+        dataset = self._connection.post_files("datasets", [_one_file(data)], reading)["id"]
         try:
             return self.experiment(self._connection.post("studies", body | {"dataset_id": dataset})["id"])
         except InputError:

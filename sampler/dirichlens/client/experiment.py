@@ -1,9 +1,10 @@
 """An experiment on a server."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from dirichlens.client.analysis import Analysis
-from dirichlens.client.connection import Json
+from dirichlens.client.connection import Json, Missing
 from dirichlens.client.handles import Handle
 from dirichlens.studies.plan import TRAINED
 
@@ -21,6 +22,14 @@ class Experiment(Handle):
         """The files that `export` can fetch."""
         tables = ("curves", "training") if self.info["kind"] in TRAINED else ("curves",)
         return [*(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")), "archive.zip"]
+
+    @property
+    def data_notices(self) -> list[str]:
+        """How a study's own images or text were read, for as long as the server keeps that upload."""
+        with suppress(Missing):
+            if dataset := (self.info["spec"] or {}).get("dataset_id"):
+                return list(self._connection.get(f"datasets/{dataset}")["notices"])
+        return []
 
     def curves(self) -> "pd.DataFrame":
         """One row for each analysis: its place, its verdict, and each measure with its interval."""

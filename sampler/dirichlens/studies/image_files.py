@@ -12,6 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip
+from dirichlens.readers.formats import SPREADSHEET, is_workbook
 from dirichlens.readers.options import ReadLimits
 
 # Pillow can open many more, one of them by running Ghostscript.
@@ -29,6 +30,8 @@ class ImageFiles:
         self.path = path
         if not path.exists():
             raise InputError(f"There is no file or folder {path}.")
+        if path.is_file() and is_workbook(path):
+            raise InputError(f"The file {SPREADSHEET}")
         self._zip = None if path.is_dir() else open_zip(path, limits or ReadLimits(), name="The file")
         if self._zip is None:
             # Class folders are often links into a larger data set.

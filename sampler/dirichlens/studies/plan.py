@@ -14,6 +14,7 @@ from dirichlens.studies.options import (
     View,
     depth_of,
 )
+from dirichlens.studies.text_options import TextOptions
 
 _TITLES = {"true": "true labels", "augmented": "augmented", "random": "random labels"}
 TRAINING = "training"
@@ -146,11 +147,11 @@ class PlannedJob:
     total: float = 1
 
 
-def first_jobs(study: CnnStudy | VaeStudy | PretrainedStudy, *, labelled: bool) -> list[PlannedJob]:
+def first_jobs(study: CnnStudy | VaeStudy | PretrainedStudy, text: TextOptions) -> list[PlannedJob]:
     """The jobs that a study starts with, each after those that it waits for. They lead to the others."""
     spec = {"study": study.model_dump(mode="json")}
     if isinstance(study, PretrainedStudy):
-        return [PlannedJob("pretrained", study.model, spec | {"labelled": labelled})]
+        return [PlannedJob("pretrained", study.model, spec | text.model_dump())]
 
     def training(network: Any, place: int) -> PlannedJob:
         options = spec | {"network": asdict(network), "place": place}

@@ -1,4 +1,4 @@
-"""The images or lines that a pretrained model is shown."""
+"""The images or texts that a pretrained model is shown."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,8 +10,9 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.studies.image_files import ImageFiles, holds_images
-from dirichlens.studies.lines import read_lines
 from dirichlens.studies.options import PretrainedStudy
+from dirichlens.studies.text_options import TextOptions
+from dirichlens.studies.texts import read_texts
 from dirichlens_torch.data.catalogue import load_named
 from dirichlens_torch.data.dataset import sample_rows
 from dirichlens_torch.data.pictures import as_image
@@ -29,7 +30,11 @@ class Examples:
 
 
 def choose_examples(
-    study: PretrainedStudy, own: Path | None, datasets: Path | None, files: ExitStack, *, labelled: bool
+    study: PretrainedStudy,
+    own: Path | None,
+    datasets: Path | None,
+    files: ExitStack,
+    text: TextOptions | None,
 ) -> Examples:
     """A random choice from the user's `own` data, or from the named data set's test examples."""
 
@@ -46,5 +51,5 @@ def choose_examples(
     if holds_images(own):
         images = files.enter_context(ImageFiles(own))
         return choose("images", len(images.names), images.labels, images.open)
-    lines = read_lines(own, labelled=labelled)
-    return choose("text", len(lines.texts), lines.labels, lines.texts.__getitem__)
+    found = read_texts(own, text)
+    return choose("text", len(found.texts), found.labels, found.texts.__getitem__)

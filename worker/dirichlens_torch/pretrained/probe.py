@@ -10,6 +10,7 @@ import torch
 from dirichlens.arrays import Array
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.plan import Point
+from dirichlens.studies.text_options import TextOptions
 from dirichlens_torch.data.pictures import THUMBNAIL_SIDE, square
 from dirichlens_torch.device import explained_memory
 from dirichlens_torch.pretrained.examples import choose_examples
@@ -35,14 +36,14 @@ class PretrainedProbe(ExitStack):
         own: Path | None,
         device: torch.device,
         *,
-        labelled: bool = False,
+        text: TextOptions | None = None,
         datasets: Path | None = None,
         local_models: bool = True,
     ) -> None:
         super().__init__()
         self.study = study
         with ExitStack() as files:
-            self.examples = choose_examples(study, own, datasets, files, labelled=labelled)
+            self.examples = choose_examples(study, own, datasets, files, text)
             folder = model_folder(study.model, study.revision, local=local_models)
             with explained_memory("Choose a smaller model."):
                 self.model = load_model(study.model, folder, self.examples.modality).to(device)

@@ -7,6 +7,7 @@ import torch
 from dirichlens.arrays import pack, unpack
 from dirichlens.steps import Work
 from dirichlens.studies.options import PretrainedStudy
+from dirichlens.studies.text_options import TextOptions
 from dirichlens_torch.device import default_device
 from dirichlens_torch.pretrained.probe import PretrainedProbe, join
 from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask
@@ -27,7 +28,7 @@ class ProbingWork(Work):
             self._study,
             task.own_data(),
             task.device or default_device(),
-            labelled=task.options["labelled"],
+            text=TextOptions.stored_in(task.options),
             datasets=task.datasets,
             local_models=task.serverless,
         )

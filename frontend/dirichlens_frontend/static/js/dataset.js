@@ -10,12 +10,23 @@ export function mount(section) {
   const input = /** @type {HTMLInputElement} */ (section.querySelector("[type=file]"));
   const labelled = /** @type {HTMLInputElement | null} */ (section.querySelector("[data-labelled]"));
   const named = /** @type {HTMLSelectElement} */ (input.form?.querySelector("[name=dataset]"));
+  const textOptions = /** @type {HTMLElement | null} */ (section.querySelector("[data-text-options]"));
+  const selects = [...(textOptions?.querySelectorAll("select") ?? [])];
   /** @param {string} which @returns {HTMLInputElement | null} */
   const choice = (which) => section.querySelector(`[type=radio]${which}`);
   /** The file that was chosen last, and the data set that it became. @type {{file: File, id?: string} | undefined} */
   let latest;
 
   const showChoice = () => (named.disabled = !choice("[value=null]:checked"));
+
+  /** Offer a table's columns. One that is chosen stays so, if it is among them. @param {string[]} columns */
+  function offer(columns) {
+    for (const select of selects) {
+      const chosen = select.value;
+      select.querySelector("optgroup")?.replaceChildren(...columns.map((name) => new Option(name, name)));
+      select.value = [...select.options].some(({ value }) => value === chosen) ? chosen : "";
+    }
+  }
 
   function upload() {
     const chosen = latest;
@@ -25,8 +36,12 @@ export function mount(section) {
     showChoice();
     prepare(section, async (superseded) => {
       const fields = { file: chosen.file, kind: section.dataset.kind, labelled: labelled?.checked };
+      const options = Object.fromEntries(selects.map(({ dataset, value }) => [dataset.option, value]));
+      const sent = Object.entries({ ...fields, ...options });
       const earlier = chosen.id;
-      chosen.id = (await transfer("/api/v1/datasets", Object.entries(fields), section, superseded)).id;
+      const stored = await transfer("/api/v1/datasets", sent, section, superseded);
+      chosen.id = stored.id;
+      offer(stored.columns);
       if (earlier && choice(`[value='"${earlier}"']`)) await send("DELETE", `/api/v1/datasets/${earlier}`);
       await refresh();
       const added = choice(`[value='"${chosen.id}"']`);
@@ -37,9 +52,19 @@ export function mount(section) {
 
   onFiles(input, ([file]) => {
     latest = { file };
+    offer([]);
+    for (const select of selects) select.value = "";
+    // They show at once, since a file that is refused may need them.
+    if (textOptions) textOptions.hidden = /\.zip$/i.test(file.name);
     upload();
   });
   labelled?.addEventListener("change", upload);
+  for (const select of selects)
+    select.addEventListener("change", () => {
+      // Another format or header gives the columns other names.
+      if (!select.querySelector("optgroup")) offer([]);
+      upload();
+    });
   section.addEventListener("change", showChoice);
   showChoice();
 }

@@ -1,0 +1,143 @@
+"""A user's text: lines, or one column of a table with the labels in another."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from dirichlens.errors import InputError
+from dirichlens.readers.formats import suffix_of
+from dirichlens.readers.options import NO_LABELS
+from dirichlens.readers.source import left_out, listing, sounds_like_labels, sounds_like_texts
+from dirichlens.studies import text_tables
+from dirichlens.studies.lines import Texts, content_of, lines_of, one_a_line
+from dirichlens.studies.text_options import TextFormat, TextOptions
+from dirichlens.studies.text_tables import TextTable
+
+_BY_SUFFIX: dict[str, TextFormat] = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".csv": "csv",
+    ".tsv": "tsv",
+}
+_WORDY = re.compile(r"[^\W\d_]")
+_LONGEST_LABEL, _MOST_GUESSED_CLASSES = 200, 100
+
+
+def read_texts(path: Path, options: TextOptions | None = None, name: str | None = None) -> Texts:
+    """Read the examples of a file, which its user knows as `name`."""
+    options, content = options or TextOptions(), content_of(path)
+    promised = _BY_SUFFIX.get(suffix_of(name or path.name))
+    if (options.text_format or promised) == "parquet" or content[:5] == b"PAR1\x15":
+        return _choose(text_tables.parquet_table(content), options, "parquet")
+    lines, chosen = lines_of(content), {options.text_column, options.label_column} - {None, NO_LABELS}
+    text_format = options.text_format or _judge(lines, promised, options, has_choice=bool(chosen))
+    if text_format == "lines":
+        if chosen:
+            raise InputError("Lines have no columns to choose from. Leave out text_column and label_column.")
+        return one_a_line(lines, labelled=options.labelled)
+    if text_format == "jsonl":
+        return _choose(text_tables.json_table(lines), options, text_format)
+    table = text_tables.delimited_table(lines, text_format, options.header, set(filter(None, chosen)))
+    return _choose(table, options, text_format)
+
+
+def _judge(
+    lines: list[str], promised: TextFormat | None, options: TextOptions, *, has_choice: bool
+) -> TextFormat:
+    if promised == "jsonl" or text_tables.starts_as_json(lines):
+        return "jsonl"
+    if has_choice or options.header is not None or text_tables.has_header(lines):
+        return promised or "csv"
+    tabbed = options.labelled and all("\t" in line for line in lines[:5] if line.strip())
+    return promised if promised and not tabbed and text_tables.has_columns(lines, promised) else "lines"
+
+
+def _choose(table: TextTable, options: TextOptions, text_format: TextFormat) -> Texts:
+    columns, notices = table.columns, table.notices
+    for option, name in (("text_column", options.text_column), ("label_column", options.label_column)):
+        if name is not None and name not in columns and (option, name) != ("label_column", NO_LABELS):
+            raise InputError(f"There is no column {name!r} for {option}, only {listing(list(columns), 30)}.")
+    if not any(columns.values()):
+        raise InputError("The table has no rows. Put each example in a row of its own.")
+    text_column = options.text_column or _text_column(columns, options.label_column)
+    cells = _as_text(text_column, columns[text_column])
+    kept = [row for row, text in enumerate(cells) if text]
+    if len(kept) < 2:
+        raise InputError(f"Column {text_column!r} has {len(kept)} text(s). A study needs at least 2.")
+    notices.append(f"Took the texts from column {text_column!r}. Set text_column to change that.")
+
+    others = {name: [values[row] for row in kept] for name, values in columns.items() if name != text_column}
+    label_column, labels = options.label_column or _label_column(others, wanted=options.labelled), None
+    if label_column == text_column:
+        raise InputError(f"Column {text_column!r} cannot hold both the texts and the labels.")
+    if label_column != NO_LABELS:
+        labels = [label[:_LONGEST_LABEL] for label in _as_text(label_column, others.pop(label_column))]
+        if not all(labels):
+            raise InputError(
+                f"Row {kept[labels.index('')] + 1} has no label in column {label_column!r}. Mend it, or set "
+                "label_column to another column or to none."
+            )
+        notices.append(f"Took the labels from column {label_column!r}. Set label_column to change that.")
+    if others:
+        notices.append(left_out(list(others), "neither the texts nor the labels"))
+    if blank := [row for row, text in enumerate(cells, 1) if not text]:
+        notices.append(f"Left out row {listing(blank)}: the text is blank.")
+    reading = TextOptions(
+        text_format=text_format, header=table.header, text_column=text_column, label_column=label_column
+    )
+    return Texts([cells[row] for row in kept], labels, notices, reading, list(columns))
+
+
+def _text_column(columns: dict[str, list[Any]], label_column: str | None) -> str:
+    """The one called text, or else the one with the most words among those named like texts, or among all."""
+
+    def words(name: str) -> int:
+        texts = {value for value in columns[name][:1000] if isinstance(value, str)}
+        return sum(len(_WORDY.findall(text)) * (1 + (" " in text)) for text in texts)
+
+    if "text" in columns and label_column != "text":
+        return "text"
+    wordy = [
+        name for name in columns if name != label_column and not sounds_like_labels(name) and words(name)
+    ]
+    if not wordy:
+        raise InputError(f"There is no column of text among {listing(list(columns), 30)}. Set text_column.")
+    most = max(map(words, wordy))
+    # A title is named like a text, but not the one that is meant beside a body many times as long.
+    return max(wordy, key=lambda name: (sounds_like_texts(name) and 4 * words(name) > most, words(name)))
+
+
+def _label_column(columns: dict[str, list[Any]], *, wanted: bool) -> str:
+    """One named like labels, in words rather than numbers, or else the one with the fewest kinds of value."""
+    cells = {
+        name: _as_text(name, values)
+        for name, values in columns.items()
+        if not any(isinstance(value, list | dict | bytes) for value in values)
+    }
+    kinds = {name: set(values) for name, values in cells.items()}
+    if named := [name for name in cells if sounds_like_labels(name) and any(kinds[name])]:
+        return max(named, key=lambda name: any(map(_WORDY.search, kinds[name])))
+    few = [
+        name
+        for name, values in cells.items()
+        if all(values) and (wanted or 1 < len(kinds[name]) <= min(len(values) / 2, _MOST_GUESSED_CLASSES))
+    ]
+    if wanted and not few:
+        raise InputError("labelled is set, but no other column has a label in every row.")
+    return min(few, key=lambda name: (len(kinds[name]) == 1, len(kinds[name])), default=NO_LABELS)
+
+
+def _as_text(name: str, values: list[Any]) -> list[str]:
+    """What is missing is blank. pandas turns integers into floats beside it."""
+    texts = []
+    for row, value in enumerate(values, 1):
+        if isinstance(value, list | dict | bytes):
+            raise InputError(
+                f"Row {row} of column {name!r} holds a list, an object or bytes. Choose another column."
+            )
+        if isinstance(value, float):
+            value = None if math.isnan(value) else int(value) if value.is_integer() else value
+        # JSON can spell half of a surrogate pair, which cannot be stored or tokenised.
+        texts.append("" if value is None else str(value).strip().encode(errors="replace").decode())
+    return texts
