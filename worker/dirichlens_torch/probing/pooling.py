@@ -39,9 +39,9 @@ class Pooling:
         """Learn the axes and the padding from any module's call."""
         given = first_tensor(inputs)
         self.axes.observe(module, given, first_tensor(output))
-        padded = isinstance(module, nn.Embedding) and module.padding_idx is not None
-        if padded and self.tokens is None and given is not None and given.ndim == 2:
-            tokens = given != module.padding_idx
+        padding = module.padding_idx if isinstance(module, nn.Embedding) else None
+        if padding is not None and self.tokens is None and given is not None and given.ndim == 2:
+            tokens = given != padding
             self.tokens = tokens if len(tokens) == self.examples else tokens.T
 
     def pool(self, output: Any) -> Tensor:
