@@ -23,14 +23,13 @@ Made = TypeVar("Made")
 
 # Hangul's fillers and the empty Braille cell are letters and symbols to Unicode, but draw nothing.
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
+_UNSEEN = ("Cc", "Cf", "Mn", "Me", "Zs", "Zl", "Zp")
 
 
 def _visible(text: str) -> str:
-    if any(unicodedata.category(each) == "Cc" for each in text):
-        raise ValueError("This cannot hold control characters, such as NUL or a line break")
-    if all(
-        each in _BLANKS or unicodedata.category(each) in ("Cf", "Mn", "Me", "Zs", "Zl", "Zp") for each in text
-    ):
+    if "\0" in text:
+        raise ValueError("This cannot hold a NUL character")
+    if all(each in _BLANKS or unicodedata.category(each) in _UNSEEN for each in text):
         raise ValueError("This needs a character that can be seen")
     return text
 
