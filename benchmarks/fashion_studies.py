@@ -21,19 +21,19 @@ STUDIES = {
         mmd_betas=(1, 4, 30, 50, 100, 200, 500, 1000),
         epochs=4,
         probe_examples=2500,
-        analysis={"sweeps": 200},
+        analysis={"chains": 2, "sweeps": 100, "points": 2000},
     ),
     "cnn": CnnStudy(
         dataset="fashion-mnist",
         train_examples=1536,
         probe_examples=2000,
         conditions=("true", "augmented", "true+dropout", "random"),
-        copies=12,
+        copies=4,
         views=("examples", "neurons"),
         example_copies=1,
         epochs=20,
         batch_size=64,
-        analysis={"sweeps": 200},
+        analysis={"chains": 2, "sweeps": 100, "points": 2000},
     ),
 }
 PANELS = {

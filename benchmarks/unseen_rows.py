@@ -1,7 +1,7 @@
 """What the last 2,000 rows of a file gain over the diagonal Gaussian, from models of its first rows.
 
     pip install zuko
-    python -m benchmarks.unseen_rows ACTIVATIONS.npy [--rows 1000 --rows 4000]
+    python -m benchmarks.unseen_rows ACTIVATIONS.npy [--rows 1000 --rows 4000] [--sweeps 600] [--folds 5]
 
 The peers are tuned on a fifth of the training rows. Times are processor time.
 """
@@ -20,21 +20,20 @@ import dirichlens as dl
 UNSEEN = 2000
 
 
-def learned(train, test):
-    fit = dl.fit(train)
+def learned(train, test, **settings):
+    fit = dl.fit(train, threads=1, **settings)
     return fit.score_samples(test), fit
 
 
-def fixed(train, test):
-    fit = dl.fit(train, prior=dl.Prior(), folds=0)
-    return fit.score_samples(test), fit
+def fixed(train, test, **settings):
+    return learned(train, test, **settings | {"prior": dl.Prior(), "folds": 0})
 
 
 def gaussian_mixture(train, test):
     cut, unit = len(train) * 4 // 5, train.var(axis=0).min()
 
     def fitted(rows, count, ridge):
-        return GaussianMixture(count, reg_covar=ridge * unit, max_iter=30, tol=0.01, random_state=0).fit(rows)
+        return GaussianMixture(count, reg_covar=ridge * unit, max_iter=20, tol=0.01, random_state=0).fit(rows)
 
     counts = [count for count in (2, 4, 8, 16, 32, 64) if len(train) / 1500 <= count <= len(train) / 30]
     count, ridge = max(
@@ -69,14 +68,16 @@ def flow(train, test):
 @click.command()
 @click.argument("activations", type=click.Path(exists=True))
 @click.option("--rows", "counts", multiple=True, type=int, default=(1000, 4000, 23_600))
-def main(activations, counts):
+@click.option("--sweeps", default=600)
+@click.option("--folds", default=5)
+def main(activations, counts, **settings):
     X = np.load(activations).astype(float)
     for count in counts:
         train, test = X[:count], X[-UNSEEN:]
         reference = stats.norm(train.mean(axis=0), train.std(axis=0)).logpdf(test).sum(axis=1)
         for model in (learned, fixed, gaussian_mixture, flow):
             began = time.process_time()
-            scores, about = model(train, test)
+            scores, about = model(train, test, **settings if model in (learned, fixed) else {})
             gain, seconds = np.mean(scores - reference), time.process_time() - began
             print(f"{count} rows, {model.__name__}: {gain:.2f} nats in {seconds:.0f} s; {about}", flush=True)
 
