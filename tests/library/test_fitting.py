@@ -83,6 +83,12 @@ def test_a_run_resumed_after_every_sweep_gives_the_same_bytes(covariance):
     assert run.result(filter(None, draws)).to_bytes() == undisturbed.to_bytes()
 
 
+def test_threads_change_no_draw():
+    rows = blobs(1, 1300, 16)[0]
+    one, two = (dl.fit(rows, threads=count, **SHORT | {"sweeps": 10}) for count in (1, 2))
+    assert one.to_bytes() == two.to_bytes()
+
+
 def test_extending_equals_running_longer():
     settings = SHORT | {"warmup": 20, "draws": 8}
     longer = dl.fit(OVERLAPPING, **settings | {"sweeps": 100})

@@ -1,6 +1,5 @@
 """Cross-validation: a short chain for each fold, which never sees that fold's rows and then scores them."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.fitting.held_out import HeldOut, Split
+from dirichlens.fitting.threads import Mapper
 from dirichlens.measures.entropy import scores
 from dirichlens.measures.one_component import gaussian_and_t
 from dirichlens.mixture.checkpoint import ChainState
@@ -147,12 +147,11 @@ class Folds:
     def sweeps_done(self) -> int:
         return self._folds[0].sampler.sweeps if self._folds else self.sweeps
 
-    def advance(self, until: int, spread: Callable[..., Iterable[None]] = map) -> None:
-        """Take the chains to that sweep. `spread` may map over threads."""
+    def advance(self, until: int, spread: Mapper = map) -> None:
+        """Take the chains to that sweep."""
         if self.sweeps_done < (until := min(until, self.sweeps)):
             gains = self.held_out.gains.copy()
-            with one_thread():
-                list(spread(lambda fold: fold.run(until, gains[_MIXTURE]), self._folds))
+            list(spread(lambda fold: fold.run(until, gains[_MIXTURE]), self._folds))
             self._keep(gains)
 
     def _keep(self, gains: Floats) -> None:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,6 +17,7 @@ from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.recorder import ChainRecord, Recorder
 from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.summary import summarise
+from dirichlens.fitting.threads import mapping
 from dirichlens.fitting.verdict import live_report
 from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
@@ -139,8 +139,7 @@ class Run:
         start, deadline = self.sweeps_done, time.monotonic() + seconds
         records = [ChainRecord() for _ in self._recorders]
         traced = start
-        with one_thread(), ThreadPoolExecutor(threads) as pool:
-            spread = map if threads == 1 else pool.map
+        with mapping(self.prepared.values, threads) as spread:
             while not self.done and (self.sweeps_done == start or time.monotonic() < deadline):
                 began = time.monotonic()
                 sweeps = self._batch(deadline - began)

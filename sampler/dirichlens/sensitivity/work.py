@@ -1,7 +1,6 @@
 """A sensitivity analysis in steps: the folds of one point after another, and no other chains."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.comparison import Scored, difference
 from dirichlens.fitting.folds import TOO_FEW, Folds, fold_groups
 from dirichlens.fitting.held_out import HeldOut
+from dirichlens.fitting.threads import mapping
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared, prepare_for
 from dirichlens.quantities import HELD_OUT
@@ -53,9 +53,9 @@ class SensitivityWork(Work):
             groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
             self._folds = Folds.start(prepared, options, groups, SHARES[place])
         if folds := self._folds:
-            with ThreadPoolExecutor(threads) as pool:
+            with mapping(prepared.values, threads) as spread:
                 while folds.held_out.chains:
-                    folds.advance(folds.sweeps_done + 1, map if threads == 1 else pool.map)
+                    folds.advance(folds.sweeps_done + 1, spread)
                     if time.monotonic() > deadline:
                         break
             self._kept["current"] = folds.held_out
