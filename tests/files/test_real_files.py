@@ -78,9 +78,10 @@ def test_quotes_and_hashes_are_tokens(tmp_path, name, mark, shift):
     assert only(save_lines(tmp_path / name, with_words(tokens, mark))).texts.tolist() == tokens
 
 
-def test_a_quote_far_down_a_vocabulary_swallows_no_rows(tmp_path):
-    words = [f"w{n}" for n in range(3000)]
-    words[2500] = words[2900] = '"'
+@pytest.mark.parametrize("quotes", [{2500, 2900}, {500}, {500, 2900}])
+def test_a_quote_far_down_a_vocabulary_swallows_no_rows(tmp_path, quotes):
+    # The words are long, so that the file is parsed in several blocks.
+    words = ['"' if n in quotes else f"{n:w>500}" for n in range(3000)]
     lines = [f"{word} {n}.5 0.25" for n, word in enumerate(words)]
     found = only(save_lines(tmp_path / "a.txt", lines), np.c_[0.5:3000, [0.25] * 3000])
     assert found.texts.tolist() == words
@@ -290,6 +291,12 @@ def test_a_pandas_table_names_a_format_that_works(tmp_path):
     path = save_hdf5(tmp_path / "a.h5", {"df/table": table}, {"df": {"pandas_type": "frame_table"}})
     with pytest.raises(dl.InputError, match=r"pandas frame.*to_parquet"):
         dl.read(path)
+
+
+def test_a_pandas_table_with_data_columns(tmp_path):
+    arrays = {"df/table": pd.DataFrame(X).to_records(), "df/_i_table/index/bounds": np.zeros((0, 127))}
+    attributes = {"df": {"pandas_type": "frame_table"}, "df/_i_table": {"CLASS": "TINDEX"}}
+    only(save_hdf5(tmp_path / "a.h5", arrays, attributes))
 
 
 @pytest.mark.parametrize("mode", ["r", "a"])

@@ -134,8 +134,8 @@ def test_a_refusal_says_why_and_leaves_nothing(api, store, name, content, fields
     ("setting", "value", "status", "message"),
     [
         ("max_upload_bytes", 1000, 413, "DIRICHLENS_MAX_UPLOAD_BYTES"),
-        ("max_unpacked_bytes", 2**20, 422, "max_unpacked_bytes"),
-        ("max_rows", 100, 422, "max_rows"),
+        ("max_unpacked_bytes", 2**20, 422, "DIRICHLENS_MAX_UNPACKED_BYTES"),
+        ("max_rows", 100, 422, "DIRICHLENS_MAX_ROWS"),
         ("parse_seconds", 0.02, 413, "DIRICHLENS_PARSE_SECONDS"),
         ("parse_memory_bytes", 120 * 2**20, 413, "DIRICHLENS_PARSE_MEMORY_BYTES"),
         ("min_free_bytes", 2**60, 507, "too full"),

@@ -41,9 +41,7 @@ def sort_columns(
 
 def check_ignored(source: InputFile, names: Sequence[str]) -> None:
     if source.alone and (unknown := [name for name in source.options.ignore if name not in names]):
-        raise InputError(
-            f"{source.name} has no column {listing(unknown)} to ignore. It has {listing(names)}."
-        )
+        raise InputError(f"{source.name} has no column {listing(unknown)} to ignore, only {listing(names)}.")
 
 
 def add_columns(

@@ -82,6 +82,8 @@ def _arrays(source: InputFile, items: dict[str, h5py.Dataset | h5py.Group]) -> I
             yield StoredArray(key, item.shape, item.dtype.itemsize, item.dtype.kind == "f", load)
         elif any(name.startswith(f"{source.array_name(key)}/") for name in source.options.layers):
             continue
+        elif attribute(item, "CLASS") == "TINDEX":
+            taken += (f"{key}/",)  # what PyTables searches a table by
         elif attribute(item, "pandas_type").startswith("frame") and (
             frame := pandas_frame(source, key, items)
         ):

@@ -81,7 +81,8 @@ def choose_labels(
 
     length = layer.values.shape[per_column]
     fitting = [fitted for candidate in candidates if (fitted := fitted_to(candidate, length))]
-    best = min(filter(_plausible, fitting), key=lambda found: _rank(found, layer), default=None)
+    fitting = list(filter(_plausible, fitting))
+    best = min(fitting, key=lambda found: _rank(found, layer) if fitting[1:] else (), default=None)
     if best is None:
         meant = next((candidate for candidate in candidates if candidate.meant), None)
         if meant and per_column and fitted_to(meant, len(layer.values)):
@@ -176,10 +177,11 @@ def _clean(values: Array, gaps: Array) -> Array:
     if values.dtype.kind in "iub":
         return values.astype(np.int64)
     # A dict is several times as fast at this as np.unique, which sorts.
-    kinds: dict[object, int] = {}
     filled = np.where(gaps, values[gaps.argmin()], values) if gaps.any() else values
     filled = filled.astype(str) if values.dtype.kind == "f" else filled  # 0.1 in float32 is "0.1"
-    codes: Array = np.array([kinds.setdefault(value, len(kinds)) for value in filled.tolist()])
+    items = filled.tolist()
+    kinds = {kind: code for code, kind in enumerate(dict.fromkeys(items))}
+    codes: Array = np.fromiter(map(kinds.__getitem__, items), np.intp, len(items))
     texts = [kind.decode(errors="replace") if isinstance(kind, bytes) else str(kind) for kind in kinds]
     if all(_INTEGER.fullmatch(text) and float(text).is_integer() for text in texts):
         return np.array([float(text) for text in texts]).astype(np.int64).take(codes)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 
 from dirichlens.arrays import Array
@@ -19,7 +20,7 @@ from dirichlens.readers.source import Entry, InputFile, listing
 from dirichlens.readers.text_rows import DELIMITERS, TextRow, padded, rows_of
 
 # Some rows' numbers, and their cells column by column.
-_Blocks = Iterator[tuple[Array, Array | pa.RecordBatch]]
+_Blocks = Iterator[tuple[Array, Array | dict[int, pa.Array]]]
 # A token's quote that swallowed lines, a quote that Arrow did not see as one, or a comment.
 _ODD_CELL = r'(?s:.*[\r\n\x00].*| +".*|\s*#+\s.*)'
 _REMEDY = "Mend it, or set drop_bad_rows to leave such rows out"
@@ -53,9 +54,9 @@ def _gather(source: InputFile, layout: TableLayout, blocks: _Blocks) -> tuple[Ar
     for numbers, cells in blocks:
         source.budget.check_count(source.name, rows := rows + len(numbers), "rows")
         source.budget.check_bytes(source.name, 8 * (len(values) + numbers.size))
-        values.frombytes(numbers.tobytes())
+        values.frombytes(numbers.ravel().view(np.uint8).data)
         for at, parts in beside.items():
-            parts.append(np.strings.strip(np.asarray(cells[at]).astype("T"), " \t"))
+            parts.append(np.asarray(cells[at]).astype("T"))
     source.budget.allocate(source.name, 8 * len(values))
     columns = {layout.names[at]: np.concatenate(parts) for at, parts in beside.items()}
     return np.frombuffer(values).reshape(rows, len(values) // max(rows, 1)), columns
@@ -72,9 +73,9 @@ def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
     types = {str(at): pa.string() if at in odd else pa.float64() for at in range(width)}
     header = numbers_of(padded([TextRow(0, layout.repeated or [])], width)[0, data], layout.decimal)
     point, quote = "." if layout.decimal == "point" else ",", not layout.promised_rows and '"'
-    size = 2**18 + 2000 * width
+    size = 2**20 + 2000 * width
     reading = ReadOptions(use_threads=False, column_names=list(types), skip_rows=above, block_size=size)
-    parsing = ParseOptions(delimiter=mark, quote_char=quote, newlines_in_values=True)
+    parsing = ParseOptions(delimiter=mark, quote_char=quote)
     converting = ConvertOptions(column_types=types, null_values=[], decimal_point=point)
     with open_csv(source.path, reading, parsing, converting) as reader:
         for batch in filter(len, reader):
@@ -82,7 +83,7 @@ def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
             regular = np.isfinite(numbers).all() and not (numbers == header).all(1).any()
             if not regular or any(matches(batch[at], pattern).any() for at, pattern in odd.items()):
                 raise pa.ArrowInvalid
-            yield numbers, batch
+            yield numbers, {at: pc.ascii_trim(batch[at], " \t") for at in odd}
 
 
 def _any_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
