@@ -136,3 +136,9 @@ def test_classes_share_one_space_after_cleaning():
 )
 def test_the_prior_is_learned_unless_one_was_chosen_or_stored(settings, learned):
     assert dl.FitOptions(**settings).learn_prior is learned
+
+
+def test_rows_on_an_exact_line_get_a_notice():
+    X = noise(200, 2)
+    X[:150, 1] = 2 * X[:150, 0]
+    assert any("exact lines or planes" in notice for notice in dl.fit(X, **BRIEF | {"sweeps": 100}).notices)

@@ -210,3 +210,12 @@ def test_sensitivity_survives_being_resumed():
     assert [(point.dims, point.rows) for point in result.report.points] == [
         (dims, rows) for dims in (2, 1) for rows in (8, 15, 30)
     ]
+
+
+def test_structure_without_any_gap_is_found():
+    """Components overlap everywhere in a cube, and a search for the best partition would merge them."""
+    fit = dl.fit(
+        np.random.default_rng(0).random((700, 3)), chains=1, sweeps=80, warmup=75, points=200, folds=3
+    )
+    truth = 3 * np.log(2 * np.pi * np.e / 12) / 2
+    assert 0.1 < fit.held_out_entropy.low < truth

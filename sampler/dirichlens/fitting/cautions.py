@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.options import FitOptions
 from dirichlens.results.report import Estimate
 
 _WIDE_GAP, _WIDE_SHARE = 0.5, 0.2
 _HEAVY = 0.1
 """A prior that counts as this share of the rows weighs as much as a whole component."""
+_FLAT = 1e-3
 _USUAL_SIZES = (1e-3, 10)
 
 
@@ -22,6 +24,16 @@ def overfitting(fitted: Estimate | None, held_out: Estimate | None) -> float | N
 def on_overfitting(gap: float | None) -> list[str]:
     advice = "That is overfitting: quote the held-out figure. More rows or fewer dimensions narrow the gap."
     return [f"The fitted figure is {gap:.1f} nats above the held-out one. {advice}"] if gap else []
+
+
+def on_flatness(base: BaseMeasure) -> list[str]:
+    """Ties that no single column shows, found by what the prior has learned."""
+    if (thinnest := (base.scale / base.spread).min() / np.sqrt(base.nu)) > _FLAT:
+        return []
+    return [
+        f"Components are as thin as {thinnest:.2%} of the spread: many rows lie on exact lines or planes, "
+        "where the true relative entropy is infinite. The figures hold at that resolution alone."
+    ]
 
 
 def on_prior(options: FitOptions, rows: int, dims: int) -> list[str]:

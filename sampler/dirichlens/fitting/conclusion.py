@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Floats
-from dirichlens.fitting.cautions import on_overfitting, overfitting
+from dirichlens.fitting.cautions import on_flatness, on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.report import counted
@@ -55,6 +55,7 @@ def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
     unfinished = bool(fit._scored and fit._scored.chains)
     gap = None if unfinished else overfitting(final["relative_entropy"], report.held_out_entropy)
     notices = report.notices + on_overfitting(gap)
+    notices += on_flatness(fit._state_of(fit._summary.chain, fit._summary.draw)[2]) * options.learn_prior
     notices += ["The folds had not finished, so the held-out figure may be low."] * unfinished
     final |= {
         "overfitting": gap,

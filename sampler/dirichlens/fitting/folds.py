@@ -25,6 +25,7 @@ TOO_FEW = f"There is no held-out figure: it takes {_FEWEST_ROWS} distinct rows, 
 # The held-out figure settles long before chains mix.
 _SHORTEST_WARMUP, _LONGEST_WARMUP = 16, 75
 _SCORED_EVERY, _SCORED_IN_WARMUP_EVERY = 2, 8
+_MOST_WITHOUT_SEARCH = 12
 _MIXTURE = 3
 
 
@@ -90,7 +91,9 @@ class Folds:
         warmup = int(np.clip(options.warmup_sweeps, _SHORTEST_WARMUP, _LONGEST_WARMUP))
         warmup = held_out.chains[0].warmup if held_out.chains else warmup
         self.sweeps = warmup + _SCORED_EVERY * (warmup // 6)
-        self._options = options.model_copy(update={"warmup": warmup, "sweeps": self.sweeps, "search": True})
+        # Spare components cost a fold next to nothing, since the ladder has the simpler densities anyway.
+        search = not options.learn_prior or self._prepared.projection.dims > _MOST_WITHOUT_SEARCH
+        self._options = options.model_copy(update={"warmup": warmup, "sweeps": self.sweeps, "search": search})
         self._folds = [self._fold(fold, state) for fold, state in enumerate(held_out.chains)]
 
     @classmethod

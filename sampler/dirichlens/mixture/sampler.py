@@ -12,7 +12,7 @@ from dirichlens.mixture.learning import HYPERPRIOR, redraw
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import alpha_prior, draw_alpha
 from dirichlens.mixture.randomness import Purpose, generator
-from dirichlens.mixture.search.schedule import search
+from dirichlens.mixture.search.schedule import search, strength
 from dirichlens.mixture.starts import starting_labels
 from dirichlens.options import FitOptions
 
@@ -20,7 +20,7 @@ _MOST_PROPOSALS = 20
 # In few dimensions, dealing out this many rows costs about what Python spends on a sweep anyway.
 _SPARE_ROWS = 3000
 # The search ends on a peak. The rest of warm-up lets the exact moves come down to typical partitions.
-_SEARCH_SHARE = 0.8
+_SEARCH_SHARE, _WEAK_SEARCH_SHARE, _SHORTEST_SEARCH = 0.8, 0.25, 30
 # A prior learned from a single component would say that there is no other. So it is left as it starts for the
 # first share of warm-up, and kept from tying the components' shapes together until the second.
 _LEARNING_FROM, _LOOSE_UNTIL = 0.15, 0.6
@@ -76,13 +76,14 @@ class Sampler:
         """Advance by one sweep. Past warm-up, every part of it leaves the posterior invariant."""
         clustering, options = self.clustering, self.options
         rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
-        searching = options.search * _SEARCH_SHARE * self.warmup
+        strong = strength(clustering.model.dims, learning=options.learn_prior)
+        longest = options.search * _SEARCH_SHARE * self.warmup
+        shortest = min(longest, max(_WEAK_SEARCH_SHARE * self.warmup, _SHORTEST_SEARCH))
+        searching = strong * longest + (1 - strong) * shortest
         if self.sweeps < searching:
             # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
             alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
-            moves = Moves(
-                search(clustering, alpha, rng, self.sweeps / searching, learning=options.learn_prior)
-            )
+            moves = Moves(search(clustering, alpha, rng, self.sweeps / searching, strong))
         else:
             if self.proposals is None and self.sweeps >= self.warmup:
                 self.proposals = self._affordable_proposals()

@@ -21,14 +21,21 @@ _COOLED_AT = 0.85
 _LEAST_WORK = 8000
 
 
+def strength(dims: int, *, learning: bool) -> float:
+    """How much search, from 0 to 1, chains in these dimensions get.
+
+    In few dimensions the exact moves get about by themselves, and a learned prior preserves the search's
+    mistakes: the shards that heat makes even of noise, and overlapping components that were merged.
+    """
+    return float(np.interp(dims, (8, 24), (0, 1))) if learning else 1.0
+
+
 def search(
-    clustering: Clustering, alpha: float, rng: np.random.Generator, progress: float, *, learning: bool
+    clustering: Clustering, alpha: float, rng: np.random.Generator, progress: float, strength: float
 ) -> int:
     """Make one sweep, `progress` of the way through the search, and return how many rows Gibbs moved."""
     model, heat = clustering.model, max(0.0, 1 - progress / _COOLED_AT)
-    # In few dimensions heated Gibbs sweeps shatter even noise, and a prior learned from shards keeps them.
-    share = float(np.clip((model.dims - 8) / 16, 0, 1)) if learning else 1.0
-    moved = clustering.gibbs(alpha, rng, power=1 - share * heat * (1 - _FIRST_POWER))
+    moved = clustering.gibbs(alpha, rng, power=1 - strength * heat * (1 - _FIRST_POWER))
     # The moves break ties by storage index, which must not depend on whether the chain was resumed.
     clustering.assign(clustering.labels)
     trials = Trials(clustering, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
