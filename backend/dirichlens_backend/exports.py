@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from dirichlens_store import analyses, traces
-from dirichlens_store.errors import Conflict, NotFound
+from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
@@ -16,16 +16,16 @@ TABLE_TYPES = {"csv": "text/csv; charset=utf-8", "parquet": "application/vnd.apa
 _LIVE = "trace"
 
 
-def offered(job: Job) -> list[str]:
+def offered(store: Store, job: Job) -> list[str]:
     """The names of the files that the analysis can give now."""
-    return _files(job, done=job.state == "done")
+    return _files(job, done=analyses.has_result(store, job))
 
 
-def require(job: Job, file: str) -> None:
+def require(store: Store, job: Job, file: str) -> None:
     if file not in (eventual := _files(job, done=True)):
         raise NotFound(f"A {job.kind} analysis has no export {file!r}. It has {', '.join(eventual)}.")
-    if file not in offered(job):
-        raise Conflict(f"This analysis is {job.state}. It has {file} once it is done.")
+    if file not in _files(job, done=False):
+        analyses.require_result(store, job, file)
 
 
 def table(store: Store, job: Job, name: str) -> "pd.DataFrame":

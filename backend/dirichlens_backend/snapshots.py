@@ -68,9 +68,8 @@ def analysis(store: Store, id: str, after: int) -> AnalysisSnapshot:
             )
         )
         records = [ServerSentEvent(event=name, id=str(seq), raw_data=data) for name, seq, data in rows]
-    return AnalysisSnapshot(
-        _event("state", view), records, last, last < job.seq, _end(job.state), job.attempt
-    )
+    end = None if job.concluding and not view.waiting else _end(job.state)
+    return AnalysisSnapshot(_event("state", view), records, last, last < job.seq, end, job.attempt)
 
 
 def experiment(store: Store, id: str, changed: frozenset[str] | None, after: int) -> ExperimentSnapshot:

@@ -17,7 +17,7 @@ from dirichlens_store.kinds import DEFAULT_KIND, kind_named
 from dirichlens_store.kinds.declaration import AnalysisKind
 from dirichlens_store.settings import GIB
 from dirichlens_store.store import Store
-from dirichlens_store.tables import Job, Representation
+from dirichlens_store.tables import ENDED, Artifact, Job, Representation
 
 
 def submit(
@@ -61,12 +61,26 @@ def get(session: Session, id: str, *kinds: AnalysisKind[Any], lock: bool = False
     return job
 
 
+def has_result(store: Store, job: Job) -> bool:
+    """A cancelled analysis may have one too. Until it has concluded, that is the one from its last end."""
+    if job.state != "cancelled":
+        return job.state == "done"
+    with store.read() as session:
+        return session.get(Artifact, (job.id, FIT)) is not None
+
+
+def require_result(store: Store, job: Job, part: str = "its result") -> None:
+    if not has_result(store, job):
+        when = "a worker has measured it" if job.concluding else "it is done"
+        raise Conflict(f"This analysis is {job.state}. It has {part} once {when}.")
+
+
 def result(store: Store, id: str, *kinds: AnalysisKind[Any]) -> Any:
-    """The `Result` of a finished analysis. Callers share it, and must not change it."""
+    """The `Result` of an analysis that has one. Callers share it, and must not change it."""
     with store.read() as session:
         job = get(session, id, *kinds)
-        if job.state != "done":
-            raise Conflict(f"This analysis is {job.state}. Its result exists once it is done.")
+    require_result(store, job)
+    with store.read() as session:
         keys = {artifact.name: artifact.key for artifact in artifacts.of(session, id)}
     if FIT in keys:
         return _opened(store, keys[FIT])
@@ -96,22 +110,29 @@ def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
     for name, value in changes.items():
         nested = isinstance(value, dict) and isinstance(values.get(name), dict)
         values[name] = values[name] | value if nested else value
+    # An extension writes down a warm-up that was left unset. It must not forbid a shorter run.
+    sweeps = changes.get("sweeps")
+    if (
+        "warmup" not in changes
+        and isinstance(sweeps, int)
+        and values.get("warmup")
+        and values["warmup"] >= sweeps
+    ):
+        values["warmup"] = None
     return kind.options.checked(**values)  # type: ignore[no-any-return]
 
 
 def extend(store: Store, session: Session, job: Job, more: int) -> None:
-    """Add `more` units of work to a locked analysis, and queue it if it had stopped."""
+    """Add `more` units of work to a locked analysis: to what it has done if it has ended, else to its aim."""
     declared = kind_named(job.kind)
     if declared.extend is None:
         raise Conflict(f"A {job.kind} analysis cannot be extended.")
     options = declared.options.checked(**job.options)
-    if declared.stops_early and job.state == "done":
+    if job.state in ENDED:
         more -= int(declared.total(options) - job.completed)
     options = declared.extend(options, more)
     job.memory = _admit(store, session, declared, options, job.inputs)
     job.options, job.total = options.model_dump(mode="json"), declared.total(options)
-    # Its worker, if it has one, is running under the old options.
-    jobs.halt(session, job, "paused")
     jobs.reopen(session, job)
 
 

@@ -154,10 +154,13 @@ def pause(session: Session, job: Job) -> None:
 
 
 def cancel(session: Session, job: Job) -> None:
+    """Stop it at once. An analysis that has got anywhere takes one more turn, to make a result of that."""
     if job.state in ("done", "failed"):
         raise Conflict(f"This job is {job.state}, so it cannot be cancelled.")
     if job.state != "cancelled":
         halt(session, job, "cancelled")
+        if job.is_analysis and job.completed:
+            turns.line_up(session, job)
 
 
 def resume(session: Session, job: Job) -> None:
@@ -169,9 +172,9 @@ def resume(session: Session, job: Job) -> None:
 
 
 def reopen(session: Session, job: Job) -> None:
-    job.state, job.error, job.finished_at = "queued", None, None
-    job.crashes, job.not_before = 0, 0
-    session.flush()
+    """Queue a locked job afresh. A worker that still has it is concluding it, or has its old options."""
+    job.crashes, job.not_before, job.finished_at = 0, 0, None
+    halt(session, job, "queued")
     turns.unblock(session, Job.id == job.id)
 
 

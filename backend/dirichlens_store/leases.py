@@ -34,7 +34,8 @@ def claim(
         if job := session.scalar(query.with_for_update(skip_locked=True)):
             time = session.execute(select(now())).scalar_one()
             job.served, job.turn = job.turn or 0, None
-            job.state, job.worker_id, job.lease_until = "running", worker_id, time + settings.lease_seconds
+            job.state = "cancelled" if job.state == "cancelled" else "running"
+            job.worker_id, job.lease_until = worker_id, time + settings.lease_seconds
             job.attempt += 1
             job.started_at, job.stepped_at = job.started_at or time, job.stepped_at or time
             break

@@ -6,9 +6,9 @@ from pydantic import ConfigDict
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from dirichlens_store import workers
+from dirichlens_store import turns, workers
 from dirichlens_store.settings import Settings
-from dirichlens_store.tables import ACTIVE, QUEUES, Job
+from dirichlens_store.tables import QUEUES, Job
 from dirichlens_store.views import ApiModel
 
 
@@ -43,7 +43,7 @@ class Workers(ApiModel):
 
 def queues_and_workers(session: Session, settings: Settings) -> Workers:
     alive = workers.alive(session, settings)
-    tally = select(Job.queue, func.count(), func.count(Job.worker_id)).where(Job.state.in_(ACTIVE))
+    tally = select(Job.queue, func.count(), func.count(Job.worker_id)).where(turns.wanting_workers())
     counts = {
         queue: (active - held, held) for queue, active, held in session.execute(tally.group_by(Job.queue))
     }

@@ -163,6 +163,11 @@ class Job(Base):
         secondary="job_inputs", order_by="JobInput.place", viewonly=True, lazy="selectin"
     )
 
+    @property
+    def concluding(self) -> bool:
+        """Whether it was cancelled, and a worker has yet to make a result of what it had done by then."""
+        return self.state == "cancelled" and (self.turn, self.worker_id) != (None, None)
+
 
 class JobInput(Base):
     __tablename__ = "job_inputs"

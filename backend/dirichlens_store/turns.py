@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Exists, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from dirichlens_store.columns import now
-from dirichlens_store.tables import ENDED, Job, Prerequisite
+from dirichlens_store.tables import ACTIVE, ENDED, Job, Prerequisite
 
 
 def line_up(session: Session, job: Job, *, wake: bool = True) -> None:
@@ -35,6 +35,12 @@ def line_up(session: Session, job: Job, *, wake: bool = True) -> None:
 def ready(queues: Sequence[str], memory: int) -> ColumnElement[bool]:
     """Jobs that a worker with these queues and this much memory could claim now."""
     return Job.queue.in_(queues) & Job.turn.is_not(None) & (Job.not_before <= now()) & (Job.memory <= memory)
+
+
+def wanting_workers() -> ColumnElement[bool]:
+    """Jobs that are active or concluding."""
+    concluding = (Job.state == "cancelled") & (Job.turn.is_not(None) | Job.worker_id.is_not(None))
+    return Job.state.in_(ACTIVE) | concluding
 
 
 def blocked() -> Exists:

@@ -75,6 +75,7 @@ class JobView(ApiModel):
     state: State
     queue: Queue
     stage: str
+    """What it is doing. A cancelled analysis is `measuring` until it has made a result of what it had."""
     completed: float
     """Work done, in the job's own unit: sweeps for a mixture."""
     total: float
@@ -112,6 +113,7 @@ class JobView(ApiModel):
         )
         return {name: getattr(job, name, None) for name in JobView.model_fields} | {
             "progress": 1.0 if job.state == "done" else min(job.completed / (job.total or 1), 1.0),
+            "stage": "measuring" if job.concluding else "" if job.state == "cancelled" else job.stage,
             "seconds_left": left and max(left, 0),
             "waiting": waiting,
         }

@@ -29,7 +29,7 @@ def most_memory(session: Session, settings: Settings, queue: str) -> int:
 
 def obstacle(job: Job, workers: Sequence[Worker]) -> str | None:
     """Why none of these workers will take `job`, if that is so."""
-    if job.state not in ACTIVE or job.worker_id is not None:
+    if not (job.state in ACTIVE or job.concluding) or job.worker_id is not None:
         return None
     offers = [worker.memory for worker in workers if job.queue in worker.queues]
     if not offers:

@@ -1,9 +1,12 @@
 """A mixture through the API is the library's mixture."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
 import dirichlens as dl
+from dirichlens.fitting.work import MixtureWork
 from dirichlens_worker.adapter import Adapter
 from tests.support.inline import drain, runner
 from tests.support.seed import add_representation, blobs
@@ -92,6 +95,70 @@ def test_an_extended_analysis_equals_a_longer_one(api, store, start):
         api, path, dl.fit(X, labels=LABELS, chains=2, sweeps=50, warmup=15, points=200, progress=False)
     )
     assert "MAX_SWEEPS" in api.post(f"{path}/extend", json={"sweeps": 10**6}).json()["detail"]
+
+
+def sweep(api, store, path, until):
+    """Let a worker make one sweep at a time, and stop it there."""
+    worker, advance = runner(store), Adapter.advance
+
+    def watched(adapter, seconds):
+        commit = advance(adapter, 0)
+        if commit.completed == until:
+            worker.stopping.set()
+        return commit
+
+    with mock.patch.object(Adapter, "advance", watched):
+        worker.work()
+    assert api.get(path).json()["completed"] == until
+
+
+def test_a_cancelled_analysis_has_the_result_of_its_sweeps_and_is_extended_from_them(api, store, start):
+    options = {"chains": 2, "warmup": 10, "points": 200, "folds": 0}
+    path = start(sweeps=100, **options)
+    sweep(api, store, path, until=25)
+    cancelled = api.post(f"{path}/cancel").json()
+    assert (cancelled["state"], cancelled["stage"]) == ("cancelled", "measuring")
+    assert "No worker serves" in cancelled["waiting"]
+    assert "once a worker has measured it" in api.get(f"{path}/assignments").json()["detail"]
+    drain(store)
+    fit, cancelled = dl.fit(X, labels=LABELS, sweeps=25, progress=False, **options), api.get(path).json()
+    assert (cancelled["state"], cancelled["stage"], cancelled["waiting"]) == ("cancelled", "", None)
+    assert cancelled["relative_entropy"]["mean"] == fit.relative_entropy.mean
+    assert "ended at sweep 25 of 100." in cancelled["notices"][-1]
+    assert api.get(f"{path}/assignments").json()["components"] == fit.labels.tolist()
+    assert "fit.npz" in api.get(f"{path}/export").json()["files"]
+
+    assert api.post(f"{path}/extend", json={"sweeps": 5}).json()["total"] == 30
+    drain(store)
+    assert_same(api, path, dl.fit(X, labels=LABELS, sweeps=30, progress=False, **options))
+
+
+def test_a_cancelled_extension_is_never_without_a_result(api, store, start):
+    path = start(chains=2, sweeps=20)
+    drain(store)
+    finished = api.get(f"{path}/export/fit.npz").content
+    api.post(f"{path}/extend", json={"sweeps": 1000})
+    sweep(api, store, path, until=24)
+    api.post(f"{path}/cancel")
+    assert api.get(f"{path}/export/fit.npz").content == finished
+    drain(store)
+    assert dl.Fit.from_bytes(api.get(f"{path}/export/fit.npz").content).report.sweeps == 24
+
+
+def test_resuming_overtakes_the_worker_that_concludes_a_cancelled_analysis(api, store, start, monkeypatch):
+    path, cut_short = start(chains=2, sweeps=20), MixtureWork.cut_short
+    sweep(api, store, path, until=12)
+    api.post(f"{path}/cancel")
+
+    def resumed_meanwhile(*given):
+        if api.get(path).json()["state"] == "cancelled":
+            api.post(f"{path}/resume").raise_for_status()
+        return cut_short(*given)
+
+    monkeypatch.setattr(MixtureWork, "cut_short", resumed_meanwhile)
+    drain(store)
+    monkeypatch.undo()
+    assert_same(api, path, dl.fit(X, labels=LABELS, chains=2, sweeps=20, points=200, progress=False))
 
 
 def test_a_run_stops_when_stable_and_is_extended_from_there(api, store, start):

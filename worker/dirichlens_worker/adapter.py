@@ -57,7 +57,10 @@ class Adapter:
         self._report_due = 0.0
 
     def advance(self, seconds: float) -> Commit:
-        return self._commit(self._work.advance(seconds, self._job.threads))
+        if not self._job.cancelled:
+            return self._commit(self._work.advance(seconds, self._job.threads))
+        result = self._work.cut_short(self._job.threads)
+        return Commit(done=True) if result is None else self._commit(Step(result=result))
 
     def _commit(self, step: Step) -> Commit:
         files = dict(step.files)

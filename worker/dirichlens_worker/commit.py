@@ -115,7 +115,7 @@ def _record(session: Session, job: Job, step: Commit, seconds: float) -> None:
         job.summary = {**job.summary, **more}
     if step.done:
         job.stage = ""
-        jobs.halt(session, job, "done")
+        jobs.halt(session, job, "cancelled" if job.concluding else "done")
 
 
 def _update_rate(job: Job, completed: float, clock: float) -> None:

@@ -108,7 +108,7 @@ class Runner:
         with Committer(self.store, lease) as committer:
             while True:
                 self._limit(view.threads)
-                loaded.context.threads = view.threads
+                loaded.context.threads, loaded.context.cancelled = view.threads, job.concluding
                 step = loaded.work.advance(timer.step_seconds)
                 worked = time.monotonic()
                 timer.note_commit(committer.record(step, worked - began))

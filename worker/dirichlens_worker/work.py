@@ -25,6 +25,8 @@ class Context:
     store: Store
     threads: int = 1
     """The cores that are this job's. The number can change between steps."""
+    cancelled: bool = False
+    """If so, the next step is the last, and only makes a result of the work so far."""
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ def resume_analysis(store: StoreDep, id: str) -> AnalysisView:
 
 @router.post("/analyses/{id}/cancel")
 def cancel_analysis(store: StoreDep, id: str) -> AnalysisView:
-    """Stop it. What it has sampled stays."""
+    """Stop it. A worker then makes a result of what it has sampled, and it can still be resumed."""
     return _steer(store, id, jobs.cancel)
 
 
@@ -172,7 +172,10 @@ def _steer(store: Store, id: str, act: Callable[[Session, Job], None]) -> Analys
 
 @router.post("/analyses/{id}/extend", status_code=202)
 def extend_analysis(store: StoreDep, once: Once, id: str, body: Extension) -> AnalysisView:
-    """Let the same chains run for longer. The warm-up stays as it was."""
+    """Let the same chains run for longer. The warm-up stays as it was.
+
+    The sweeps are added to those done if the analysis has ended, and otherwise to those that it was to make.
+    """
 
     def extend() -> AnalysisView:
         job = analyses.get(session, id, lock=True)

@@ -42,9 +42,10 @@ def _scratch(store: StoreDep) -> Iterator[Path]:
 
 @router.get("/analyses/{id}/export")
 def list_analysis_exports(store: StoreDep, id: str) -> Exports:
-    """The files that an analysis can give now. They depend on its kind, and most need it to be done."""
+    """The files that an analysis can give now. They depend on its kind, and most need its result."""
     with store.read() as session:
-        return Exports(files=exports.offered(analyses.get(session, id)))
+        job = analyses.get(session, id)
+    return Exports(files=exports.offered(store, job))
 
 
 @router.get("/analyses/{id}/export/{file}", response_class=Response, responses=_ANY_FILE)
@@ -52,8 +53,8 @@ def export_analysis(store: StoreDep, id: str, file: str) -> Response:
     """A table, such as `trace.csv` or `assignments.parquet`, or `fit.npz`, which `dirichlens.load` opens."""
     with store.read() as session:
         job = analyses.get(session, id)
-        exports.require(job, file)
         stored = session.get(Artifact, (id, FIT))
+    exports.require(store, job, file)
     if file == exports.FIT_FILE:
         sent: dict[str, Any] = {"media_type": artifacts.BINARY, "headers": saved_as(job.name, file)}
         if stored is None:

@@ -43,7 +43,9 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         representation=job.inputs[0],
         inputs=job.inputs,
         kind=kind,
-        exports=[(file, _download(file)) for file in exports.offered(job) if not file.endswith(".parquet")],
+        exports=[
+            (file, _download(file)) for file in exports.offered(store, job) if not file.endswith(".parquet")
+        ],
         snippets=snippets.for_analysis(server_address(request), id, analysis.representation_ids, options),
     )
 
@@ -55,4 +57,5 @@ def panel(store: StoreDep, id: str, number: int) -> Response:
         job = analyses.get(session, id)
     if number not in range(len(panels := kind_named(job.kind).panels)):
         raise NotFound(f"A {job.kind} analysis has no figure {number}.")
-    return figure_response(panels[number].draw(analyses.result(store, id)) if job.state == "done" else None)
+    ready = analyses.has_result(store, job)
+    return figure_response(panels[number].draw(analyses.result(store, id)) if ready else None)

@@ -10,9 +10,9 @@ from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages._paging import PageNumber, Pages, paged
 from dirichlens_backend.pages._queue import moment, obstacles
 from dirichlens_backend.pages.rendering import render
-from dirichlens_store import experiments, workers
+from dirichlens_store import experiments, turns, workers
 from dirichlens_store.queues import queues_and_workers
-from dirichlens_store.tables import ACTIVE, Job
+from dirichlens_store.tables import Job
 from dirichlens_store.views import JobView
 
 router = APIRouter()
@@ -66,10 +66,12 @@ def workers_page(request: Request, store: StoreDep, page: PageNumber = 1) -> HTM
     with store.read() as session:
         alive = workers.alive(session, store.settings)
         query = (
-            select(Job).where(Job.state.in_(ACTIVE)).order_by(Job.worker_id.is_(None), Job.created_at, Job.id)
+            select(Job)
+            .where(turns.wanting_workers())
+            .order_by(Job.worker_id.is_(None), Job.created_at, Job.id)
         )
         jobs, pages = paged(session, query, page, _PAGE)
-        holders = select(Job.id, Job.worker_id).where(Job.state.in_(ACTIVE), Job.worker_id.is_not(None))
+        holders = select(Job.id, Job.worker_id).where(Job.worker_id.is_not(None))
         return render(
             request,
             "workers.html",

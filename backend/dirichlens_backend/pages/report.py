@@ -65,7 +65,7 @@ def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
 
 
 def _analysis_panels(store: Store, job: Job) -> list[DrawnPanel]:
-    if job.state != "done" or not (declared := kind_named(job.kind).panels):
+    if not analyses.has_result(store, job) or not (declared := kind_named(job.kind).panels):
         return []
     result = analyses.result(store, job.id)
     drawn = ((title, explanation, draw(result)) for title, explanation, draw in declared)

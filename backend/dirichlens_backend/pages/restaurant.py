@@ -131,5 +131,5 @@ def sizes_plot(chain: Chain, sweep: Sweep = _NEWEST, table: int | None = None) -
 
 @router.get("/coassignment")
 def coassignment_plot(chain: Chain) -> Response:
-    done = chain.job.state == "done"
-    return figure_response(coassignment_figure(mixture.fit(chain.store, chain.job.id)) if done else None)
+    ready = analyses.has_result(chain.store, chain.job)
+    return figure_response(coassignment_figure(mixture.fit(chain.store, chain.job.id)) if ready else None)

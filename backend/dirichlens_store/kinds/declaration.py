@@ -62,8 +62,6 @@ class AnalysisKind(Generic[KindOptions]):
     total: Callable[[KindOptions], float]
     extend: Callable[[KindOptions, int], KindOptions] | None = None
     """The options for that much more work, if it can go on from its last checkpoint."""
-    stops_early: bool = False
-    """Whether it can be done short of its total, in which case an extension counts from where it stopped."""
     tracing: Tracing[KindOptions] | None = None
 
     tables: Sequence[str]

@@ -95,7 +95,6 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
     unit="sweep",
     total=lambda options: options.sweeps,
     extend=_extend,
-    stops_early=True,
     tracing=Tracing(
         record=TRACE,
         names=TRACES,

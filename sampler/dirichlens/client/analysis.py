@@ -1,6 +1,7 @@
 """An analysis on a server."""
 
 import tempfile
+import time
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -71,6 +72,13 @@ class Analysis(Handle):
         """Draw `n` rows from the posterior predictive; with `restore`, in the original columns."""
         body = {"count": n, "seed": seed, "restore": restore}
         return np.array(self._connection.post(f"{self._path}/samples", body)["rows"], np.float64)
+
+    def cancel(self) -> Self:
+        """Stop it, and wait while a worker makes a result of what it has sampled."""
+        super().cancel()
+        while (info := self.info)["state"] == "cancelled" and info["stage"] and not info["waiting"]:
+            time.sleep(0.1)
+        return self
 
     def extend(self, sweeps: int) -> Self:
         """Let it run for this many more sweeps, or steps."""

@@ -85,7 +85,8 @@ export class Page {
 
   /** @param {string} [state] */
   changed(state) {
-    if (state && state !== this.state) {
+    // A cancelled analysis gets its result a moment later.
+    if (state && (state !== this.state || state === "cancelled")) {
       this.state = document.body.dataset.state = state;
       for (const listener of this.#onState) listener(state);
     }
