@@ -108,7 +108,7 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
     runs: Counter[tuple[Any, ...]] = Counter()
     for *place, written, total, count in session.execute(query):
         variant = _variant(written)
-        totals[*place][variant] += total
+        totals[*place][variant] += total or 0
         runs[*place, variant] += count
         runs[place[0], variant] += count
 

@@ -11,7 +11,7 @@ _EFFORT |= {"tolerance", "stop_when_stable", "restarts", "steps", "folds"}
 
 def deciding(options: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The settings that repeated runs must share. Nested ones are named as in "prior.kappa"."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in options.items():
         if isinstance(value, Mapping):
             found |= deciding(value, f"{prefix}{name}.")

@@ -3,13 +3,12 @@
 from typing import Any
 
 import plotly.graph_objects as go
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.figures.curve_data import in_order
 from dirichlens.figures.training import Training, draw_training
 from dirichlens_store.networks import Network, networks
-from dirichlens_store.tables import Dataset, Experiment, Job
+from dirichlens_store.tables import Dataset, Experiment
 
 # A study lists one copy of every network first, so these stand for all its conditions.
 _DRAWN = 100
@@ -32,11 +31,8 @@ def settings(session: Session, experiment: Experiment) -> dict[str, Any]:
     """Those of its study, where an upload stands under its name in place of the data set that it replaced."""
     spec = dict(experiment.spec or {})
     if id := spec.pop("dataset_id", None):
-        first = session.scalar(
-            select(Job.options).filter_by(experiment_id=experiment.id).order_by(Job.created_at).limit(1)
-        )
         upload = session.get(Dataset, id)
-        name = upload.name if upload else (first or {}).get("upload", "an upload that has been removed")
+        name = upload.name if upload else "an upload that is no longer here"
         spec = {"dataset": name} | {key: value for key, value in spec.items() if key != "dataset"}
     return spec
 

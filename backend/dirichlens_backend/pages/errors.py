@@ -12,12 +12,10 @@ async def explain(request: Request, error: Exception) -> Response:
     response = await problems.explain(request, error)
     problem = Problem.model_validate_json(bytes(response.body))
     if "Dirichlens-Page" in request.headers:
-        errors = [
-            _for_a_form(each) for each in problem.errors or [FieldError(field="", message=problem.detail)]
-        ]
-        return problems.problem(
-            problem.status, reworded(problem.detail.removeprefix("body: ")), errors=errors
-        )
+        # These two stand in place of a field, before a rule across several.
+        detail = problem.detail.removeprefix("body: ").removeprefix("settings: ")
+        errors = [_for_a_form(each) for each in problem.errors or [FieldError(field="", message=detail)]]
+        return problems.problem(problem.status, reworded(detail), errors=errors)
     api = request.url.path.removeprefix(prefix(request)).startswith("/api/")
     if api or "text/html" not in request.headers.get("Accept", ""):
         return response

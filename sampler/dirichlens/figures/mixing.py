@@ -59,7 +59,7 @@ def draw_ranks(draws: NDArray[np.float64], name: str) -> go.Figure:
             marker={"color": translucent(series_color(chain), 0.85), "line": {"width": 0}},
             customdata=share,
             hovertemplate="%{customdata:.1%} of its draws",
-            meta={"columns": {"share of the chain's draws": share.tolist()}},
+            meta={"y": share.tolist()},
         )
         for chain, (share, base) in enumerate(zip(shares, bases, strict=True))
     ]
@@ -73,6 +73,7 @@ def draw_ranks(draws: NDArray[np.float64], name: str) -> go.Figure:
             "showgrid": False,
         },
         shapes=[level | {"y0": base + height / bins, "y1": base + height / bins} for base in bases],
+        meta={"headers": {"y": "Share of the chain's draws"}},
         barmode="overlay",
         bargap=0.12,
         showlegend=False,

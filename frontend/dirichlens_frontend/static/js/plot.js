@@ -53,9 +53,10 @@ const seriesOf = (trace) => trace.legendgroup ?? trace.name;
 /** Plotly cuts off a legend entry that is wider than the figure. @param {string} name @param {number} width */
 function wrapped(name, width) {
   const most = Math.floor((width - LEGEND_INSET) / LETTER_WIDTH);
+  if (most < 1 || name.length <= most) return name;
   // An entity is one letter.
   const line = new RegExp(`(?:&\\w+;|.){1,${most}}(?: |$)|(?:&\\w+;|.){${most}}`, "gu");
-  return name.length > most && most > 0 ? name.match(line)?.join("<br>") : name;
+  return name.match(line)?.join("<br>");
 }
 
 /** Whether a range lies wholly beside a figure's points. @param {Figure} figure @param {string} axis @param {number[]} range */
