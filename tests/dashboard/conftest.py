@@ -2,6 +2,23 @@ import pytest
 
 from tests.dashboard.watching import start
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="module")
+def unserved(tmp_path_factory):
+    """A server without workers, whose jobs advance only when a test calls `drain`."""
+    with Server(tmp_path_factory.mktemp("unserved") / "data", workers=0) as server:
+        yield server
+
+
+@pytest.fixture
+def idle(unserved):
+    """The same, with nothing left in it by earlier tests."""
+    for kind in ("experiments", "datasets"):
+        for item in unserved.client.get(f"/api/v1/{kind}?limit=100").raise_for_status().json()["items"]:
+            unserved.client.delete(f"/api/v1/{kind}/{item['id']}").raise_for_status()
+    return unserved
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ from dirichlens.figures.mixing import autocorrelation, draw_autocorrelation, ran
 from dirichlens.figures.style import PALETTE, as_json
 from dirichlens.figures.thinning import extremes
 from dirichlens.figures.traces import move_rates
+from dirichlens.figures.training import Training, draw_training
+from dirichlens.repeats import deciding
 from tests.support.seed import blobs
 
 
@@ -96,6 +98,25 @@ def test_runs_in_other_dimensions_are_not_pooled():
     assert "Layer 1 is modelled in 7 dimensions, and the rest in 8." in cautions(layers, "layer")[0]
 
 
+def test_runs_with_other_settings_are_not_pooled_but_those_with_other_seeds_are():
+    asked = [{"latent_dims": 6, "seed": 0}, {"latent_dims": 6, "seed": 1, "steps": 9}, {"latent_dims": 1}]
+    readings = [Reading("a", 1, 1.0, 0, 2, "stable", settings=deciding(options)) for options in asked]
+    assert {name: len(knot.runs) for name, [knot] in gather(readings).items()} == {
+        "a (latent dimensions 6)": 2,
+        "a (latent dimensions 1)": 1,
+    }
+    assert "settings (latent dimensions)" in cautions(readings, "layer")[0]
+
+
+def test_a_penalty_that_dips_below_zero_is_one_unbroken_line():
+    penalties = [30.0, 0.01, -0.002, 0.0]
+    drawn = draw_training([Training("n", "MMD", {"epoch": [1, 2, 3, 4], "penalty": penalties})], "penalty")
+    [line], axis = drawn.data, drawn.layout.yaxis
+    assert np.argsort(line.y).tolist() == np.argsort(penalties).tolist()
+    assert line.meta["y"] == penalties
+    assert [line.y[1], line.y[3]] == [axis.tickvals[axis.ticktext.index(tick)] for tick in ("0.01", "0")]
+
+
 def test_a_condition_keeps_its_colour_before_the_others_arrive():
     order = in_order(["random labels", "true labels"])
     *_, line = draw_curves(
@@ -122,6 +143,10 @@ def test_a_fits_figures_show_its_numbers(fit):
     assert 0.99 <= sum(prior.y) <= 1
     curve = dl.figures.curve_figure({"a": [fit, fit]}, "total_correlation", positions=[3, 7]).data[-1]
     assert (curve.x, curve.y) == ((3, 7), (fit.total_correlation.mean,) * 2)
+    assert dl.figures.curve_figure({"a": {"conv": fit, "head": fit}}).layout.xaxis.ticktext == (
+        "conv",
+        "head",
+    )
 
 
 @pytest.mark.parametrize("name", ["trace", "rank", "autocorrelation", "components", "moves"])

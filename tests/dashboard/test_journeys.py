@@ -11,31 +11,12 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.dashboard.watching import lines, plot, saved, start, visit, wait_for
+from tests.dashboard.watching import field, fill, lines, plot, refused, saved, start, visit, wait_for
 from tests.support.browser import accessibility_problems
 from tests.support.seed import blobs
 
 MARKUP = '=<img src=x onerror="alert(1)"><b>&amp;</b></script>'
 SHORTENED = MARKUP[:15] + "…"
-
-
-def refused(page):
-    """Chromium logs the one refusal that the test asked for."""
-    [fault] = page.faults
-    assert "422" in fault
-    page.faults.clear()
-
-
-def field(page, name):
-    return page.locator(f"[data-field='{name}']")
-
-
-def fill(page, **values):
-    for name, value in values.items():
-        control = field(page, name.replace("__", ".")).locator("input")
-        if not control.is_visible():
-            page.locator("details", has=control).locator("summary").click()
-        control.fill(str(value))
 
 
 def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
@@ -141,7 +122,7 @@ def test_a_study_from_its_form_on_the_users_own_images(page, server, tmp_path):
             with archive.open(f"class{index % 2}/{index}.png", "w") as file:
                 Image.fromarray(random.integers(256, size=(8, 8), dtype=np.uint8)).save(file, "PNG")
     visit(page, f"{server.url}/new/vae")
-    page.get_by_text("Your own images").first.click()
+    page.locator(".own summary").click()
     page.locator("#own-file").set_input_files(tmp_path / "noise.zip")
     expect(field(page, "dataset_id").locator("li:has(:checked)")).to_contain_text("noise")
     fill(

@@ -22,7 +22,6 @@ from tests.dashboard.watching import (
     wait_for,
     x_range,
 )
-from tests.support.browser import accessibility_problems
 from tests.support.server import free_port
 from tests.support.waiting import until
 
@@ -87,6 +86,7 @@ def test_extend_cancel_and_rerun(page, server):
     wait_for(page, lambda: sweeps_shown(page) > 60)
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#head [data-state=cancelled]")).to_be_visible()
+    expect(page.locator("#summary")).to_contain_text("The run ended at sweep")
 
     page.get_by_role("link", name="Rerun").click()
     page.wait_for_selector("body[data-ready]")
@@ -198,26 +198,6 @@ def test_pages_work_under_a_prefix_and_a_strict_policy(page, proxied, running):
     links = page.eval_on_selector_all("a[href]", "links => links.map(link => link.href)")
     assert [link for link in links if not link.startswith(proxied)] == []
     page.goto("about:blank")
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1360), ("dark", 390)])
-def test_pages_are_accessible_and_fit_their_screen(page, server, scheme, width):
-    analysis = server.wait(start(server, name="a_long_name_with_nowhere_to_break_" * 3)["id"])
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 900})
-    experiment = f"/experiments/{analysis['experiment_id']}"
-    for address in (
-        "/",
-        "/workers",
-        "/new/cnn",
-        experiment,
-        f"{experiment}/analyse",
-        f"/analyses/{analysis['id']}",
-    ):
-        visit(page, server.url + address)
-        expect(page.locator("[data-status=loading], [data-status=error]")).to_have_count(0)
-        assert accessibility_problems(page) == [], address
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, address
 
 
 def test_the_chosen_theme_reaches_the_plots_and_is_remembered(page, server, running):

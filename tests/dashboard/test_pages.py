@@ -77,6 +77,14 @@ def test_a_job_that_no_worker_can_take_says_so_everywhere(api, store):
         assert "No worker serves the cpu queue" in words(api.get(address)), address
 
 
+def test_no_time_left_is_given_for_work_that_no_worker_can_take(api, store):
+    analysis = submit(api, store)
+    drain(store)
+    api.post(f"/api/v1/analyses/{analysis['id']}/extend", json={"sweeps": 10_000}).raise_for_status()
+    for address in ("/", f"/experiments/{analysis['experiment_id']}"):
+        assert " left" not in words(api.get(address)), address
+
+
 def test_figures_are_empty_before_the_first_sweep(api, store):
     analysis = submit(api, store)
     for figure in ("trace/alpha", "ranks", "autocorrelation", "count", "moves"):

@@ -1,4 +1,7 @@
-"""Starting analyses, and reading what a page has drawn."""
+"""Starting analyses, filling in forms, and reading what a page has drawn."""
+
+import csv
+import io
 
 from tests.support.seed import add_representation, blobs
 
@@ -21,6 +24,25 @@ def start(server, *, name="layer", rows=90, columns=3, labels=None, place=None, 
 def visit(page, address):
     page.goto(address)
     page.wait_for_selector("body[data-ready]")
+
+
+def refused(page):
+    """Chromium logs the one refusal that the test asked for."""
+    [fault] = page.faults
+    assert "422" in fault
+    page.faults.clear()
+
+
+def field(page, name):
+    return page.locator(f"[data-field='{name}']")
+
+
+def fill(page, **values):
+    for name, value in values.items():
+        control = field(page, name.replace("__", ".")).locator("input")
+        if not control.is_visible():
+            page.locator("details", has=control).locator("summary").click()
+        control.fill(str(value))
 
 
 def plot(page, name):
@@ -78,3 +100,7 @@ def saved(page, name, format):
     with page.expect_download() as download:
         card.get_by_role("button", name=f"Save as {format}").click()
     return download.value.path().read_bytes()
+
+
+def rows_of(page, name):
+    return list(csv.DictReader(io.StringIO(saved(page, name, "CSV").decode())))

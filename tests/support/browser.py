@@ -22,12 +22,26 @@ QUIET = [
 ]
 
 
+def chromium_path():
+    """The browser that CHROMIUM names, else the one on PATH. With None, Playwright takes its own."""
+    return os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+
+
 @contextlib.contextmanager
 def chromium(*flags):
-    """The browser that CHROMIUM names, else the one on PATH, else Playwright's own."""
-    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=[*QUIET, *flags])
+        launched = playwright.chromium.launch(executable_path=chromium_path(), args=[*QUIET, *flags])
+        try:
+            yield launched
+        finally:
+            launched.close()
+
+
+@contextlib.contextmanager
+def firefox(path):
+    """A stock Firefox, such as Debian's, which Playwright drives through WebDriver BiDi."""
+    with sync_playwright() as playwright:
+        launched = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
         try:
             yield launched
         finally:
@@ -54,8 +68,9 @@ def record_faults(context):
 
 @pytest.fixture(scope="module")
 def browser():
+    """Chromium, or the Firefox that FIREFOX names."""
     expect.set_options(timeout=PATIENCE_MS)
-    with chromium() as launched:
+    with firefox(os.environ["FIREFOX"]) if "FIREFOX" in os.environ else chromium() as launched:
         yield launched
 
 
