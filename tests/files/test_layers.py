@@ -195,3 +195,14 @@ def test_the_neuron_view(read_npz):
 def test_an_unknown_option_is_refused(read_npz):
     with pytest.raises(dl.InputError, match="poool"):
         read_npz({"a": X}, poool="flatten")
+
+
+def test_a_layers_name_chooses_it_in_each_of_several_files(tmp_path):
+    values = np.random.default_rng(0).normal(size=(2, 2, 30, 3)).astype(np.float32)
+    for run, (fc1, fc2) in zip("ab", values, strict=True):
+        np.savez(tmp_path / f"{run}.npz", fc1=fc1, fc2=fc2)
+    found = dl.read(tmp_path, layers=["fc2", "b/fc1"])
+    assert [layer.name for layer in found] == ["a/fc2", "b/fc2", "b/fc1"]
+    np.testing.assert_array_equal([layer.values for layer in found], values[[0, 1, 1], [1, 1, 0]])
+    with pytest.raises(dl.InputError, match="no array 'fc3'"):
+        dl.read(tmp_path, layers=["fc2", "fc3"])

@@ -112,7 +112,12 @@ def read_files(
             raise InputError(f"No permission to read {error.filename}.") from error
     found = [entry.name for entry in contents.entries] + budget.passed_over
     if unknown := [name for name in options.layers if name not in found]:
-        raise InputError(f"There is no array {listing(unknown)} in {what}, only {listing(found, 20)}.")
+        # Among several files an array's name starts with its file's. A bare name means it in each of them.
+        meant = {name: [each for each in found if each.partition("/")[2] == name] for name in unknown}
+        if unknown := [name for name in unknown if not meant[name]]:
+            raise InputError(f"There is no array {listing(unknown)} in {what}, only {listing(found, 20)}.")
+        layers = tuple(each for name in options.layers for each in meant.get(name, [name]))
+        return read_files(files, labels_file, options.model_copy(update={"layers": layers}), limits, notices)
     if not contents.entries:
         raise InputError(" ".join([f"There is no array of numbers in {what}.", *contents.notices]))
     whole = options.layers or options.lists == "layers"
