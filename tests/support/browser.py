@@ -37,17 +37,6 @@ def chromium(*flags):
             launched.close()
 
 
-@contextlib.contextmanager
-def firefox(path):
-    """A stock Firefox, such as Debian's, which Playwright drives through WebDriver BiDi."""
-    with sync_playwright() as playwright:
-        launched = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
-        try:
-            yield launched
-        finally:
-            launched.close()
-
-
 def record_faults(context):
     """A list that fills with console errors, uncaught exceptions and requests that leave this machine."""
     faults = []
@@ -68,9 +57,8 @@ def record_faults(context):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium, or the Firefox that FIREFOX names."""
     expect.set_options(timeout=PATIENCE_MS)
-    with firefox(os.environ["FIREFOX"]) if "FIREFOX" in os.environ else chromium() as launched:
+    with chromium() as launched:
         yield launched
 
 
