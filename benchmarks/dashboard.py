@@ -3,10 +3,11 @@
 live    the delay from a sweep being sampled to its being painted, on DATA (by default digits-30)
 long    the time to draw four chains of 100,000 sweeps
 list    the time for the list of experiments, with 10,000 analyses stored
-memory  a running analysis's page over ten minutes
+memory  a running analysis's page over ten minutes, in a driven browser and in a plain one
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -19,9 +20,9 @@ import psutil
 from sklearn.datasets import load_digits
 
 from benchmarks.dashboard_data import store_long_analysis, store_many_analyses
-from tests.support.browser import chromium
+from tests.support.browser import QUIET, chromium, chromium_path
 from tests.support.seed import add_representation
-from tests.support.server import Server
+from tests.support.server import Server, free_port
 from tests.support.waiting import until
 
 # An ordinary worker that also writes down when it samples.
@@ -137,32 +138,56 @@ def listing(folder, options):
                 print(f"{experiments} x {address}: median {median:.0f} ms, 95% {high:.0f} ms")
 
 
+@contextmanager
+def unwatched_browser(folder, address):
+    """Chromium as a user has it: nothing is attached to its debugging port until the end."""
+    port = free_port()
+    flags = ["--headless", "--window-size=1360,900", f"--remote-debugging-port={port}", *QUIET]
+    flags += [f"--user-data-dir={folder / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    with psutil.Popen([chromium_path(), *flags, address], stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process, f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def renderer_megabytes(processes):
+    renderers = [each for each in processes if "--type=renderer" in " ".join(each.cmdline())]
+    return max(renderers, key=lambda each: each.cpu_times().user).memory_info().rss / 1e6
+
+
 def memory(folder, options):
+    """The same page in two browsers, since one that a tool drives keeps every response for that tool."""
     with Server(folder / "data") as server, new_page() as page:
-        page.goto(start_sampling(server, options.data))
-        page.locator("#plot-components[data-sweep]").evaluate("plot => plot.scrollIntoView({block: 'end'})")
+        address = start_sampling(server, options.data) + "#plot-components"
+        fetched = []
+        page.on("response", lambda response: fetched.append(int(response.headers.get("content-length", 0))))
+        page.goto(address)
         tools = page.context.new_cdp_session(page)
         tools.send("Performance.enable")
-        seconds, began = options.seconds or 600, time.monotonic()
-        print("seconds  sweeps  script heap (MB)  nodes  listeners  renderer (MB)")
-        for _ in range(10):
-            page.wait_for_timeout(100 * seconds)
-            tools.send("HeapProfiler.collectGarbage")
-            found = {
-                metric["name"]: metric["value"] for metric in tools.send("Performance.getMetrics")["metrics"]
-            }
-            renderers = [
-                child
-                for child in psutil.Process().children(True)
-                if "--type=renderer" in " ".join(child.cmdline())
-            ]
+        with unwatched_browser(folder, address) as (plain, debugger):
+            seconds, began = options.seconds or 600, time.monotonic()
+            print("seconds  sweeps  script heap  nodes  listeners  fetched  driven renderer  plain one (MB)")
+            for _ in range(10):
+                page.wait_for_timeout(100 * seconds)
+                tools.send("HeapProfiler.collectGarbage")
+                found = {
+                    each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]
+                }
+                of_plain = set(plain.children(True))
+                print(
+                    f"{time.monotonic() - began:7.0f}",
+                    page.get_attribute("#plot-components", "data-sweep").rjust(7),
+                    f"{found['JSHeapUsedSize'] / 1e6:12.1f}",
+                    f"{found['Nodes']:6.0f} {found['JSEventListeners']:10.0f} {sum(fetched) / 1e6:8.0f}",
+                    f"{renderer_megabytes(set(psutil.Process().children(True)) - of_plain):16.0f}",
+                    f"{renderer_megabytes(of_plain):10.0f}",
+                    flush=True,
+                )
+            [shown] = page.context.browser.browser_type.connect_over_cdp(debugger).contexts[0].pages
             print(
-                f"{time.monotonic() - began:7.0f}",
-                page.get_attribute("#plot-components", "data-sweep").rjust(7),
-                f"{found['JSHeapUsedSize'] / 1e6:17.1f}",
-                f"{found['Nodes']:6.0f} {found['JSEventListeners']:10.0f}",
-                f"{max(child.memory_info().rss for child in renderers) / 1e6:14.0f}",
-                flush=True,
+                "The plain browser had followed to sweep",
+                shown.get_attribute("#plot-components", "data-sweep"),
             )
 
 
