@@ -8,11 +8,14 @@ from .fitting.comparison import Difference as Difference
 from .fitting.comparison import compare as compare
 from .fitting.fit import Fit as Fit
 from .fitting.fit import fit as fit
+from .flows import Flow as Flow
+from .flows import flow as flow
 from .gp.options import GroupOptions as GroupOptions
 from .gp.options import LatentOptions as LatentOptions
 from .gp.results import LatentFit as LatentFit
 from .gp.results import UnitGroups as UnitGroups
 from .loading import load as load
+from .measures.familiar import describe as describe
 from .measures.predictive import Predictive as Predictive
 from .measures.predictive import predictive as predictive
 from .mixture.chain import Chain as Chain

@@ -60,7 +60,7 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
             "learn_prior": not self.prior,
         }
         del settings["random_state"]
-        self.fit_ = result = fit(values, seed=self._seed(), progress=False, **settings)
+        self.fit_ = result = fit(values, seed=self._seed(), progress=False, describe=False, **settings)
         self.labels_, self.weights_ = result.labels, result.predictive.weights
         self.n_components_ = len(self.weights_)
         self.means_ = result.prepared.projection.restore(result.predictive.locations)
@@ -75,8 +75,7 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of joining each component of the summary partition."""
         rows = self._checked(X)
-        points = self.fit_.prepared.projection.apply(rows)
-        return special.softmax(self.fit_.predictive.component_logpdf(points), axis=1)
+        return special.softmax(self.fit_.predictive.component_logpdf(self.fit_.transform(rows)), axis=1)
 
     def predict(self, X: Any) -> Array:
         """Each row's most probable component."""

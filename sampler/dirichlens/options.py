@@ -11,6 +11,9 @@ Covariance = Literal["full", "diagonal"]
 Weights = Literal["smoothed", "restaurant"]
 Dims = Annotated[int, Field(ge=1)] | Literal["auto"] | None
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
+TokenPool = Literal["mean", "first", "last", "tokens"]
+TokenRows = Annotated[int, Field(ge=2, le=10_000_000)]
+MAX_TOKEN_ROWS = 20_000
 
 
 def whole_number(name: str, value: Any, *, least: int = 0) -> int:
@@ -94,6 +97,8 @@ class FitOptions(Options):
     """Parts of the rows, each scored by a short chain on the others, for the held-out figure. 0 for none."""
     fold_by_label: bool = False
     """Keep rows with the same label in one fold, where labels mark rows that belong together."""
+    describe: bool = True
+    """First take the familiar measures, such as the intrinsic dimension and a linear probe's accuracy."""
     search: bool = True
     """Search for a good partition during warm-up, so that the result does not depend on the start."""
     split_merge: int | None = Field(None, ge=0, le=MOST_SPLIT_MERGE)
@@ -157,6 +162,7 @@ class FitKeywords(TypedDict, total=False):
     prior: Prior
     folds: int
     fold_by_label: bool
+    describe: bool
     search: bool
     split_merge: int | None
     draws: int

@@ -10,6 +10,8 @@ class Quantity(NamedTuple):
     explanation: str = ""
     least: float | None = 0.0
     """The least value that it can take, if it has one."""
+    log: bool = False
+    """Whether its curves span so many decades that they need a log axis."""
     whole: bool = False
     """Whether its trace counts something."""
     traced: bool = False
@@ -20,6 +22,10 @@ class Quantity(NamedTuple):
     """Whether every summary and table of a mixture has a place for it."""
     headline: bool = False
     """Whether it can stand for a whole analysis. Of those that a report has, the first does."""
+    familiar: bool = False
+    """Whether other work reports it. Pages show these apart, beside ours."""
+    sampled: bool = True
+    """If not, it comes from the whole layer at once, and neither the settings nor the verdict bear on it."""
     beside: str | None = None
     """A familiar measure that its curves show dashed."""
 
@@ -123,8 +129,41 @@ QUANTITIES = {
     "group_count": Quantity(
         "Groups of units", "groups", "How many groups of units depend on different latent dimensions."
     ),
+    "intrinsic_dimension": Quantity(
+        "Intrinsic dimension",
+        "dimensions",
+        "In how many directions the rows vary nearby, by TwoNN. It reads low beyond about 10.",
+        familiar=True,
+        sampled=False,
+    ),
     "participation_ratio": Quantity(
-        "Participation ratio", "dimensions", "Over how many principal axes the variance is spread."
+        "Participation ratio",
+        "dimensions",
+        "Over how many principal axes the variance is spread.",
+        familiar=True,
+        sampled=False,
+    ),
+    "probe_accuracy": Quantity(
+        "Probe accuracy",
+        "",
+        "The share of unseen rows whose label a linear classifier gets right.",
+        familiar=True,
+        sampled=False,
+    ),
+    "collapse": Quantity(
+        "Neural collapse",
+        "NC1",
+        "The spread within classes over that between them. It falls to 0 as classes collapse to points.",
+        log=True,
+        familiar=True,
+        sampled=False,
+    ),
+    "label_information": Quantity(
+        "Agreement with labels",
+        "AMI",
+        "Adjusted mutual information: 1 if the components are exactly your classes, and 0 by chance.",
+        least=None,
+        familiar=True,
     ),
 }
 
@@ -133,6 +172,8 @@ TRACES = tuple(dict.fromkeys(["components", "alpha", "log_joint", *_TRACED]))
 """In the order of an export's columns. A stored run has only those that were traced when it started."""
 DIAGNOSED = tuple(name for name, about in QUANTITIES.items() if about.diagnosed)
 SUMMARISED = tuple(name for name, about in QUANTITIES.items() if about.summarised)
+FAMILIAR = tuple(name for name, about in QUANTITIES.items() if about.familiar)
+UNSAMPLED = tuple(name for name, about in QUANTITIES.items() if not about.sampled)
 HEADLINES = tuple(name for name, about in QUANTITIES.items() if about.headline)
 
 

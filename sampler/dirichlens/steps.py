@@ -10,6 +10,7 @@ from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
 from dirichlens.options import whole_number
+from dirichlens.origins import Origins
 from dirichlens.resources import usable_cores
 from dirichlens.results.result import Result
 
@@ -28,6 +29,8 @@ class Input(Protocol):
     def labels(self) -> Any: ...
     @property
     def view(self) -> str: ...
+    @property
+    def origins(self) -> Origins | None: ...
 
 
 class GivenInput(NamedTuple):
@@ -37,6 +40,7 @@ class GivenInput(NamedTuple):
     values: Any
     labels: Any = None
     view: str = "examples"
+    origins: Origins | None = None
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,15 @@ def test_any_dialect_comes_back_exactly(folder, values, marks, index, header, ne
     assert found.labels is None if words is None else found.labels.tolist() == labels
 
 
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [(" 0\n0 0.5\n1 2.0\n", [[0.5], [2]]), ("a,b\n1.0,0.5\n2.0,7.0\n", [[1, 0.5], [2, 7]])],
+)
+def test_row_numbers_are_told_from_data_in_the_smallest_tables(folder, content, values):
+    (folder / "a.csv").write_text(content)
+    assert dl.read(folder / "a.csv")[0].values.tolist() == values
+
+
 # HDF5's C library can hang or crash on a damaged file, which only the upload's parser process contains.
 @pytest.mark.parametrize("suffix", [suffix for suffix in WRITERS if suffix != ".h5"])
 def test_a_damaged_file_raises_nothing_but_input_error(folder, suffix):

@@ -44,7 +44,8 @@ def test_these_give_the_answer_of_iris(iris, X, settings, notice):
     assert fit.total_correlation.mean == pytest.approx(iris.total_correlation.mean, abs=0.08)
     assert fit.report.dims == 4
     assert sum("on a grid in 4 columns" in text for text in fit.notices) == 1
-    assert [notice in text for text in fit.notices if "grid" not in text] == ([True] if notice else [])
+    others = [text for text in fit.notices if "grid" not in text and "offset of column 0" not in text]
+    assert [notice in text for text in others] == ([True] if notice else [])
     np.testing.assert_array_equal(X, before)
 
 

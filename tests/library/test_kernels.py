@@ -134,5 +134,5 @@ def test_the_search_leaves_a_state_that_depends_on_the_labels_alone(seed, rows, 
     rng = np.random.default_rng(seed)
     clustering = clustered(X, rng.integers(1 + seed % 20, size=rows), diagonal)
     for progress in np.linspace(0, 1, 8):
-        search(clustering, 1.0, rng, progress)
+        search(clustering, 1.0, rng, progress, 1.0)
         assert clustering.log_joint(1.0) == Clustering(clustering.model, clustering.labels).log_joint(1.0)

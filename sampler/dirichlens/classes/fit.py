@@ -6,13 +6,14 @@ from dirichlens.classes.result import ClassFit
 from dirichlens.classes.work import ClassesWork
 from dirichlens.keywords import takes
 from dirichlens.options import FitKeywords, FitOptions
-from dirichlens.steps import GivenInput, Task, finish
+from dirichlens.readers.representation import as_input
+from dirichlens.steps import Task, finish
 
 
 @takes(FitOptions)
 def fit_classes(
     X: Any,
-    labels: Any,
+    labels: Any = None,
     *,
     progress: bool | None = None,
     threads: int | None = None,
@@ -23,6 +24,6 @@ def fit_classes(
     All rows are reduced together first, so that the classes' densities can be compared.
     """
     files: dict[str, bytes] = {}
-    work = ClassesWork(Task([GivenInput("the array", X, labels)], options, files))
+    work = ClassesWork(Task([as_input(X, labels)], options, files))
     result: ClassFit = finish(work, files, progress=progress, threads=threads)
     return result

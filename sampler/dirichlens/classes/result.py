@@ -2,15 +2,20 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from scipy import special
 
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.classes.report import QUANTILES, ClassReport, ClassSummary, LogDensity
 from dirichlens.classes.splitting import Classes
+from dirichlens.errors import InputError
 from dirichlens.fitting.fit import Fit
+from dirichlens.origins import Origins
+from dirichlens.preparation.projection import Projection, as_rows, width_of
+from dirichlens.preparation.remainder import novelty
 from dirichlens.quantities import SUMMARISED
 from dirichlens.results.report import Estimate, weakest
 from dirichlens.results.result import Result
@@ -37,6 +42,7 @@ class ClassFit(Result):
     """Each row's log density under its own class, or NaN where it or its class was left out."""
     report: ClassReport
     user_labels: Array
+    _origins: Origins | None = None
 
     def __repr__(self) -> str:
         return f"<ClassFit of {len(self.fits)} classes in {self.report.dims} dimensions, {self.verdict}>"
@@ -45,6 +51,43 @@ class ClassFit(Result):
     def divergence(self) -> Floats:
         """KL(row's class || column's class) in nats, in the order of `fits`."""
         return np.array(self.report.divergence)
+
+    @property
+    def _shared(self) -> Projection | None:
+        return next(iter(self.fits.values()))._shared
+
+    def transform(self, Y: Any) -> Floats:
+        """Rows with the original columns, in the dimensions that all classes share."""
+        if self._shared is not None:
+            return self._shared.apply(Y)
+        if width_of(Y) != self.report.dims:
+            raise InputError(
+                f"This per-class fit was stored without its reduction to {self.report.dims} dimensions, "
+                "so it cannot place new rows. Run it again."
+            )
+        return as_rows(Y, self.report.dims).astype(np.float64)
+
+    def _by_class(self, Y: Any) -> Floats:
+        """Classes x rows of log(the class's share x its density)."""
+        points = self.transform(Y)
+        shares = np.log([each.rows / self.report.rows for each in self.report.classes])
+        return np.asarray([fit.score_samples(points) for fit in self.fits.values()] + shares[:, None])
+
+    def predict(self, Y: Any) -> Array:
+        """Each row's most probable label, as `fits` names it."""
+        return np.take(list(self.fits), self._by_class(Y).argmax(axis=0))
+
+    def score_samples(self, Y: Any) -> Floats:
+        """Each row's log density under all the classes together, in the dimensions that they share."""
+        return np.asarray(special.logsumexp(self._by_class(Y), axis=0))
+
+    def novelty(self, Y: Any) -> Floats:
+        """How strange each row is in its most probable class, as in `Fit.novelty`."""
+        points, classes, fits = self.transform(Y), self._by_class(Y).argmax(axis=0), list(self.fits.values())
+        inside = np.empty(len(points))
+        for index in np.unique(classes):
+            inside[classes == index] = fits[index]._distances(points[classes == index])
+        return novelty(inside, self._shared, Y, fits[0].prepared.values) if self._shared else inside
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """Each class's measures, each pair's divergence, and each row's log density."""
@@ -60,10 +103,11 @@ class ClassFit(Result):
         pairs = {"label": np.repeat(names, len(names)), "other": np.tile(names, len(names))}
         pairs |= {name: np.ravel(getattr(report, name)) for name in ("divergence", "divergence_mcse")}
         rows = {"row": np.arange(len(self.log_density)), "label": self.user_labels}
+        who = self._origins.columns() if self._origins else {}
         return {
             "classes": pd.DataFrame(classes),
             "divergence": pd.DataFrame(pairs),
-            "log_density": pd.DataFrame(rows | {"log_density": self.log_density}),
+            "log_density": pd.DataFrame(rows | {"log_density": self.log_density} | who),
         }
 
     def to_bytes(self) -> bytes:
@@ -71,6 +115,8 @@ class ClassFit(Result):
             str(index): np.frombuffer(fit.to_bytes(), np.uint8)
             for index, fit in enumerate(self.fits.values())
         }
+        arrays |= self._shared.arrays if self._shared else {}
+        arrays |= {"origins": np.frombuffer(self._origins.to_bytes(), np.uint8)} if self._origins else {}
         return pack(_KIND, _VERSION, {"report": self.report.model_dump(mode="json")}, arrays)
 
     @classmethod
@@ -78,7 +124,13 @@ class ClassFit(Result):
         fields, arrays = unpack(_KIND, _VERSION, data)
         report = ClassReport.model_validate(fields["report"])
         fits = {each.label: Fit.from_bytes(arrays[str(i)].tobytes()) for i, each in enumerate(report.classes)}
-        return cls(fits, arrays["log_density"], report, arrays["user_labels"])
+        origins = Origins.from_bytes(arrays["origins"].tobytes()) if "origins" in arrays else None
+        fits = _sharing(fits, Projection.among(arrays))
+        return cls(fits, arrays["log_density"], report, arrays["user_labels"], origins)
+
+
+def _sharing(fits: Mapping[str, Fit], projection: Projection | None) -> dict[str, Fit]:
+    return {label: replace(fit, _shared=projection) for label, fit in fits.items()}
 
 
 def from_parts(summary: Mapping[str, Any], files: Mapping[str, bytes], labels: Array) -> ClassFit:
@@ -101,7 +153,9 @@ def summarise_class(label: str, fit: Fit, log_density: Floats) -> ClassSummary:
     )
 
 
-def compare_classes(classes: Classes, fits: Sequence[Fit], labels: Array) -> ClassFit:
+def compare_classes(
+    classes: Classes, fits: Sequence[Fit], labels: Array, origins: Origins | None
+) -> ClassFit:
     """Score each row under its class, and each class against every other."""
     log_density = np.full(len(classes.codes), np.nan)
     summaries = []
@@ -134,7 +188,7 @@ def compare_classes(classes: Classes, fits: Sequence[Fit], labels: Array) -> Cla
         reduced=classes.reduced,
         notices=classes.notices + cautions,
     )
-    return ClassFit(named, log_density, report, labels)
+    return ClassFit(_sharing(named, classes.projection), log_density, report, labels, origins)
 
 
 def _mean_of(estimates: Sequence[Estimate]) -> Estimate:

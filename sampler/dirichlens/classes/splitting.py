@@ -10,6 +10,8 @@ from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.prepared import modelled_dims, prepare
+from dirichlens.preparation.projection import Projection
+from dirichlens.preparation.remainder import with_remainder
 
 MOST_CLASSES = 200
 FEWEST_ROWS = 8
@@ -27,6 +29,8 @@ class Classes:
     names: list[str]
     notices: list[str]
     reduced: bool | None = None
+    projection: Projection | None = None
+    """From the user's columns to `values`."""
 
     def of(self, index: int) -> Floats:
         """One class's rows."""
@@ -35,18 +39,19 @@ class Classes:
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
         fields = {"names": self.names, "notices": self.notices, "reduced": self.reduced}
-        return pack(_KIND, _VERSION, fields, {"values": self.values, "codes": self.codes})
+        arrays = {"values": self.values, "codes": self.codes}
+        return pack(_KIND, _VERSION, fields, arrays | (self.projection.arrays if self.projection else {}))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Read what `to_bytes` wrote."""
         fields, arrays = unpack(_KIND, _VERSION, data)
-        return cls(arrays["values"], arrays["codes"], **fields)
+        return cls(arrays["values"], arrays["codes"], **fields, projection=Projection.among(arrays))
 
 
 def within_class(options: FitOptions) -> FitOptions:
     """The settings for one class. Reducing it again would take it out of the shared space."""
-    return options.model_copy(update={"dims": None, "fold_by_label": False})
+    return options.model_copy(update={"dims": None, "fold_by_label": False, "describe": False})
 
 
 def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
@@ -114,4 +119,6 @@ def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
     renumbered = np.full(len(names) + 1, -1)
     renumbered[usable] = np.arange(len(usable))
     reduced = prepared.projection.axes is not None
-    return Classes(values[:, shared], renumbered[codes], [names[index] for index in usable], notices, reduced)
+    codes, names = renumbered[codes], [names[index] for index in usable]
+    projection = with_remainder(prepared.projection.narrowed(shared), matrix, np.flatnonzero(codes >= 0))
+    return Classes(values[:, shared], codes, names, notices, reduced, projection)

@@ -11,6 +11,7 @@ from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED
 from dirichlens.fitting.work import MixtureWork
 from dirichlens.options import FitOptions
+from dirichlens.origins import Origins
 from dirichlens.preparation.checks import as_labels
 from dirichlens.steps import GivenInput, Step, Task, Work
 
@@ -35,7 +36,10 @@ class ClassesWork(Work):
 
     def _next_mixture(self, classes: Classes, checkpoint: bytes | None = None) -> MixtureWork:
         index = len(self._finished)
-        rows = GivenInput(classes.names[index], classes.of(index))
+        origins = self._task.inputs[0].origins or Origins(np.arange(len(classes.codes)))
+        rows = GivenInput(
+            classes.names[index], classes.of(index), origins=origins.take(classes.codes == index)
+        )
         return MixtureWork(
             Task([rows], within_class(self._options).model_dump(), self._task.files, checkpoint)
         )
@@ -47,7 +51,9 @@ class ClassesWork(Work):
             return self._step(classes, 0, {CLASSES: classes.to_bytes()})
         if index == len(classes.names):
             fits = [Fit.from_bytes(files[fit_name(each)]) for each in range(index)]
-            result = compare_classes(classes, fits, as_labels(given.labels, len(classes.codes)))
+            result = compare_classes(
+                classes, fits, as_labels(given.labels, len(classes.codes)), given.origins
+            )
             return Step(result=result, files=dict.fromkeys([CLASSES, *map(fit_name, range(index))]))
         self._mixture = self._mixture or self._next_mixture(classes)
         step = self._mixture.advance(seconds, threads)

@@ -58,15 +58,34 @@ class Analysis(Handle):
         path = f"{self._path}/compare/{other if isinstance(other, str) else other.id}"
         return Difference.model_validate(self._connection.get(path, paired=paired, measure=measure))
 
-    def score_samples(self, Y: Any) -> Floats:
-        """The log predictive density of rows with the representation's columns."""
+    def _for_rows(self, route: str, field: str, Y: Any) -> list[Any]:
         columns = self._connection.get(f"representations/{self.info['representation_id']}")["columns"]
         rows, step = as_rows(Y, columns), min(_ROWS_AT_ONCE, max(1, _VALUES_AT_ONCE // columns))
-        scores = []
+        found = []
         for start in range(0, len(rows), step):
             body = {"rows": rows[start : start + step].tolist()}
-            scores += self._connection.post(f"{self._path}/scores", body)["log_density"]
-        return np.array([-np.inf if score is None else score for score in scores])
+            found += self._connection.post(f"{self._path}/{route}", body)[field]
+        return found
+
+    def score_samples(self, Y: Any) -> Floats:
+        """The log predictive density of rows with the representation's columns."""
+        return np.array(
+            [-np.inf if each is None else each for each in self._for_rows("scores", "log_density", Y)]
+        )
+
+    def predict(self, Y: Any) -> Array:
+        """Each row's most probable component or, in a per-class analysis, its label."""
+        return np.array(self._for_rows("predictions", "predicted", Y))
+
+    def transform(self, Y: Any) -> Floats:
+        """The rows in the modelled dimensions."""
+        return np.array(self._for_rows("predictions", "coordinates", Y), np.float64)
+
+    def novelty(self, Y: Any) -> Floats:
+        """How strange each row is: higher is stranger."""
+        return np.array(
+            [np.inf if each is None else each for each in self._for_rows("predictions", "novelty", Y)]
+        )
 
     def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
         """Draw `n` rows from the posterior predictive; with `restore`, in the original columns."""

@@ -6,15 +6,18 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import quote
 
 from dirichlens.client.analysis import Analysis
 from dirichlens.client.connection import Connection, Json
 from dirichlens.client.experiment import Experiment
 from dirichlens.client.logger import Logger
-from dirichlens.client.packing import pack_upload
+from dirichlens.client.packing import pack_upload, unpack_layer
 from dirichlens.errors import InputError
+from dirichlens.options import whole_number
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath
+from dirichlens.readers.representation import Representation
 from dirichlens.studies.text_options import TextOptions
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -53,20 +56,31 @@ class Client:
         experiment: Experiment | str | None = None,
         condition: str = "",
         position: float | None = None,
+        replicate: int = 0,
         **options: Any,
     ) -> list[Json]:
         """Store an array, a tensor, a dict of them, a data frame or files, and return their representations.
 
         `labels` are one value for each row, or the name of a column or array. The representations join
-        `experiment`, or a new one called `name`. `options` are those of `dirichlens.read`.
+        `experiment`, or a new one called `name`. `replicate` numbers repeated runs.
+        `options` are those of `dirichlens.read`.
         """
         joined = experiment.id if isinstance(experiment, Experiment) else experiment
-        place = {"name": name, "experiment_id": joined, "condition": condition, "position": position}
+        place: Json = {"name": name, "experiment_id": joined, "condition": condition, "position": position}
+        place["copy"] = replicate or None
         with tempfile.TemporaryDirectory(prefix="dirichlens-") as folder:
             files, fields = pack_upload(Path(folder), data, labels, labels_file, options)
             return list(
                 self._connection.post_files("representations", files, fields | place)["representations"]
             )
+
+    def download(self, representation: Reference) -> Representation:
+        """A stored or recorded layer, with its labels and who its rows are."""
+        path = f"representations/{quote(_id_of(representation), safe='')}"
+        about, content = self._connection.get(path), self._connection.content
+        return unpack_layer(
+            about, content(f"{path}/export/values.npy"), content(f"{path}/export/rows.parquet")
+        )
 
     def submit(
         self,
@@ -81,7 +95,7 @@ class Client:
         For a mixture, `options` are those of `dirichlens.fit`.
         """
         given = [representation] if isinstance(representation, str | Mapping) else representation
-        ids = [each if isinstance(each, str) else each["id"] for each in given]
+        ids = list(map(_id_of, given))
         body = {"kind": kind, "representation_ids": ids, "name": name, **options}
         return self.analysis(self._connection.post("analyses", body)["id"])
 
@@ -127,24 +141,33 @@ class Client:
             raise
 
     def logger(
-        self, run: Experiment | str, *, condition: str = "", kind: str = "mixture", **options: Any
+        self,
+        run: Experiment | str,
+        *,
+        condition: str = "",
+        replicate: int = 0,
+        kind: str = "mixture",
+        **options: Any,
     ) -> Logger:
         """A function `log(epoch, activations)` that draws one curve against epoch for each layer.
 
         `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
-        `dirichlens.read` and those of the analysis.
+        `dirichlens.read` and those of the analysis. Runs of one condition that differ in `replicate`, such as
+        their training seed, become one curve with a band.
         """
         reading, analysing = _split(options)
         self._connection.post("analyses/check", {"kind": kind, **analysing})
         ReadOptions.checked(**reading | {"labels": None})
+        replicate = whole_number("replicate", replicate)
         experiment = run if isinstance(run, Experiment) else self.create_experiment(run, axis="epoch")
-        return Logger(self._connection, experiment, condition, reading, {"kind": kind, **analysing})
+        place = {"condition": condition, "copy": replicate}
+        return Logger(self._connection, experiment, place, reading, {"kind": kind, **analysing})
 
     def create_experiment(
         self,
         name: str,
         *,
-        axis: Literal["layer", "beta", "epoch"] = "layer",
+        axis: Literal["layer", "beta", "epoch", "depth"] = "layer",
         notes: str = "",
         tags: Sequence[str] = (),
     ) -> Experiment:
@@ -169,7 +192,11 @@ class Client:
         return Analysis(self._connection, id)
 
 
-_UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position")
+_UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position", "replicate")
+
+
+def _id_of(representation: Reference) -> str:
+    return representation if isinstance(representation, str) else str(representation["id"])
 
 
 def _split(options: Json, more: Sequence[str] = ()) -> tuple[Json, Json]:

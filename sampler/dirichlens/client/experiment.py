@@ -20,7 +20,8 @@ class Experiment(Handle):
     @property
     def exports(self) -> list[str]:
         """The files that `export` can fetch."""
-        tables = ("curves", "training") if self.info["kind"] in TRAINED else ("curves",)
+        info = self.info
+        tables = ["curves", *["training"] * (info["kind"] in TRAINED), *["metrics"] * bool(info["metrics"])]
         return [*(f"{name}.{suffix}" for name in tables for suffix in ("csv", "parquet")), "archive.zip"]
 
     @property

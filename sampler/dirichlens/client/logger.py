@@ -1,9 +1,11 @@
 """Complexity against epoch, from inside a training loop."""
 
+import math
 import tempfile
 import uuid
 import warnings
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ class _Epoch:
     folder: tempfile.TemporaryDirectory[str]
     files: Files
     fields: Json
+    metrics: dict[str, float | None]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -27,27 +30,38 @@ class Logger:
     """Uploads each epoch's layers, and starts their analyses. Get one from `Client.logger`."""
 
     def __init__(
-        self, connection: Connection, experiment: Experiment, condition: str, reading: Json, analysis: Json
+        self, connection: Connection, experiment: Experiment, place: Json, reading: Json, analysis: Json
     ) -> None:
         self.experiment = experiment
         self._connection, self._reading, self._analysis = connection, reading, analysis
-        self._place = {"experiment_id": experiment.id, "condition": condition}
+        self._place = place
         self._unsent: deque[_Epoch] = deque()
         self._has_worked = False
 
-    def __call__(self, epoch: float, activations: Any, labels: Any = None) -> None:
-        """Log a dict of arrays or tensors, one for each layer.
+    def __call__(
+        self,
+        epoch: float,
+        activations: Any = None,
+        labels: Any = None,
+        *,
+        metrics: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Log a dict of arrays or tensors, one for each layer, or `metrics` such as the loss, or both.
 
         Once a call has worked, trouble gives a warning and training goes on. What an outage holds up is kept
         on disk, and sent with the next call.
         """
-        folder = tempfile.TemporaryDirectory(prefix="dirichlens-")
-        reading = dict(self._reading)
+        if activations is None and not metrics:
+            raise InputError("There is nothing to log. Give activations, metrics, or both.")
+        numbers = {str(name): _number(name, value) for name, value in (metrics or {}).items()}
+        folder, reading = tempfile.TemporaryDirectory(prefix="dirichlens-"), dict(self._reading)
         usual = reading.pop("labels", None)
-        files, fields = pack_upload(
-            Path(folder.name), activations, usual if labels is None else labels, None, reading
-        )
-        self._unsent.append(_Epoch(float(epoch), folder, files, fields))
+        files: Files = []
+        fields: Json = {}
+        if activations is not None:
+            labels = usual if labels is None else labels
+            files, fields = pack_upload(Path(folder.name), activations, labels, None, reading)
+        self._unsent.append(_Epoch(float(epoch), folder, files, fields, numbers))
         try:
             self.flush()
         except (ConnectionError, InputError) as error:
@@ -69,8 +83,22 @@ class Logger:
 
     def _send(self, epoch: _Epoch) -> None:
         # The keys outlast a call, so an epoch that was half sent is finished, not repeated.
-        fields = epoch.fields | self._place | {"position": epoch.number}
+        place = self._place | {"position": epoch.number}
+        if epoch.metrics:
+            self._connection.post(f"{self.experiment._path}/metrics", place | {"values": epoch.metrics})
+        if not epoch.files:
+            return
+        fields = epoch.fields | place | {"experiment_id": self.experiment.id, "copy": place["copy"] or None}
         uploaded = self._connection.post_files("representations", epoch.files, fields, key=epoch.key)
         for representation in uploaded["representations"]:
             body = self._analysis | {"representation_id": representation["id"]}
             self._connection.post("analyses", body, key=f"{epoch.key}-{representation['id']}")
+
+
+def _number(name: object, value: Any) -> float | None:
+    """None for the NaN or infinity of a run that has diverged, which leaves a gap."""
+    try:
+        number = float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"The metric {name!r} must be a single number: {error}") from error
+    return number if math.isfinite(number) else None

@@ -1,5 +1,6 @@
-"""Arrays, tensors, data frames and paths become the files of an upload."""
+"""Arrays, tensors, data frames and paths become the files of an upload, and downloaded files a layer."""
 
+import io
 import os
 import zipfile
 from collections.abc import Mapping
@@ -12,8 +13,10 @@ from numpy.lib import format as npy
 from dirichlens.arrays import Array
 from dirichlens.client.connection import Json
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath, find_files
+from dirichlens.readers.representation import Representation, origins_of
 
 Files = list[tuple[str, str, Path]]
 
@@ -23,13 +26,18 @@ def pack_upload(
 ) -> tuple[Files, Json]:
     """The form's files and its fields for reading them. What is in memory is first written to `folder`."""
     # `dirichlens_torch.extract` returns the batches' labels with the layers.
-    carried = getattr(data, "labels", None) if isinstance(data, Mapping) else None
+    carried = getattr(data, "labels", None) if isinstance(data, Mapping | Representation) else None
     if labels is None and labels_file is None and getattr(carried, "ndim", 0) == 1:
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
     fields = ReadOptions.checked(**options, **named).model_dump(mode="json", exclude_defaults=True)
 
     files = [("file", name, path) for name, path in _data_files(folder, data).items()]
+    if origins := _origins(data):
+        import pandas as pd
+
+        pd.DataFrame(origins.columns()).to_parquet(path := folder / "rows.parquet")
+        files.append(("rows_file", path.name, path))
     if labels is not None and not named:
         if labels_file is not None:
             raise InputError("Give the labels either as values or as labels_file, not both.")
@@ -39,7 +47,30 @@ def pack_upload(
     return files, fields
 
 
+def _origins(data: Any) -> Origins | None:
+    if isinstance(data, Representation):
+        return origins_of(data)
+    position = getattr(data, "position", None) if isinstance(data, Mapping) else None
+    return (
+        None
+        if position is None
+        else Origins.checked(len(position), source_rows=data.example, position=position)
+    )
+
+
+def unpack_layer(about: Json, values: bytes, rows: bytes) -> Representation:
+    """From a representation's description and its two exports."""
+    import pandas as pd
+
+    table = pd.read_parquet(io.BytesIO(rows))
+    known = {name: found for name, found in vars(Origins.from_table(table)).items() if found is not None}
+    known["labels"] = _as_array(table["label"], "labels") if "label" in table else None
+    matrix = np.load(io.BytesIO(values), allow_pickle=False)
+    return Representation(about["name"], matrix, notices=tuple(about["notices"]), view=about["view"], **known)
+
+
 def _data_files(folder: Path, data: Any) -> dict[str, Path]:
+    data = {data.name: data.values} if isinstance(data, Representation) else data
     items = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(item, str | os.PathLike) for item in items):
         return find_files(items)

@@ -6,6 +6,8 @@ from .coassignment import coassignment_figure as coassignment_figure
 from .component_map import map_figure as map_figure
 from .curves import curve_figure as curve_figure
 from .differences import difference_figure as difference_figure
+from .flow import agreement_figure as agreement_figure
+from .flow import flow_figure as flow_figure
 from .ladder import ladder_figure as ladder_figure
 from .latent_map import latent_map_figure as latent_map_figure
 from .mixing import autocorrelation_figure as autocorrelation_figure

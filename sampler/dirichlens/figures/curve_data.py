@@ -13,7 +13,7 @@ from natsort import natsorted
 from dirichlens.fitting.comparison import UNLIKE_ROWS, Scored
 from dirichlens.fitting.held_out import SPANS
 from dirichlens.fitting.posterior import Posterior
-from dirichlens.quantities import BEYOND, FITTED, HELD_OUT
+from dirichlens.quantities import BEYOND, FITTED, HELD_OUT, quantity
 from dirichlens.repeats import deciding
 from dirichlens.results.report import VERDICTS
 
@@ -41,6 +41,11 @@ class Reading:
     blurred: bool = False
     scored: Callable[[], Scored] | None = None
     """Fetches what a comparison needs."""
+
+
+def as_unsampled(reading: Reading) -> Reading:
+    """Without what bears only on sampled measures."""
+    return replace(reading, verdict="", dims=None, settings={}, blurred=False)
 
 
 Readings = Callable[[str], Sequence[Reading]]
@@ -79,7 +84,7 @@ def comparable(readings: Readings, measure: str) -> tuple[str, list[str]]:
             f"{missing} of these analyses {'has' if missing == 1 else 'have'} no held-out figure, and "
             f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose the fitted figure."
         )
-    if {True, False} <= {reading.reduced for reading in shown}:
+    if quantity(measure).sampled and {True, False} <= {reading.reduced for reading in shown}:
         mixed = "Some of these were reduced to principal axes, which removes correlation, and some were not."
         if measure == HELD_OUT:
             return BEYOND, [*notices, f"{mixed} So correlation is left out of all of them."]
@@ -112,7 +117,7 @@ class Knot:
     @property
     def weakest(self) -> Reading:
         """The run with the worst verdict, which speaks for the point."""
-        return max(self.runs, key=lambda run: VERDICTS.index(run.verdict))
+        return max(self.runs, key=lambda run: ("", *VERDICTS).index(run.verdict))
 
 
 def in_order(conditions: Iterable[str]) -> list[str]:
@@ -161,6 +166,7 @@ def _stated(reading: Reading, name: str) -> str:
         return f"{reading.dims} dimensions"
     value = reading.settings.get(name)
     written = f"{value:.12g}" if isinstance(value, float) else value
+    written = ("off", "on")[value] if isinstance(value, bool) else written
     return f"{_words(name)} {'unset' if value is None else written}"
 
 

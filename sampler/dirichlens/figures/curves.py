@@ -10,6 +10,7 @@ from dirichlens.figures.curve_data import (
     Knot,
     Reading,
     Readings,
+    as_unsampled,
     cautions,
     comparable,
     gather,
@@ -22,9 +23,16 @@ from dirichlens.quantities import FITTED, HELD_OUT, quantity
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
 
-SYMBOLS = {"converged": "circle", "stable": "diamond", "too_short": "circle-open", "disagree": "x"}
+SYMBOLS = {
+    "converged": "circle",
+    "stable": "diamond",
+    "too_short": "circle-open",
+    "disagree": "x",
+    "": "square",
+}
+"""For each verdict, and for a measure that needs none."""
 _DASHES = ("solid", "dashdot", "dot")
-_AXES = {"beta": "Beta (weight of the penalty)"}
+_AXES = {"beta": "Beta (weight of the penalty)", "depth": "Relative depth"}
 
 
 Fits: TypeAlias = "Mapping[str, Sequence[Fit] | Mapping[str, Fit]]"
@@ -72,8 +80,11 @@ def draw_measure(
 ) -> go.Figure:
     """The curves of `measure`, or of the part of it that compares between them."""
     measure, said = comparable(readings, measure)
-    beside = readings(quantity(measure).beside or "")
-    return draw_curves(readings(measure), measure, axis, beside=beside, notices=[*notices, *said], **more)
+    shown, beside = readings(measure), readings(quantity(measure).beside or "")
+    if not quantity(measure).sampled:
+        # Analyses of one layer all give the same value, and are no repeats.
+        shown = list({(each.curve, each.position, each.mean): as_unsampled(each) for each in shown}.values())
+    return draw_curves(shown, measure, axis, beside=beside, notices=[*notices, *said], **more)
 
 
 def draw_curves(
@@ -127,7 +138,8 @@ def draw_curves(
         labels,
         axis,
         y=about.axis,
-        yaxis={"rangemode": "normal" if about.least is None else "tozero"},
+        yaxis={"rangemode": "normal" if about.least is None else "tozero"}
+        | ({"type": "log"} if about.log else {}),
         showlegend=any(curves),
         meta={"notices": [*notices, *cautions(readings, axis)], "explanation": about.explanation},
     )
@@ -148,7 +160,7 @@ def along(traces: Sequence[Any], labels: Mapping[float, str], axis: str, **layou
     positions = list(labels)
     log_x = _logarithmic(positions, axis)
     xaxis: dict[str, Any] = {"type": "log" if log_x else "linear"}
-    if 0 < len(positions) <= 24:
+    if 0 < len(positions) <= 24 and axis != "depth":
         xaxis |= {"tickvals": positions, "ticktext": [text(label) for label in labels.values()]}
     if len(positions) > 1 and not log_x:
         margin = (positions[-1] - positions[0]) / 30
@@ -232,7 +244,9 @@ def _described(knot: Knot) -> str:
         [
             f"<b>{knot.mean:.3g}</b>  ({knot.low:.3g} to {knot.high:.3g})",
             text(run.name or run.curve),
-            verdict if len(knot.runs) == 1 else f"{len(knot.runs)} runs, at worst {verdict}",
+            verdict
+            if len(knot.runs) == 1
+            else f"{len(knot.runs)} runs{f', at worst {verdict}' * bool(verdict)}",
         ]
     )
 

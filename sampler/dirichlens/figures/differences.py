@@ -88,7 +88,7 @@ def draw_difference(
         [band(x, columns["low"], columns["high"], _COLOR, {"name": name}), points],
         labelled([], {position: (ticks or {}).get(position, f"{position:g}") for position in x}),
         axis,
-        y=f"Difference in {quantity(measure).axis.lower()}",
+        y=f"Difference ({quantity(measure).unit})",
         yaxis={"rangemode": "tozero"},
         showlegend=False,
         meta={"notices": notices},

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from dirichlens.arrays import Floats
+from dirichlens.arrays import Array, Floats
 from dirichlens.fitting.cautions import on_flatness, on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.report import counted
-from dirichlens.fitting.summary import evenly, label_agreement
+from dirichlens.fitting.summary import adjusted_information, evenly, label_agreement
 from dirichlens.measures.entropy import Entropies, entropies
 from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
@@ -59,13 +59,22 @@ def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
     notices += ["The folds had not finished, so the held-out figure may be low."] * unfinished
     final |= {
         "overfitting": gap,
-        "label_agreement": None if fit.user_labels is None else label_agreement(fit.labels, fit.user_labels),
         "notices": notices + _early_end(report.sweeps, report.warmup, options),
         "final": True,
     }
+    if (labels := fit.user_labels) is not None:
+        final["label_agreement"] = label_agreement(fit.labels, labels)
+        last = fit._draws.ids[counted(options.chains, report.stuck_chains), -1]
+        final["label_information"] = _around(fit.labels, last, labels)
     if len(fit.prepared.held_out):
         final["held_out_log_density"] = _held_out(fit.chain_log_densities(fit.prepared.held_out))
     return replace(fit, report=report.model_copy(update=final))
+
+
+def _around(summary: Array, others: Array, labels: Array) -> Estimate:
+    """The summary partition's agreement with the labels, within the range that other partitions give."""
+    every = [adjusted_information(each, labels) for each in (summary, *others)]
+    return Estimate(mean=every[0], low=min(every), high=max(every))
 
 
 def _early_end(sweeps: int, warmup: int, options: FitOptions) -> list[str]:

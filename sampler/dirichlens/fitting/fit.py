@@ -1,13 +1,15 @@
 """Run a mixture analysis in this process, or take a finished one further."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Unpack
 
 from dirichlens.fitting.posterior import Posterior
-from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED
+from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, MEASURES, PREPARED
 from dirichlens.keywords import takes
 from dirichlens.options import FitKeywords, FitOptions, whole_number
+from dirichlens.quantities import UNSAMPLED
+from dirichlens.readers.representation import as_input
 from dirichlens.steps import GivenInput, Task, finish
 
 
@@ -20,8 +22,11 @@ class Fit(Posterior):
         options = self.options.model_dump() | {"sweeps": total, "stop_when_stable": False}
         files = {PREPARED: self.prepared.to_bytes(), DRAWS: self._draws.to_bytes()}
         files |= {FOLDS: self._scored.to_bytes()} if self._scored else {}
-        given = GivenInput("the array", None, self.user_labels)
-        return _sample(Task([given], options, files, self._state.to_bytes()), files, progress, threads)
+        described = {name: value for name, value in self.report.measures.items() if name in UNSAMPLED}
+        files[DESCRIBED] = MEASURES.dump_json(described)
+        given = GivenInput("the array", None, self.user_labels, origins=self._origins)
+        longer = _sample(Task([given], options, files, self._state.to_bytes()), files, progress, threads)
+        return replace(longer, _shared=self._shared)
 
 
 @takes(FitOptions)
@@ -37,6 +42,7 @@ def fit(
 ) -> Fit:
     """Sample a Dirichlet-process Gaussian mixture for the rows of `X`, and measure it.
 
+    `X` is an array, or a `Representation`, which brings its labels, ids and texts.
     `init` holds one array of starting labels per chain. `labels` are your own classes, which the components
     are compared with. `groups` marks rows that belong together, such as one text's tokens, and so share a
     fold. `progress` forces the bar on or off; by default it shows in terminals and notebooks.
@@ -45,7 +51,7 @@ def fit(
     if init is not None:
         options.setdefault("chains", len(init))
     files: dict[str, bytes] = {}
-    task = Task([GivenInput("the array", X, labels)], options, files)
+    task = Task([as_input(X, labels)], options, files)
     return _sample(task, files, progress, threads, init=init, groups=groups)
 
 

@@ -19,6 +19,7 @@ from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
+from dirichlens.steps import Input
 
 _FEWEST_ROWS = 8
 TOO_FEW = f"There is no held-out figure: it takes {_FEWEST_ROWS} distinct rows, in at least two groups."
@@ -29,15 +30,17 @@ _MOST_WITHOUT_SEARCH = 12
 _MIXTURE = 3
 
 
-def fold_groups(options: FitOptions, labels: Any, groups: Any) -> Any:
+def fold_groups(options: FitOptions, given: Input, groups: Any) -> Any:
     """What marks the rows that belong together, if anything does."""
-    if groups is not None or not options.fold_by_label:
+    if groups is not None:
         return groups
-    if labels is None:
+    if not options.fold_by_label:
+        return given.origins.groups if given.origins else None
+    if given.labels is None:
         raise InputError(
             "Keeping rows with the same label in one fold needs labels, and these rows have none."
         )
-    return labels
+    return given.labels
 
 
 def split_rows(

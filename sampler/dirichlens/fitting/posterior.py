@@ -8,7 +8,9 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Array, Floats, Labels, pack, unpack
+from dirichlens.errors import InputError
 from dirichlens.fitting.held_out import HeldOut, Ladder, RowEstimate
+from dirichlens.fitting.meaning import component_columns, suspicion
 from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.stored import typed_traces
 from dirichlens.fitting.summary import Summary, evenly
@@ -17,7 +19,11 @@ from dirichlens.mixture.checkpoint import Checkpoint, Draws
 from dirichlens.mixture.identities import LabelCodes
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.options import FitOptions, whole_number
+from dirichlens.origins import Origins
+from dirichlens.preparation.checks import row_chunks
 from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.projection import Projection, width_of
+from dirichlens.preparation.remainder import novelty
 from dirichlens.quantities import HELD_OUT, RUNGS
 from dirichlens.results.report import Estimate
 from dirichlens.results.result import Result
@@ -28,6 +34,8 @@ if TYPE_CHECKING:
 _KIND, _VERSION = "fit", 2
 # Scoring and sampling average over about this many kept partitions.
 _AVERAGED = 16
+# Suspect labels are judged on about this many.
+_POLLED = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +51,10 @@ class Posterior(Result):
     _summary: Summary
     _scored: HeldOut | None = None
     """What the folds scored."""
+    _origins: Origins | None = None
+    """Of all the user's rows, held-out ones included."""
+    _shared: Projection | None = None
+    """For one class's fit, the way from the user's columns to the dimensions that all classes share."""
 
     def __repr__(self) -> str:
         held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
@@ -156,10 +168,56 @@ class Posterior(Result):
         scores = np.array([[draw.logpdf(points) for draw in chain] for chain in self._averaged])
         return np.asarray(special.logsumexp(scores, axis=1) - np.log(scores.shape[1]))
 
+    def _way_in(self, Y: Any) -> Projection:
+        """One class's fit takes rows with the user's columns, as well as in the shared dimensions."""
+        own = self.prepared.projection
+        return own if self._shared is None or width_of(Y) == own.columns else self._shared
+
+    def transform(self, Y: Any) -> Floats:
+        """Rows with the original columns, in the modelled dimensions."""
+        return self._way_in(Y).apply(Y)
+
+    def predict(self, Y: Any) -> Labels:
+        """Each row's most probable component of the summary partition, numbered as in `labels`."""
+        return self._place(self.transform(Y))
+
+    def _place(self, points: Floats) -> Labels:
+        scores = (self.predictive.component_logpdf(points[part]) for part in row_chunks(points))
+        return np.concatenate(
+            [each[:, : self.labels.max() + 1].argmax(axis=1) for each in scores], dtype=np.int32
+        )
+
+    def _distances(self, points: Floats) -> Floats:
+        return self.predictive._distances(points, self._place(points))
+
     def score_samples(self, Y: Any) -> Floats:
         """The log predictive density, in the modelled dimensions, of rows with the original columns."""
-        by_chain = self.chain_log_densities(self.prepared.projection.apply(Y))
+        by_chain = self.chain_log_densities(self.transform(Y))
         return np.asarray(special.logsumexp(by_chain, axis=0) - np.log(len(by_chain)))
+
+    def novelty(self, Y: Any) -> Floats:
+        """How strange each row is: about 1 for a typical one, and higher for a stranger one.
+
+        It is the row's squared distance from its component, per dimension and in units of the component's
+        spread, averaged with the same for what the reduction threw away.
+        """
+        return novelty(self._distances(self.transform(Y)), self._way_in(Y), Y, self._sampled)
+
+    def suspects(self) -> Floats:
+        """For each modelled row, the share of its component that carries another label, averaged over draws.
+
+        Higher is likelier mislabelled. It says little where the components do not follow the labels.
+        """
+        return self._suspicion.copy()
+
+    @cached_property
+    def _suspicion(self) -> Floats:
+        if self.user_labels is None:
+            raise InputError("Finding suspect labels needs labels, and this fit has none.")
+        chains = counted(self.options.chains, self.report.stuck_chains)
+        draws = self._draws.ids[chains][:, evenly(len(self.draw_sweeps), -(-_POLLED // len(chains)))]
+        groups = self._origins.take(self.rows).groups if self._origins else None
+        return suspicion(draws.reshape(-1, len(self.rows)), self.user_labels, groups)
 
     def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
         """Draw `n` rows from the posterior predictive, with the original columns if `restore`."""
@@ -174,16 +232,24 @@ class Posterior(Result):
         return self.prepared.projection.restore(points) if restore else points
 
     def tables(self) -> "dict[str, pd.DataFrame]":
-        """Each sweep of each chain, and each modelled row's component in the summary partition."""
+        """Each sweep of each chain, each modelled row, and each component of the summary partition."""
         import pandas as pd
 
         from dirichlens.exports.frames import trace_frame
 
-        labels = {} if self.user_labels is None else {"label": self.user_labels}
-        assignments = {"row": self.rows, "component": self.labels, "certainty": self.certainty, **labels}
-        if self.held_out_entropy:
-            assignments["held_out_gain"] = self.held_out_entropy.per_row
-        return {"trace": trace_frame(self.trace, self.warmup), "assignments": pd.DataFrame(assignments)}
+        rows: dict[str, Any] = {"row": self.rows, "component": self.labels, "certainty": self.certainty}
+        rows |= {} if self.user_labels is None else {"label": self.user_labels}
+        rows |= {"held_out_gain": self.held_out_entropy.per_row} if self.held_out_entropy else {}
+        rows |= {} if self.user_labels is None else {"suspicion": self._suspicion}
+        rows |= self._origins.take(self.rows).columns() if self._origins else {}
+        components = component_columns(
+            self.prepared.values, self.labels, self.certainty, self.rows, self.user_labels, self._origins
+        )
+        return {
+            "trace": trace_frame(self.trace, self.warmup),
+            "assignments": pd.DataFrame(rows),
+            "components": pd.DataFrame(components),
+        }
 
     def to_arviz(self) -> Any:
         """The traces as an ArviZ `DataTree`. It needs the `arviz` extra."""
@@ -199,11 +265,12 @@ class Posterior(Result):
             "report": self.report.model_dump(mode="json"),
             "summary": {"chain": summary.chain, "draw": summary.draw},
         }
-        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | None] = {
+        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | Origins | None] = {
             "prepared": self.prepared,
             "checkpoint": self._state,
             "draws": self._draws,
             "folds": self._scored,
+            "origins": self._origins,
         }
         arrays: dict[str, Array] = {
             name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items() if part is not None
@@ -225,4 +292,5 @@ class Posterior(Result):
             Draws.from_bytes(arrays["draws"].tobytes()),
             Summary(labels=arrays["labels"], certainty=arrays["certainty"], **fields["summary"]),
             HeldOut.from_bytes(arrays["folds"].tobytes()) if "folds" in arrays else None,
+            Origins.from_bytes(arrays["origins"].tobytes()) if "origins" in arrays else None,
         )

@@ -11,7 +11,7 @@ from dirichlens.arrays import Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.fitting.conclusion import conclude
-from dirichlens.fitting.folds import TOO_FEW, Folds, fold_groups, split_rows
+from dirichlens.fitting.folds import TOO_FEW, Folds, split_rows
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.recorder import ChainRecord, Recorder
@@ -25,7 +25,9 @@ from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
+from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared, prepare_for
+from dirichlens.preparation.remainder import with_remainder
 from dirichlens.quantities import TRACES
 
 _CHECK_EVERY = 50
@@ -73,8 +75,9 @@ class Run:
             raise InputError(
                 f"init must hold one array of labels per chain: {options.chains}, not {len(init)}."
             )
-        prepared = prepare_for(X, options)
-        groups = fold_groups(options, labels, groups)
+        prepared = prepare_for(matrix := as_matrix(X), options)
+        ordinary = np.delete(prepared.rows, prepared.wild)
+        prepared = replace(prepared, projection=with_remainder(prepared.projection, matrix, ordinary))
         groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
         if options.folds and not split_rows(prepared.cleaned or prepared, options, groups):
             prepared = replace(prepared, notices=(*prepared.notices, TOO_FEW))

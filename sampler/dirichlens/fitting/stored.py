@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from dirichlens.arrays import Array
 from dirichlens.quantities import quantity
+from dirichlens.results.report import Estimate
 
-PREPARED, DRAWS, FOLDS = "prepared", "draws/", "folds"
+PREPARED, DRAWS, FOLDS, DESCRIBED = "prepared", "draws/", "folds", "described"
 TRACE, SEATINGS = "trace", "seatings"
+MEASURES = TypeAdapter(dict[str, Estimate])
+"""The form of the file `DESCRIBED`."""
 
 
 def typed_traces(trace: Mapping[str, Array]) -> dict[str, Array]:

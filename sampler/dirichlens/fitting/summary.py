@@ -73,6 +73,14 @@ def _pairs(counts: Array) -> float:
     return float(counts @ (counts - 1)) / 2
 
 
+def adjusted_information(first: Array, second: Array) -> float:
+    """Of two partitions. One with a single part agrees with nothing, where scikit-learn would give 1."""
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    codes = [np.unique(each, return_inverse=True)[1] for each in (first, second)]
+    return float(adjusted_mutual_info_score(*codes)) if all(map(np.any, codes)) else 0.0
+
+
 def label_agreement(components: Labels, labels: Array) -> LabelAgreement:
     """Compare a partition with the user's labels."""
     from sklearn import metrics

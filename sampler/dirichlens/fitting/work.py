@@ -1,14 +1,26 @@
 """A mixture analysis in steps: prepare the data, sweep, and then measure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dirichlens.fitting.folds import fold_groups
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.run import Run
-from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED, SEATINGS, TRACE, typed_traces
+from dirichlens.fitting.stored import (
+    DESCRIBED,
+    DRAWS,
+    FOLDS,
+    MEASURES,
+    PREPARED,
+    SEATINGS,
+    TRACE,
+    typed_traces,
+)
+from dirichlens.measures.familiar import describe
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import HELD_OUT
@@ -23,6 +35,7 @@ class MixtureWork(Work):
     def __init__(self, task: Task, init: Sequence[Any] | None = None, groups: Any = None) -> None:
         self._task, self._given, self._options = task, (init, groups), FitOptions.checked(**task.options)
         self._run: Run | None = None
+        self._described = MEASURES.validate_json(task.files[DESCRIBED]) if DESCRIBED in task.files else {}
         if task.checkpoint is not None:
             prepared = Prepared.from_bytes(task.files[PREPARED])
             held_out = HeldOut.from_bytes(task.files[FOLDS]) if FOLDS in task.files else None
@@ -30,9 +43,7 @@ class MixtureWork(Work):
 
     def advance(self, seconds: float, threads: int) -> Step:
         if (run := self._run) is None:
-            given = self._task.inputs[0]
-            run = self._run = Run.start(given.values, self._options, given.labels, *self._given)
-            return _step(run, files={PREPARED: run.prepared.to_bytes()} | _folds_file(run, None))
+            return self._start()
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
         before, added = run.held_out, run.advance(seconds, threads)
@@ -50,6 +61,19 @@ class MixtureWork(Work):
             overlap=not run.done,
         )
 
+    def _start(self) -> Step:
+        given, options, (init, groups) = self._task.inputs[0], self._options, self._given
+        groups = fold_groups(options, given, groups)
+        run = self._run = Run.start(given.values, options, given.labels, init, groups)
+        files = {PREPARED: run.prepared.to_bytes()} | _folds_file(run, None)
+        if options.describe:
+            # Labels that mark folds are no classes.
+            labels = None if options.fold_by_label else given.labels
+            of_all = (_of_all_rows(each, run.prepared) for each in (labels, groups))
+            self._described = describe(given.values, next(of_all), groups=next(of_all)).measures
+            files[DESCRIBED] = MEASURES.dump_json(self._described)
+        return _step(run, files=files)
+
     def checkpoint(self) -> bytes:
         assert self._run is not None
         return self._run.checkpoint()
@@ -57,13 +81,21 @@ class MixtureWork(Work):
     def summary(self) -> dict[str, Any]:
         assert self._run is not None
         known = None if self._run.sweeps_done else {"rows", "dims", "reduced", "notices", "label_names"}
-        return self._run.report().model_dump(mode="json", include=known)
+        so_far = self._run.report().model_dump(mode="json", include=known)
+        return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
 
     def cut_short(self, threads: int) -> Posterior | None:
         if self._run is None or not self._run.sweeps_done:
             return None
         files = self._task.files
-        return self._run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
+        fit = self._run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
+        report = fit.report.model_copy(update=self._described)
+        return replace(fit, report=report, _origins=self._task.inputs[0].origins)
+
+
+def _of_all_rows(marks: Any, prepared: Prepared) -> Any:
+    """None for marks that cover only the rows that were not held out."""
+    return marks if np.shape(marks)[:1] == (len(prepared.rows) + len(prepared.held_out),) else None
 
 
 def _folds_file(run: Run, stored: HeldOut | None) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.errors import InputError
-from dirichlens.gp.references import linear_cka, pca_participation_ratio
+from dirichlens.measures.linear import linear_cka, pca_participation_ratio
 from dirichlens.options import Dims
 from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.prepared import Prepared, modelled_dims, prepare

@@ -7,8 +7,8 @@ import numpy as np
 
 from dirichlens.arrays import Floats
 from dirichlens.gp.inputs import Views
-from dirichlens.gp.references import participation_ratio
 from dirichlens.gp.verdict import IN_USE, BoundReport, RestartState, judge
+from dirichlens.measures.linear import participation_ratio
 from dirichlens.results.report import Estimate, ReportPart
 
 # Restarts agree within this share of the dimension, and within this much overlap.

@@ -70,6 +70,16 @@ class Predictive:
             result[:, k] = -np.log(diagonal).sum() - (base.nu + self.sizes[k] + 1) / 2 * growth
         return np.asarray(result + np.log(self.weights) + base.log_constants(self.sizes) - base.log_volume)
 
+    def _distances(self, rows: Floats, components: Array) -> Floats:
+        """Each row's squared Mahalanobis distance from its component's centre, per dimension."""
+        offsets = self._base.standardise(rows) - self._means[components]
+        for k in np.unique(components):
+            own, root = components == k, self._roots[k]
+            offsets[own] = (
+                offsets[own] / root if self._base.diagonal else np.linalg.solve(root, offsets[own].T).T
+            )
+        return np.asarray(np.square(offsets).mean(axis=1) * (self._shrink * self.df)[components])
+
     def logpdf(self, Y: Any) -> Floats:
         """The log density of each row of `Y`."""
         rows = as_rows(Y, len(self._base.centre))

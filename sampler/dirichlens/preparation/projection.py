@@ -1,6 +1,7 @@
 """The affine map between a user's columns and the modelled dimensions."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ class Projection:
     dependent: Array | None = None
     regression: Floats | None = None
     """Kept columns x `dependent` columns, about `origin`."""
+    remainder_axes: Array | None = None
+    """Original columns x the main directions of what it throws away. See `remainder.py`."""
+    remainder_spreads: Floats | None = None
+    """Along each of those, and last along any other."""
 
     @property
     def columns(self) -> int:
@@ -36,6 +41,24 @@ class Projection:
     def dims(self) -> int:
         """The number of modelled dimensions."""
         return len(self.kept) if self.axes is None else int(self.axes.shape[1])
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """To be stored, for `among`."""
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @classmethod
+    def among(cls, arrays: Mapping[str, Array]) -> "Projection | None":
+        own = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
+        return cls(**own) if own else None
+
+    def narrowed(self, dims: Array) -> "Projection":
+        """The projection on those of its dimensions."""
+        if len(dims) == self.dims:
+            return self
+        if self.axes is None:
+            return Projection(self.kept[dims], self.origin)
+        return Projection(self.kept, self.origin, self.axes[:, dims])
 
     def apply(self, rows: Any) -> Floats:
         """Map rows with the original columns to the modelled dimensions."""
@@ -56,6 +79,11 @@ class Projection:
         if self.regression is not None:
             result[:, self.dependent] += (points - self.origin[self.kept]) @ self.regression
         return result
+
+
+def width_of(rows: Any) -> int:
+    matrix = as_matrix(rows, name="the rows to score", min_rows=1)
+    return int(matrix.shape[np.ndim(rows) > 1])
 
 
 def as_rows(rows: Any, columns: int) -> Array:

@@ -11,7 +11,7 @@ from dirichlens.preparation.checks import row_chunks
 from dirichlens.readers.labels import Candidate, as_candidate, choose_labels, fitted_to
 from dirichlens.readers.masks import is_mask, mask_for
 from dirichlens.readers.options import ReadOptions
-from dirichlens.readers.pooling import pool, uses_mask
+from dirichlens.readers.pooling import Tokens, pool, uses_mask
 from dirichlens.readers.representation import Representation
 from dirichlens.readers.row_names import name_rows
 from dirichlens.readers.source import Entry, left_out, listing, sounds_like_labels
@@ -22,6 +22,7 @@ class _CheckedLayer:
     entry: Entry
     labels: Array | None
     texts: Array | None
+    tokens: Tokens | None
     bad_rows: Array
 
 
@@ -42,16 +43,16 @@ def assemble(
     ]
     mask_names = {mask.name for mask in masks}
     chosen, candidates, others = _sort([each for each in entries if each.name not in mask_names], options)
-    per_column, used, layers = options.swapped, set[str](), []
+    per_column, used, layers, tokens = options.swapped, set[str](), [], []
     for entry in chosen:
         pooled = entry.values.ndim == 3 and uses_mask(entry.values.shape, options.pool)
         mask = mask_for(entry, masks) if pooled else None
-        entry.values = _matrix(entry, options, mask)
+        tokens.append(_make_matrix(entry, options, mask))
         used |= {mask.name} if mask else set()
     # A file that was merely found may hold the labels of another layer.
     lengths = {entry.values.shape[axis] for entry in chosen for axis in (0, per_column)}
     needed = labels_given or not any(fitted_to(found, length) for found in labels for length in lengths)
-    for entry in chosen:
+    for entry, own_tokens in zip(chosen, tokens, strict=True):
         bad_rows = _bad_rows(entry, options)
         offered = labels if needed or not entry.side_columns else _fitting(labels, entry, per_column)
         found = choose_labels(entry, offered if labels else candidates, options, per_column=per_column)
@@ -60,7 +61,7 @@ def assemble(
         taken = {found.name} if found else set()
         texts, named = name_rows(entry, [*labels, *candidates], taken)
         used |= taken | named
-        layers.append(_CheckedLayer(entry, found.values if found else None, texts, bad_rows))
+        layers.append(_CheckedLayer(entry, found.values if found else None, texts, own_tokens, bad_rows))
 
     notices = list(notices)
     if others and not options.layers:
@@ -115,7 +116,8 @@ def _token_ids(entry: Entry) -> bool:
     return entry.name.endswith(("input_ids", "token_type_ids"))
 
 
-def _matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Array:
+def _make_matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Tokens | None:
+    """Give the entry a row for each example. Return its tokens, if those are to be the rows in the end."""
     values, kind = entry.values, entry.values.dtype.kind
     if kind not in "fiub":
         what = {"c": "complex numbers", "V": "records", "M": "dates", "m": "durations"}.get(kind, "text")
@@ -127,16 +129,18 @@ def _matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Array:
         raise InputError(f"{entry.where} has no column of numbers, only {listing(list(entry.side_columns))}.")
     if not values.size:
         raise InputError(f"{entry.where} is empty: its shape is {values.shape}.")
+    real = mask.values if mask else None
+    tokens = Tokens.of(values, real, options)
     if values.ndim == 1:
         entry.notices.append("The array has one axis: read it as one column.")
         values = values[:, None]
     elif values.ndim > 2:
-        values, notice = pool(
-            entry.where, values, options.pool, *((mask.values, mask.name) if mask else (None, ""))
-        )
-        entry.notices.append(notice)
+        real = tokens.averaged(real) if tokens else real
+        values, notice = pool(entry.where, values, options.pool, real, mask.name if mask else "")
+        entry.notices += [notice, *(tokens.notices if tokens else ())]
     exact_in_float32 = values.itemsize <= (4 if values.dtype.kind == "f" else 2)
-    return values.astype(np.float32 if exact_in_float32 else np.float64, copy=False)
+    entry.values = values.astype(np.float32 if exact_in_float32 else np.float64, copy=False)
+    return tokens if options.pool == "tokens" else None
 
 
 def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
@@ -158,19 +162,23 @@ def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
 def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Representation:
     entry, labels = layer.entry, layer.labels
     values, names = entry.values, entry.column_names
-    ids, texts = (
-        None if each is None or options.swapped else each[~dropped] for each in (entry.ids, layer.texts)
-    )
+    source_rows, position = np.flatnonzero(~dropped), None
     if dropped.any():
         rows = listing((np.flatnonzero(dropped) + 1).tolist())
         entry.notices.append(
             f"Dropped {dropped.sum()} of {len(dropped)} rows as bad: {rows}, counting from 1."
         )
-        values = values[~dropped]
-        if labels is not None and not options.swapped:
-            labels = labels[~dropped]
-    if options.swapped:
+        values = values[source_rows]
+    if layer.tokens is not None:
+        found, source_rows, position, notices = layer.tokens.sample(~dropped)
+        values = found.astype(values.dtype, copy=False)
+        entry.notices += notices
+    if not options.swapped:
+        known = labels, entry.ids, layer.texts
+        labels, ids, texts = (None if each is None else each[source_rows] for each in known)
+    else:
         ids = None if names is None else np.array(names, np.dtypes.StringDType())
+        source_rows, texts, position = np.arange(values.shape[1]), None, None
         values, names = values.T, None
         entry.notices.append(
             f"Swapped rows and columns: each of the {len(values)} rows is one of the {options.view}."
@@ -181,4 +189,14 @@ def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Repre
         raise InputError(
             f"{entry.where} has {count}{left}. An analysis needs at least 2, one for each example."
         )
-    return Representation(entry.name, values, labels, tuple(entry.notices), options.view, names, ids, texts)
+    who = ids, texts, source_rows, position
+    return Representation(
+        entry.name,
+        values,
+        labels,
+        tuple(entry.notices),
+        options.view,
+        names,
+        *who,
+        _source_count=len(dropped),
+    )

@@ -118,7 +118,9 @@ def _stands_out(rows: FirstRows) -> bool:
 def _numbers_columns(rows: FirstRows) -> bool:
     """Whether the first row is the 0,1,2 that pandas writes above unnamed columns."""
     first, numbers = rows[0], rows[0].cells[rows[0].numbers].tolist()
-    if not first.cells[0] and counts_rows(rows[1:]):
+    # Split by spaces, the blank above the row numbers is no cell.
+    blank = not first.cells[0] or (numbers == ["0"] and first.ends < rows.ends[1:].min(initial=3) == 2)
+    if blank and counts_rows(rows[1:]):
         return True
     if not numbers or numbers != [str(count) for count in range(len(numbers))]:
         return False

@@ -127,8 +127,9 @@ def _find_columns(source: InputFile, layout: TableLayout, rows: FirstRows) -> No
     whole, first = np.all((kinds <= CellKind.ROUND) | (kinds >= CellKind.MISSING), axis=0), span.start
     # pandas and R leave the header blank above row names.
     index = (np.arange(width) < (named[0] if named.size else 0)) & (whole | (np.arange(width) == first))
-    # A few rows of small integers can count up by chance.
-    telling = len(rows) >= 10 or (rows.kinds[rows.numbers] != CellKind.WHOLE).any()
+    # A few rows can count up by chance, unless they alone are written as integers.
+    apart = (kinds[:, first] == CellKind.WHOLE).all() and (rows.kinds[rows.numbers] != CellKind.WHOLE).any()
+    telling = len(rows) >= 10 or apart
     index[first] |= width - first > 1 and given[first] != "0" and counts_rows(rows, first) and telling
     ids = width > 1 and (kinds[:, first] == CellKind.WHOLE).all() and not whole[first + 1 :].any()
     index[first] |= bool(layout.promised_rows) or (ids and suffix_of(source.name) in WORD_VECTORS.suffixes)

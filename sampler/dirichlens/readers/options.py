@@ -5,9 +5,11 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from dirichlens.options import Options
+from dirichlens.options import MAX_TOKEN_ROWS, Options, TokenRows
 
-Pool = Literal["auto", "channels_first", "channels_last", "first_token", "last_token", "flatten"]
+Pool = Literal["auto", "channels_first", "channels_last", "first_token", "last_token", "flatten", "tokens"]
+# What `dirichlens_torch.extract` calls them.
+_SAME_POOLS = {"mean": "channels_last", "first": "first_token", "last": "last_token"}
 
 NO_LABELS = "none"
 
@@ -29,7 +31,11 @@ class ReadOptions(Options):
     swap: bool | None = None
     """Whether to swap rows and columns, for a file whose rows are neurons."""
     pool: Pool = "auto"
-    """How feature maps and token sequences become one row per example."""
+    """How feature maps and token sequences become rows. With "tokens" each token or patch is one."""
+    max_token_rows: TokenRows = MAX_TOKEN_ROWS
+    """The most tokens or patches to keep as rows, drawn evenly from all of them."""
+    skip_first_token: bool = False
+    """Leave each example's first token out of the mean, or out of the rows."""
     lists: Literal["auto", "layers", "batches", "examples"] = "auto"
     """Whether the arrays of a list or a group are layers, batches to join, or one example each."""
     drop_bad_rows: bool = False
@@ -51,6 +57,11 @@ class ReadOptions(Options):
     @classmethod
     def _one_or_several(cls, names: object) -> object:
         return (names,) if isinstance(names, str | int) else names
+
+    @field_validator("pool", mode="before")
+    @classmethod
+    def _one_name(cls, name: object) -> object:
+        return _SAME_POOLS.get(str(name), name)
 
     @field_validator("encoding")
     @classmethod

@@ -1,16 +1,20 @@
-"""What a file or a network gives: one matrix, with optional labels."""
+"""What a file or a network gives: one matrix, and what is known of its rows."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, cast
+
+import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.origins import Origins
+from dirichlens.steps import GivenInput
 
 View = Literal["examples", "neurons"]
 
 
 @dataclass(frozen=True, eq=False)
 class Representation:
-    """One layer's activations, ready to analyse."""
+    """One layer's activations, ready to analyse. `dirichlens.fit` takes it in place of an array."""
 
     name: str
     values: Array = field(repr=False)
@@ -23,6 +27,32 @@ class Representation:
     """What a row is."""
     column_names: tuple[str, ...] | None = field(default=None, repr=False)
     ids: Array | None = field(default=None, repr=False)
-    """A string for each row that identifies it, such as a word or a file's name."""
+    """A string for each row that identifies its example, such as a word or a file's name."""
     texts: Array | None = field(default=None, repr=False)
-    """The text that each row stands for."""
+    """The text that each row stands for, or is a token of."""
+    source_rows: Array = field(default=cast(Array, None), repr=False)
+    """Where each row's example stands in its file, from 0. By default where the row stands."""
+    position: Array | None = field(default=None, repr=False)
+    """Where rows are tokens or patches, each one's place in its example, from 0."""
+    spans: Array | None = field(default=None, repr=False)
+    """Rows x 2: where each token starts and stops in its text."""
+    _source_count: int = field(default=0, repr=False, kw_only=True)
+    """The examples that its file had."""
+
+    def __post_init__(self) -> None:
+        if self.source_rows is None:
+            object.__setattr__(self, "source_rows", np.arange(np.shape(self.values)[0]))
+
+
+def origins_of(layer: Representation) -> Origins | None:
+    known = {name: getattr(layer, name) for name in ("source_rows", "ids", "texts", "position", "spans")}
+    return Origins.checked(np.shape(layer.values)[0], **known).unless_plain()
+
+
+def as_input(X: Any, labels: Any) -> GivenInput:
+    """A representation brings its labels, unless others are given, and who its rows are."""
+    if isinstance(X, GivenInput):
+        return X
+    if isinstance(X, Representation):
+        return GivenInput(X.name, X.values, X.labels if labels is None else labels, X.view, origins_of(X))
+    return GivenInput("the array", X, labels)

@@ -1,18 +1,20 @@
 """The ids and texts of a layer's rows, from the columns and arrays beside it."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.readers.labels import Candidate, fitted_to
-from dirichlens.readers.source import Entry, left_out, of_another_split, sounds_like_labels, sounds_like_texts
-
-_ID_NAME = re.compile(
-    r"(.*[\W_])?(id|idx|index|key|(file)?(name|path)|file|url|barcode)s?|unnamed:? \d+|__index_level_0__",
-    re.IGNORECASE,
+from dirichlens.readers.source import (
+    Entry,
+    left_out,
+    of_another_split,
+    sounds_like_ids,
+    sounds_like_labels,
+    sounds_like_texts,
 )
+
 _SAMPLE = 1000
 
 
@@ -28,7 +30,7 @@ def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str]) -> tu
     variety = {
         name: len(set(values[:_SAMPLE].tolist())) / min(rows, _SAMPLE) for name, values in columns.items()
     }
-    free = [name for name in columns if not sounds_like_labels(name) and not _ID_NAME.fullmatch(name)]
+    free = [name for name in columns if not sounds_like_labels(name) and not sounds_like_ids(name)]
     strings = [name for name in free if columns[name].dtype.kind in "SUT"]
     texts = next(filter(sounds_like_texts, strings), None) or max(
         (name for name in strings if variety[name] > 0.5),
@@ -37,7 +39,7 @@ def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str]) -> tu
     )
     # Words identify their vectors, whereas sentences are too long to.
     short = [name for name in strings if " " not in "".join(_as_text(columns[name][:_SAMPLE]))]
-    keys = [name for name in (*filter(_ID_NAME.fullmatch, columns), *short) if variety[name] == 1]
+    keys = [name for name in (*filter(sounds_like_ids, columns), *short) if variety[name] == 1]
     counted = layer.ids is not None and layer.ids[:_SAMPLE].tolist() == list(
         map(str, range(min(rows, _SAMPLE)))
     )

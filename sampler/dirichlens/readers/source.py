@@ -15,6 +15,10 @@ from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
 from dirichlens.readers.pooling import pooled_width
 
 _LABEL_NAME = re.compile(r"(^|[\W_])(labels?|targets?|class(es)?|category|y)($|[\W_])", re.IGNORECASE)
+_ID_NAME = re.compile(
+    r"(.*[\W_])?(id|idx|index|key|(file)?(name|path)|file|url|barcode)s?|unnamed:? \d+|__index_level_0__",
+    re.IGNORECASE,
+)
 _TEXT_NAME = re.compile(
     r"(.*[\W_])?(text|sentence|word|token|prompt|caption|document|content|review|question|title)s?\d?",
     re.IGNORECASE,
@@ -40,6 +44,10 @@ def of_another_split(name: str, other: str) -> bool:
 
 def sounds_like_labels(name: str) -> bool:
     return bool(_LABEL_NAME.search(name.rpartition("/")[2]))
+
+
+def sounds_like_ids(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
 
 
 def sounds_like_texts(name: str) -> bool:

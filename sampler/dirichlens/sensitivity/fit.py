@@ -3,10 +3,11 @@
 from typing import Any, Unpack
 
 from dirichlens.keywords import takes
+from dirichlens.readers.representation import as_input
 from dirichlens.sensitivity.options import SensitivityKeywords, SensitivityOptions
 from dirichlens.sensitivity.result import Sensitivity
 from dirichlens.sensitivity.work import SensitivityWork
-from dirichlens.steps import GivenInput, Task, finish
+from dirichlens.steps import Task, finish
 
 
 @takes(SensitivityOptions)
@@ -23,6 +24,6 @@ def fit_sensitivity(
 
     It shows whether more rows would change the answer. The other arguments are as in `dirichlens.fit`.
     """
-    work = SensitivityWork(Task([GivenInput("the array", X, labels)], options, {}), groups)
+    work = SensitivityWork(Task([as_input(X, labels)], options, {}), groups)
     result: Sensitivity = finish(work, {}, progress=progress, threads=threads)
     return result

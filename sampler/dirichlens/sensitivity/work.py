@@ -49,7 +49,7 @@ class SensitivityWork(Work):
         if self._folds is None and "current" in self._kept:
             self._folds = Folds(prepared, options, self._kept["current"])
         elif self._folds is None:
-            groups = fold_groups(options, self._task.inputs[0].labels, self._groups)
+            groups = fold_groups(options, self._task.inputs[0], self._groups)
             groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
             self._folds = Folds.start(prepared, options, groups, SHARES[place])
         if folds := self._folds:

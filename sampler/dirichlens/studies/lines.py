@@ -22,8 +22,11 @@ class Texts:
     notices: list[str]
     reading: TextOptions
     """The options that give these examples again, whatever the file is then called."""
+    source_rows: list[int]
+    """Each one's line, or its row of a table, from 0."""
     columns: list[str] = field(default_factory=list)
     """All of those of a table."""
+    ids: list[str] | None = None
 
 
 def content_of(path: Path) -> bytes:
@@ -60,9 +63,8 @@ def one_a_line(lines: list[str], *, labelled: bool) -> Texts:
     notices = ["Each line that is not blank is one example, the first one included."]
     if not labelled and all("\t" in text for text in texts):
         notices.append("Every line holds a tab. If a label comes before it, set labelled.")
-    return Texts(
-        texts, labels if labelled else None, notices, TextOptions(labelled=labelled, text_format="lines")
-    )
+    reading, rows = TextOptions(labelled=labelled, text_format="lines"), [number - 1 for number, _ in filled]
+    return Texts(texts, labels if labelled else None, notices, reading, rows)
 
 
 def _cells(line: str, number: int) -> list[str]:

@@ -1,11 +1,11 @@
 """The settings of the three kinds of study, shared by the library, the API and the forms."""
 
 from collections.abc import Hashable
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, field_validator, model_validator
 
-from dirichlens.options import FitOptions, Options
+from dirichlens.options import MAX_TOKEN_ROWS, FitOptions, Options, TokenPool, TokenRows
 
 T = TypeVar("T", bound=Hashable)
 
@@ -26,6 +26,8 @@ DatasetName = Literal["digits", "mnist", "fashion-mnist", "cifar-10", "mini-imag
 View = Literal["examples", "neurons"]
 Condition = Literal["true", "augmented", "random", "true+dropout", "augmented+dropout", "random+dropout"]
 Architecture = Annotated[str, Field(pattern=r"^(8|11)x[1-9][0-9]{0,3}$"), AfterValidator(_architecture)]
+ModelName = Annotated[str, Field(min_length=1, max_length=500)]
+Models = Annotated[Distinct[T], Field(min_length=1, max_length=12)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Beta = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -206,14 +208,20 @@ class PretrainedStudy(Study):
     """Analyse the layers of a Hugging Face model, for images or for text."""
 
     kind: Literal["pretrained"] = "pretrained"
-    model: str = Field(min_length=1, max_length=500)
-    """The model's name on Hugging Face, such as "facebook/dinov2-small". It must have safetensors weights."""
+    model: Models[ModelName] | ModelName
+    """Its name on Hugging Face, or a list of models to compare. Each must have safetensors weights."""
     revision: str = Field("main", pattern=r"^\w[\w.-]{0,99}$")
     """The branch, tag or commit of the model."""
     layers: Distinct[Annotated[str, Field(max_length=200)]] | None = Field(None, min_length=1, max_length=200)
     """Names of the modules to record. By default the embeddings, each block and any head."""
     view: View = "examples"
     """With "examples" a row is one input; with "neurons" it is one unit."""
+    pool: TokenPool = "mean"
+    """An example's mean token or patch, or its first or last. With "tokens" each one is a row."""
+    max_token_rows: TokenRows = MAX_TOKEN_ROWS
+    """The most tokens or patches to keep as rows, drawn evenly from all of them."""
+    skip_first_token: bool = False
+    """Leave each example's first token out of the mean, or out of the rows."""
     probe_examples: int | None = Field(1000, ge=8, le=10_000_000)
     """Examples to record activations on, drawn at random; null for all of them."""
     batch_size: int = Field(32, ge=2, le=4096)
@@ -227,6 +235,23 @@ class PretrainedStudy(Study):
     @classmethod
     def _keep_dims(cls, values: Any) -> Any:
         return _with_defaults(values, {}, dims=16)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: Any) -> Any:
+        """Left to the union, a bad name would get a complaint from each of its members."""
+        several, one = get_args(cls.model_fields["model"].annotation)
+        names = TypeAdapter(several if isinstance(given, list | tuple) else one).validate_python(given)
+        return names[0] if isinstance(names, tuple) and len(names) == 1 else names
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Its model, or each of several."""
+        return (self.model,) if isinstance(self.model, str) else self.model
+
+    @property
+    def axis(self) -> str:
+        return "depth" if len(self.models) > 1 else "layer"
 
 
 def depth_of(architecture: str) -> int:

@@ -126,6 +126,15 @@ class VaeNetwork:
         return Point(self.name(study), "examples", self.title(study), self.beta, "codes", study.analysis)
 
 
+def layer_point(study: PretrainedStudy, model: str, layers: Sequence[str], layer: str) -> Point:
+    """Several models are drawn by relative depth: 0 at the first of their `layers`, and 1 at the last."""
+    place = layers.index(layer)
+    if study.axis == "layer":
+        return Point(layer, study.view, model, place + 1, layer, study.analysis)
+    depth = round(place / (len(layers) - 1), 4) if len(layers) > 1 else 1
+    return Point(f"{model}, {layer}", study.view, model, depth, layer, study.analysis)
+
+
 TRAINED: dict[str, tuple[Any, Any]] = {"cnn": (CnnStudy, CnnNetwork), "vae": (VaeStudy, VaeNetwork)}
 """The kinds of job that train a network, each with its types of study and network."""
 
@@ -151,7 +160,8 @@ def first_jobs(study: CnnStudy | VaeStudy | PretrainedStudy, text: TextOptions) 
     """The jobs that a study starts with, each after those that it waits for. They lead to the others."""
     spec = {"study": study.model_dump(mode="json")}
     if isinstance(study, PretrainedStudy):
-        return [PlannedJob("pretrained", study.model, spec | text.model_dump())]
+        spec |= text.model_dump()
+        return [PlannedJob("pretrained", name, spec | {"place": at}) for at, name in enumerate(study.models)]
 
     def training(network: Any, place: int) -> PlannedJob:
         options = spec | {"network": asdict(network), "place": place}
@@ -189,7 +199,7 @@ def job_count(study: CnnStudy | VaeStudy | PretrainedStudy) -> int:
     if isinstance(study, VaeStudy):
         return 3 * len(vae_networks(study))
     if isinstance(study, PretrainedStudy):
-        return 1 + len(study.layers or ())
+        return len(study.models) * (1 + len(study.layers or ()))
     pooled = int("neurons" in study.views)
     curves = pooled + min(study.copies, study.example_copies) * ("examples" in study.views)
     layers = sum(len(study.layers or range(depth_of(name))) for name in study.architectures)

@@ -40,7 +40,7 @@ class StudyResult(Result):
     """What a study found. Every dictionary is keyed by the name of a representation or a network."""
 
     axis: str
-    """What the positions are: "layer", "epoch" or "beta"."""
+    """What the positions are: "layer", "epoch", "beta", or the relative "depth" of several models."""
     points: dict[str, Point] = field(default_factory=dict)
     """Each representation's view, condition, position and copy."""
     fits: dict[str, Fit] = field(default_factory=dict)

@@ -8,7 +8,13 @@ from typing import Any
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import suffix_of
 from dirichlens.readers.options import NO_LABELS
-from dirichlens.readers.source import left_out, listing, sounds_like_labels, sounds_like_texts
+from dirichlens.readers.source import (
+    left_out,
+    listing,
+    sounds_like_ids,
+    sounds_like_labels,
+    sounds_like_texts,
+)
 from dirichlens.studies import text_tables
 from dirichlens.studies.lines import Texts, content_of, lines_of, one_a_line
 from dirichlens.studies.text_options import TextFormat, TextOptions
@@ -79,6 +85,9 @@ def _choose(table: TextTable, options: TextOptions, text_format: TextFormat) -> 
                 "label_column to another column or to none."
             )
         notices.append(f"Took the labels from column {label_column!r}. Set label_column to change that.")
+    if ids := _ids(others):
+        notices.append(f"Took the ids from column {ids!r}.")
+    named = _as_text(ids, others.pop(ids)) if ids else None
     if others:
         notices.append(left_out(list(others), "neither the texts nor the labels"))
     if blank := [row for row, text in enumerate(cells, 1) if not text]:
@@ -86,7 +95,16 @@ def _choose(table: TextTable, options: TextOptions, text_format: TextFormat) -> 
     reading = TextOptions(
         text_format=text_format, header=table.header, text_column=text_column, label_column=label_column
     )
-    return Texts([cells[row] for row in kept], labels, notices, reading, list(columns))
+    return Texts([cells[row] for row in kept], labels, notices, reading, kept, list(columns), named)
+
+
+def _ids(columns: dict[str, list[Any]]) -> str | None:
+    """The first column that is named like ids, and has another in every row."""
+    plain = (name for name in columns if all(isinstance(value, str | int) for value in columns[name]))
+    return next(
+        (name for name in filter(sounds_like_ids, plain) if len(set(columns[name])) == len(columns[name])),
+        None,
+    )
 
 
 def _text_column(columns: dict[str, list[Any]], label_column: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The linear measures that the Gaussian-process ones are shown beside."""
+"""Measures of second moments: over how many axes a layer is spread, and how alike two layers are."""
 
 import numpy as np
 
@@ -18,6 +18,20 @@ def pca_participation_ratio(centred: Floats) -> float:
 def linear_cka(first: Floats, second: Floats) -> float:
     """Linear centred kernel alignment of two centred matrices with the same rows."""
     return float(_alignment(first, second) / np.sqrt(_alignment(first, first) * _alignment(second, second)))
+
+
+def debiased_cka(first: Floats, second: Floats) -> float:
+    """`linear_cka` from the unbiased HSIC (Song et al. 2012), which gives 0 for unrelated matrices."""
+    n = len(first)
+
+    def hsic(a: Floats, b: Floats) -> float:
+        own, other = np.square(a).sum(axis=1), np.square(b).sum(axis=1)
+        return float(
+            _alignment(a, b) - n / (n - 2) * own @ other + own.sum() * other.sum() / (n - 1) / (n - 2)
+        )
+
+    scale = hsic(first, first) * hsic(second, second)
+    return float(hsic(first, second) / np.sqrt(scale)) if scale > 0 else 0.0
 
 
 def _alignment(first: Floats, second: Floats) -> float:

@@ -1,0 +1,157 @@
+"""How examples regroup from fit to fit, and how alike any two of the fits are."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import plotly.graph_objects as go
+
+from dirichlens.errors import InputError
+from dirichlens.figures.flow_plan import Node, plan
+from dirichlens.figures.style import NEUTRAL, SEQUENTIAL, figure, series_color, text, translucent
+from dirichlens.flows import Flow
+
+Likeness = Literal["agreement", "cka"]
+_LIKENESS = {
+    "agreement": ("AMI", "Adjusted mutual information: 1 for the same partition, and 0 by chance."),
+    "cka": (
+        "CKA",
+        "Linear CKA of the modelled dimensions: 1 if they differ by a rotation, and 0 if unrelated.",
+    ),
+}
+_GAP = 0.012
+"""Between nodes, as a share of the height."""
+_THIN, _NAMED = 0.004, 0.035
+"""Shares of the rows: below the first a band is faint, and below the second a node has no number."""
+_HEIGHT, _LONGEST_NAME, _MOST_PRINTED = 480, 14, 8
+
+
+def flow_figure(flow: Flow) -> go.Figure:
+    """A Sankey diagram, coloured by label. Where a fit has many components, the small ones share nodes."""
+    nodes, bands, colours = plan(flow)
+    total, last, names = (
+        sum(node.rows for node in nodes if not node.stage),
+        len(flow.names) - 1,
+        _short(flow.names),
+    )
+    counts = Counter(node.stage for node in nodes)
+    room, firsts = (
+        1 - _GAP * (max(counts.values()) - 1),
+        {node.stage: at for at, node in [*enumerate(nodes)][::-1]},
+    )
+
+    def height(at: int, node: Node) -> float:
+        gaps = at - firsts[node.stage] - (counts[node.stage] - 1) / 2
+        return 0.5 + room * (node.middle - 0.5) + _GAP * gaps
+
+    def colour(code: int | None) -> str:
+        return NEUTRAL if code is None else series_color(code)
+
+    def mostly(code: int | None) -> str:
+        return "" if code is None or colours is None else f"<br>mostly labelled {text(colours[code])}"
+
+    ends = [(nodes[band.source], nodes[band.target]) for band in bands]
+    sankey = go.Sankey(
+        arrangement="fixed",
+        textfont={"size": 10, "shadow": "none"},
+        node={
+            # Plotly takes a coordinate of 0 for none.
+            "x": [0.001 + 0.998 * node.stage / last for node in nodes],
+            "y": [height(at, node) for at, node in enumerate(nodes)],
+            "pad": _GAP * (_HEIGHT - 80),
+            "thickness": 10,
+            "line": {"width": 0},
+            "color": [colour(node.colour) for node in nodes],
+            "label": [_number(node) if node.rows >= _NAMED * total else "" for node in nodes],
+            "customdata": [
+                f"{text(flow.names[node.stage])}, {_tables(node)}: {node.rows:,} rows{mostly(node.colour)}"
+                for node in nodes
+            ],
+            "hovertemplate": "%{customdata}<extra></extra>",
+        },
+        link={
+            "source": [band.source for band in bands],
+            "target": [band.target for band in bands],
+            "value": [band.rows for band in bands],
+            "color": [
+                translucent(colour(band.colour), 0.42 if band.rows >= _THIN * total else 0.1)
+                for band in bands
+            ],
+            "customdata": [
+                f"{band.rows:,} from {_tables(a)} to {_tables(b)}{mostly(band.colour)}"
+                for band, (a, b) in zip(bands, ends, strict=True)
+            ],
+            "hovertemplate": "%{customdata}<extra></extra>",
+        },
+    )
+    key = [
+        go.Scatter(x=[None], y=[None], mode="markers", marker={"color": series_color(code)}, name=text(name))
+        for code, name in enumerate(colours or ())
+    ]
+    table: list[list[Any]] = [["from", "from tables", "to", "to tables", "rows"]]
+    for band, pair in zip(bands, ends, strict=True):
+        cells = ((flow.names[node.stage], " ".join(map(str, node.components))) for node in pair)
+        table.append([*(cell for both in cells for cell in both), band.rows])
+    return figure(
+        [sankey, *key],
+        xaxis={"range": [0, last], "tickvals": list(range(last + 1)), "ticktext": names, "showline": False}
+        | {"fixedrange": True, "ticks": ""},
+        yaxis={"visible": False, "fixedrange": True},
+        margin={"l": 16, "r": 16, "t": 12, "b": 28},
+        legend={"itemclick": False, "itemdoubleclick": False},
+        showlegend=bool(key),
+        height=_HEIGHT,
+        meta={
+            "notices": flow.notices,
+            "table": table,
+            "bands": [[a.stage, a.components, b.components] for a, b in ends],
+        },
+    ).add_scatter(x=[None], y=[None], showlegend=False)
+
+
+def _number(node: Node) -> str:
+    return str(node.components[0]) if len(node.components) == 1 else ""
+
+
+def _tables(node: Node) -> str:
+    return f"table {_number(node)}" if len(node.components) == 1 else f"{len(node.components)} small tables"
+
+
+def _short(names: Sequence[str]) -> list[str]:
+    """A long name keeps its end, where layers' names differ."""
+    return [text(name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]) for name in names]
+
+
+def agreement_figure(flow: Flow, measure: Likeness = "agreement") -> go.Figure:
+    """How alike every two fits are: their partitions ("agreement"), or their coordinates ("cka")."""
+    if measure not in _LIKENESS:
+        raise InputError(f'measure must be "agreement" or "cka", not {measure!r}.')
+    (unit, explanation), places, names = (
+        _LIKENESS[measure],
+        list(range(len(flow.names))),
+        list(map(text, flow.names)),
+    )
+    axis = {"tickvals": places, "ticktext": _short(flow.names), "showgrid": False, "constrain": "domain"}
+    cells = go.Heatmap(
+        z=getattr(flow, measure).round(4).tolist(),
+        x=places,
+        y=places,
+        zmin=0,
+        zmax=1,
+        name=unit,
+        colorscale=SEQUENTIAL,
+        colorbar={"thickness": 8, "outlinewidth": 0, "len": 0.7},
+        texttemplate="%{z:.2f}" if len(places) <= _MOST_PRINTED else None,
+        textfont={"size": 10},
+        xgap=1,
+        ygap=1,
+        customdata=[[f"{a} and {b}" for a in names] for b in names],
+        hovertemplate=f"%{{customdata}}<br>{unit} %{{z:.2f}}<extra></extra>",
+        meta={"x": names, "y": names},
+    )
+    return figure(
+        [cells],
+        xaxis=axis,
+        yaxis=axis | {"autorange": "reversed", "scaleanchor": "x"},
+        meta={"explanation": explanation},
+    )
