@@ -7,6 +7,7 @@ import torch
 
 from dirichlens_torch import PretrainedStudy
 from dirichlens_torch.pretrained.probe import PretrainedProbe
+from dirichlens_torch.probing.activations import join
 
 transformers = pytest.importorskip("transformers")
 
@@ -55,7 +56,7 @@ def record(folder, data, **settings):
     study = PretrainedStudy(model=str(folder), **settings)
     with PretrainedProbe(study, data, torch.device("cpu")) as probe:
         parts = [probe.record(start) for start in range(0, probe.count, study.batch_size)]
-        return {point.name: values for point, values, _ in probe.representations(parts)}
+        return {each.point.name: each.values for each in probe.recordings(join(parts), {})}
 
 
 def configure(folder, file="config.json", **changes):

@@ -35,12 +35,17 @@ def test_gaussian_classes_give_their_closed_forms():
     assert np.median(abs(result.log_density[narrow] - exact)) < 0.05
 
 
-def test_a_unit_that_is_dead_in_one_class_is_dropped_for_all():
+def test_a_unit_that_is_dead_in_one_class_is_dropped_for_all_or_given_noise():
     X, labels = load_iris(return_X_y=True)
     dead_in_one = np.where(labels == 1, 0, np.random.default_rng(0).random(150))
-    found, plain = (dl.fit_classes(data, labels, **QUICK) for data in (np.c_[X, dead_in_one], X))
+    found, plain = (
+        dl.fit_classes(data, labels, learn_prior=False, **QUICK) for data in (np.c_[X, dead_in_one], X)
+    )
     assert "Class '1' varies in only 4 of 5 dimensions" in " ".join(found.notices)
     assert_array_equal(found.divergence, plain.divergence)
+    assert_array_equal(found.transform(np.c_[X, dead_in_one]), X)
+    blurred = dl.fit_classes(np.c_[X, dead_in_one], labels, **QUICK)
+    assert (blurred.report.dims, "tied at one value in column 4" in blurred.notices[0]) == (5, True)
 
 
 def test_the_smallest_class_sets_the_dimensions_and_tiny_ones_are_left_out():

@@ -51,7 +51,7 @@ def test_a_cnn_study_over_epochs_in_both_views():
     }
     settings |= {"views": ["examples", "neurons"], "layers": [8], "snapshots": [0], "against": "epoch"}
     result = run_study(CnnStudy(**TINY, **settings, analysis=BRIEF), progress=False)
-    table, drawn = result.table(), result.figure(view="neurons")
+    table, drawn = result.table(), result.figure("relative_entropy", view="neurons")
     assert (drawn.layout.xaxis.title.text, list(drawn.data[-1].y)) == (
         "Epoch",
         table.relative_entropy[2:].tolist(),

@@ -1,6 +1,6 @@
 from .gp.groups import fit_unit_groups as fit_unit_groups
 from .gp.latent import fit_latent_gp as fit_latent_gp
-from .probing.extraction import Activations as Activations
+from .probing.activations import Activations as Activations
 from .probing.extraction import extract as extract
 from .studies import CnnStudy as CnnStudy
 from .studies import PretrainedStudy as PretrainedStudy

@@ -16,7 +16,7 @@ from tqdm.auto import tqdm
 
 import dirichlens
 from dirichlens.errors import InputError
-from dirichlens.steps import FIT, show_step, store_files
+from dirichlens.steps import FIT, GivenInput, show_step, store_files
 from dirichlens.studies.image_files import holds_images
 from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
 from dirichlens.studies.plan import GRIDS, TRAINED, PlannedJob, first_jobs, network_of
@@ -143,9 +143,8 @@ class _Driver:
     def _analyse(self, recording: Recording) -> None:
         result, point, files = self.result, recording.point, dict(recording.handed_on)
         try:
-            fit = dirichlens.fit(
-                recording.values, labels=recording.labels, progress=False, **point.options.model_dump()
-            )
+            given = GivenInput(point.name, recording.values, recording.labels, point.view, recording.origins)
+            fit = dirichlens.fit(given, progress=False, **point.options.model_dump())
         except InputError as error:
             result.failures[point.name] = str(error)
             return

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dirichlens.arrays import Array
+from dirichlens.origins import Origins
 from dirichlens.steps import Step, Task
 from dirichlens.studies.options import TrainedStudy
 from dirichlens.studies.plan import PlannedJob, Point
@@ -61,6 +62,7 @@ class Recording:
     """A job that waits for the analysis."""
     handed_on: Mapping[str, bytes] = field(default_factory=dict)
     """The files that the follower starts with."""
+    origins: Origins | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,4 +70,4 @@ class StudyStep(Step):
     done: bool = False
     recordings: Iterable[Recording] = ()
     pictures: Array | None = None
-    """A small one for each row of the recordings."""
+    """A small one for each example that the recordings have rows of."""

@@ -86,7 +86,8 @@ class CnnWork(TrainingWork):
     def _recordings(self, layers: Layers) -> Iterator[Recording]:
         study, network = self._study, self._network
         for (epoch, layer), values in layers if network.in_example_view(study) else ():
-            yield Recording(network.point(study, "examples", layer, epoch), values, self._data.test_labels)
+            point = network.point(study, "examples", layer, epoch)
+            yield Recording(point, values, self._data.test_labels, origins=self._data.test.known)
 
 
 class VaeWork(TrainingWork):
@@ -103,7 +104,8 @@ class VaeWork(TrainingWork):
         decoding = PlannedJob("decoding", f"{point.name}, image grids", options)
         for _, codes in layers:
             weights = {WEIGHTS: self.checkpoint()}
-            yield Recording(point, codes, self._data.test_labels, follower=decoding, handed_on=weights)
+            labels, origins = self._data.test_labels, self._data.test.known
+            yield Recording(point, codes, labels, follower=decoding, handed_on=weights, origins=origins)
 
 
 def _npy(values: Array) -> bytes:

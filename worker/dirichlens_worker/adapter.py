@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dirichlens.arrays import Array
+from dirichlens.origins import Origins
 from dirichlens.quantities import HEADLINES
 from dirichlens.steps import FIT, Step, Task, Work
 from dirichlens_store import artifacts, representations
@@ -27,6 +28,10 @@ class StoredInput:
     @property
     def labels(self) -> Array | None:
         return representations.labels(self._store, self._row)
+
+    @property
+    def origins(self) -> Origins | None:
+        return representations.origins(self._store, self._row)
 
 
 class StoredFiles(Mapping[str, bytes]):

@@ -61,7 +61,9 @@ class StudyAdapter(Adapter):
         pictures = None if step.pictures is None else representations.save_array(store, step.pictures)
         saved = []
         for recording in step.recordings:
-            stored = representations.save(store, recording.values, labels=recording.labels)
+            stored = representations.save(
+                store, recording.values, labels=recording.labels, origins=recording.origins
+            )
             files = {name: store.blobs.put(data) for name, data in recording.handed_on.items()}
             saved.append((recording, replace(stored, images_key=pictures), files))
 

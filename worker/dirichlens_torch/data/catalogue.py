@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens.studies.image_files import ImageFiles
 from dirichlens.studies.options import DatasetName
 from dirichlens_torch.data.dataset import Images, SplitImages
@@ -127,7 +128,8 @@ def _collection(name: str, folder: Path) -> SplitImages:
         synsets = [_synset(file) for file in files.names] if name == "mini-imagenet" else None
         pixels = cached_pixels(files, folder, recipe.size, recipe.crop)
     labels, classes = number_classes(synsets)
-    return SplitImages.split(Images(pixels, labels), classes, recipe.test_share)
+    images = Images(pixels, labels, Origins.checked(len(pixels), ids=files.names))
+    return SplitImages.split(images, classes, recipe.test_share)
 
 
 def _synset(file: str) -> str:

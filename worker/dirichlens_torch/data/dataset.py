@@ -7,6 +7,7 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,21 @@ class Images:
     """Examples x height x width x channels, uint8."""
     labels: Array | None
     """Indices into the data set's classes."""
+    known: Origins | None = None
+    """Who they are, unless they are simply a file's pictures in its order."""
+
+    @property
+    def origins(self) -> Origins:
+        return self.known or Origins(np.arange(len(self)))
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def take(self, rows: Array) -> Self:
         """The pictures at `rows`."""
-        return type(self)(self.pixels[rows], None if self.labels is None else self.labels[rows])
+        return type(self)(
+            self.pixels[rows], None if self.labels is None else self.labels[rows], self.origins.take(rows)
+        )
 
     def sample(self, count: int | None, seed: int) -> Self:
         """At most `count` of the pictures, in their order."""

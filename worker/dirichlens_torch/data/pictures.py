@@ -11,6 +11,7 @@ import torch
 from PIL import Image, ImageOps
 
 from dirichlens.arrays import Array
+from dirichlens.origins import Origins
 from dirichlens.studies.image_files import ImageFiles
 from dirichlens_torch.data.dataset import Images, SplitImages
 
@@ -22,7 +23,7 @@ _PREPARED_FORMAT = 1
 def load_own(files: ImageFiles, size: int) -> SplitImages:
     """A user's images. Their own train and test folders are honoured; otherwise a fifth is set aside."""
     labels, classes = number_classes(files.labels)
-    images = Images(read_pixels(files, size), labels)
+    images = Images(read_pixels(files, size), labels, Origins.checked(len(files.names), ids=files.names))
     if files.is_test is None:
         return SplitImages.split(images, classes, _OWN_TEST_SHARE)
     is_test = np.array(files.is_test)

@@ -11,12 +11,12 @@ from dirichlens.arrays import Floats
 from dirichlens.gp.inputs import Views, prepare_views
 from dirichlens.gp.latent_report import LatentReport, latent_report
 from dirichlens.gp.options import LatentKeywords, LatentOptions
-from dirichlens.gp.references import participation_ratio
 from dirichlens.gp.results import LatentFit
 from dirichlens.gp.sketch import SKETCHED_ROWS, Sketch
 from dirichlens.gp.stored import SKETCH
 from dirichlens.gp.verdict import RestartState
 from dirichlens.keywords import takes
+from dirichlens.measures.linear import participation_ratio
 from dirichlens.readers.representation import Representation
 from dirichlens.steps import GivenInput, Input
 from dirichlens_torch.gp.expectations import expected_kernel

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.origins import Origins
 from dirichlens.studies.image_files import ImageFiles, holds_images
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.text_options import TextOptions
@@ -27,6 +28,7 @@ class Examples:
     rows: Array
     labels: Array | None
     fetch: Callable[[int], Any]
+    origins: Origins
 
 
 def choose_examples(
@@ -38,18 +40,25 @@ def choose_examples(
 ) -> Examples:
     """A random choice from the user's `own` data, or from the named data set's test examples."""
 
-    def choose(modality: Modality, total: int, labels: Any, fetch: Callable[[int], Any]) -> Examples:
-        rows = sample_rows(total, study.probe_examples, study.seed)
-        return Examples(modality, rows, None if labels is None else np.asarray(labels)[rows], fetch)
+    def choose(modality: Modality, origins: Origins, labels: Any, fetch: Callable[[int], Any]) -> Examples:
+        rows = sample_rows(len(origins), study.probe_examples, study.seed)
+        return Examples(
+            modality, rows, None if labels is None else np.asarray(labels)[rows], fetch, origins.take(rows)
+        )
 
     if own is None:
         data = load_named(study.dataset, datasets)
         pixels = data.test.pixels
         return choose(
-            "images", len(pixels), data.test_labels, lambda row: as_image(pixels[row]).convert("RGB")
+            "images", data.test.origins, data.test_labels, lambda row: as_image(pixels[row]).convert("RGB")
         )
     if holds_images(own):
         images = files.enter_context(ImageFiles(own))
-        return choose("images", len(images.names), images.labels, images.open)
+        return choose(
+            "images", Origins.checked(len(images.names), ids=images.names), images.labels, images.open
+        )
     found = read_texts(own, text)
-    return choose("text", len(found.texts), found.labels, found.texts.__getitem__)
+    origins = Origins.checked(
+        len(found.texts), source_rows=found.source_rows, ids=found.ids, texts=found.texts
+    )
+    return choose("text", origins, found.labels, found.texts.__getitem__)

@@ -5,29 +5,53 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.studies.options import PretrainedStudy
 from dirichlens_torch.pretrained.loading import SAFELY, explained
-from dirichlens_torch.probing.extraction import extract
+from dirichlens_torch.pretrained.recording import ModelRecorder
+from dirichlens_torch.probing.activations import Activations
+
+_MOST_EXTRA_TOKENS = 5
 
 
-class ImageRecorder:
+class ImageRecorder(ModelRecorder):
     """A model together with its own preprocessing."""
 
-    def __init__(self, name: str, folder: Path, model: Any, layers: tuple[str, ...] | None) -> None:
-        self._name, self._model, self._layers = name, model, layers
+    def __init__(self, name: str, folder: Path, model: Any, study: PretrainedStudy) -> None:
+        super().__init__(model, study)
+        self._name = name
         with explained(f"The model {name} has no usable preprocessing for images"):
             self._preprocess = _load_processor(folder, model.config.model_type)
         self._arguments = inspect.signature(model.forward).parameters
 
-    def record(self, images: list[Image.Image]) -> dict[str, Array]:
-        """Each layer's row for each image."""
+    def record(self, images: list[Image.Image]) -> Activations:
+        """Each layer's rows for each image."""
+        inputs = list(map(self._inputs, images))
         # Only equal sizes share a batch: padding would enter the average over space.
-        runs = groupby(map(self._inputs, images), key=lambda inputs: inputs["pixel_values"].shape)
-        return extract(self._model, (_stacked(list(alike)) for _, alike in runs), self._layers)
+        runs = groupby(inputs, key=lambda each: each["pixel_values"].shape)
+        rows = self._extract(_stacked(list(alike)) for _, alike in runs)
+        if rows.position is not None:
+            shapes = np.array([each["pixel_values"].shape[-2:] for each in inputs])
+            square = (shapes[:, 0] == shapes[:, 1]) & (inputs[0]["pixel_values"].ndim == 4)
+            rows._boxes = _boxes(rows.example, rows.position, square)
+        return rows
+
+    def as_seen(self, image: Image.Image) -> Image.Image:
+        """The image as the model's preprocessing crops it, which is what its patches are parts of."""
+        pixels = self._inputs(image)["pixel_values"][0].float()
+        if pixels.ndim != 3 or len(pixels) != 3:
+            return image
+        mean, spread = (getattr(self._preprocess, name, None) for name in ("image_mean", "image_std"))
+        pixels = pixels.permute(1, 2, 0)
+        if getattr(self._preprocess, "do_normalize", False) and mean is not None and spread is not None:
+            pixels = pixels * torch.tensor(spread) + torch.tensor(mean)
+        low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
+        return Image.fromarray((255 * (pixels - low) / (high - low)).round().byte().numpy())
 
     def _inputs(self, image: Image.Image) -> dict[str, torch.Tensor]:
         inputs = self._preprocess(images=image, return_tensors="pt")
@@ -38,6 +62,19 @@ class ImageRecorder:
                 "Record its layers with dirichlens_torch.extract."
             )
         return {name: value for name, value in inputs.items() if name in self._arguments}
+
+
+def _boxes(example: Array, position: Array, square: Array) -> Array:
+    """A square image's patches are a square, in reading order, after any class or register tokens."""
+    counts = np.zeros(len(square), np.int64)
+    np.maximum.at(counts, example, position + 1)
+    side = np.sqrt(counts[example]).astype(np.int64)
+    patch = position - (counts[example] - side**2)
+    top, left = np.divmod(patch, side)
+    known = square[example] & (patch >= 0) & (counts[example] - side**2 <= _MOST_EXTRA_TOKENS)
+    return np.where(known[:, None], np.c_[left, top, left + 1, top + 1] / side[:, None], np.nan).astype(
+        np.float32
+    )
 
 
 def _stacked(examples: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:

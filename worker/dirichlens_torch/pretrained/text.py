@@ -1,6 +1,5 @@
 """Showing lines of text to a pretrained model."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +8,47 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dirichlens.arrays import Array
+from dirichlens.studies.options import PretrainedStudy
 from dirichlens_torch.pretrained.loading import SAFELY, explained
-from dirichlens_torch.probing.extraction import extract
+from dirichlens_torch.pretrained.recording import ModelRecorder
+from dirichlens_torch.probing.activations import Activations
 
 # As a share of a row's length. Rounding alone reaches a tenth of this in GPT-2.
 _TOLERANCE = 1e-4
 
 
-class TextRecorder:
+class TextRecorder(ModelRecorder):
     """A model together with its tokenizer."""
 
-    def __init__(
-        self, name: str, folder: Path, model: Any, layers: tuple[str, ...] | None, max_tokens: int
-    ) -> None:
-        self._model, self._layers = model, layers
+    def __init__(self, name: str, folder: Path, model: Any, study: PretrainedStudy) -> None:
+        super().__init__(model, study)
+        max_tokens = study.max_tokens
         with explained(f"The model {name} has no usable preprocessing for text"):
             self._tokenizer = _load_tokenizer(folder)
         self._longest = min(self._tokenizer.model_max_length, _positions(model) or max_tokens, max_tokens)
         self._ignores_padding: bool | None = None
 
-    def record(self, lines: list[str]) -> dict[str, Array]:
-        """Each layer's row for each line, the same whichever lines come with it."""
+    def record(self, lines: list[str]) -> Activations:
+        """Each layer's rows for each line, the same whichever lines come with it."""
         tokens = self._tokenizer(
             lines,
             padding=True,
             truncation=True,
             max_length=self._longest,
             return_attention_mask=True,
+            return_offsets_mapping=self._rows.pool == "tokens" and self._tokenizer.is_fast,
             return_tensors="pt",
         )
-        ids, real = tokens["input_ids"], tokens["attention_mask"]
+        rows = self._run(tokens["input_ids"], tokens["attention_mask"])
+        # A model may add tokens of its own, or merge some. The tokenizer's places are then not its rows'.
+        count = tokens["attention_mask"].sum() - len(lines) * self._rows.skip_first_token
+        if "offset_mapping" in tokens and rows.position is not None and len(rows.position) == count:
+            rows._spans = spans = tokens["offset_mapping"].numpy()[rows.example, rows.position]
+            closing = (spans[:, 1] == 0) & (rows.position > 0)
+            spans[closing] = np.array(list(map(len, lines)))[rows.example[closing], None]
+        return rows
+
+    def _run(self, ids: Tensor, real: Tensor) -> Activations:
         if self._model.config.model_type.startswith("siglip"):
             return self._at_full_length(ids, real)
         lengths = real.sum(1).tolist()
@@ -47,29 +56,30 @@ class TextRecorder:
             _batch(ids[None, row, :length], real[None, row, :length]) for row, length in enumerate(lengths)
         ]
         if self._ignores_padding is not False:
-            together = extract(self._model, _batch(ids, real), self._layers)
+            together = self._extract(_batch(ids, real))
             # Convolutions over the tokens, as in ConvBERT, or FNet's Fourier transform let padding in.
             if self._ignores_padding is None and min(lengths) < max(lengths):
                 row = lengths.index(min(lengths))
-                self._ignores_padding = _agree(together, row, extract(self._model, alone[row], self._layers))
+                self._ignores_padding = _agree(together, row, self._extract(alone[row]))
             if self._ignores_padding is not False:
                 return together
-        return extract(self._model, alone, self._layers)
+        return self._extract(alone)
 
-    def _at_full_length(self, ids: Tensor, real: Tensor) -> dict[str, Array]:
+    def _at_full_length(self, ids: Tensor, real: Tensor) -> Activations:
         """SigLIP is trained on lines padded to one length, with no mask, and sums up at the last position."""
         margin = (0, _positions(self._model) - ids.shape[1])
         padded = {"input_ids": functional.pad(ids, margin, value=self._tokenizer.pad_token_id)}
-        return extract(self._model, padded, self._layers, mask=lambda _: functional.pad(real, margin))
+        return self._extract(padded, lambda _: functional.pad(real, margin))
 
 
 def _batch(ids: Tensor, real: Tensor) -> dict[str, Tensor]:
     return {"input_ids": ids, "attention_mask": real}
 
 
-def _agree(together: Mapping[str, Array], row: int, alone: Mapping[str, Array]) -> bool:
+def _agree(together: Activations, row: int, alone: Activations) -> bool:
     return all(
-        np.linalg.norm(values[row] - alone[name][0]) <= _TOLERANCE * np.linalg.norm(alone[name])
+        np.linalg.norm(values[together.example == row] - alone[name])
+        <= _TOLERANCE * np.linalg.norm(alone[name])
         for name, values in together.items()
         if name in alone
     )

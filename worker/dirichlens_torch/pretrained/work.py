@@ -2,15 +2,19 @@
 
 import time
 
+import numpy as np
 import torch
 
 from dirichlens.arrays import pack, unpack
+from dirichlens.errors import InputError
 from dirichlens.steps import Work
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.text_options import TextOptions
+from dirichlens.tokens import EvenSample
 from dirichlens_torch.device import default_device
-from dirichlens_torch.pretrained.probe import PretrainedProbe, join
-from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask
+from dirichlens_torch.pretrained.probe import PretrainedProbe
+from dirichlens_torch.probing.activations import Activations, about, join, made_of, take
+from dirichlens_torch.study_steps import StudyStep, StudyTask
 
 _FORMAT = 1
 # Loading a model takes seconds, and may have to be repeated after every step.
@@ -28,14 +32,21 @@ class ProbingWork(Work):
             self._study,
             task.own_data(),
             task.device or default_device(),
+            place=task.options.get("place", 0),
             text=TextOptions.stored_in(task.options),
             datasets=task.datasets,
             local_models=task.serverless,
         )
         self._recorded = self._parts = 0
+        self._sample = EvenSample(self._study.max_token_rows, self._study.seed)
         if task.checkpoint is not None:
-            state, _ = unpack("probing", _FORMAT, task.checkpoint)
+            state, arrays = unpack("probing", _FORMAT, task.checkpoint)
             self._recorded, self._parts = state["recorded"], state["parts"]
+            self._probe.recorder.notices = state.get("notices", {})
+            self._sample.lots, self._sample.offered = (
+                arrays.get("lots", self._sample.lots),
+                state.get("offered", 0),
+            )
 
     def advance(self, seconds: float, threads: int) -> StudyStep:
         if self._recorded == self._probe.count:
@@ -44,13 +55,16 @@ class ProbingWork(Work):
         deadline = time.monotonic() + max(seconds, _SHORTEST_STEP)
         batches = []
         while self._recorded < self._probe.count:
-            batches.append(self._probe.record(self._recorded))
+            rows = self._probe.record(self._recorded)
+            batches.append(
+                rows if rows.position is None else take(rows, self._sample.offer(rows.example, rows.position))
+            )
             self._recorded = min(self._recorded + self._study.batch_size, self._probe.count)
             if time.monotonic() > deadline:
                 break
         layers = join(batches)
         # A layer may have any name, so the names go in the header.
-        arrays = {str(index): values for index, values in enumerate(layers.values())}
+        arrays = {str(index): values for index, values in enumerate(layers.values())} | about(layers)
         self._parts += 1
         return StudyStep(
             completed=self._recorded,
@@ -59,18 +73,32 @@ class ProbingWork(Work):
             files={f"part/{self._parts}": pack("activations", _FORMAT, {"layers": list(layers)}, arrays)},
         )
 
+    def _part(self, name: str) -> Activations:
+        """Without the tokens that later ones have pushed out of the sample."""
+        fields, arrays = unpack("activations", _FORMAT, self._task.files[name])
+        rows = made_of({layer: arrays.pop(str(at)) for at, layer in enumerate(fields["layers"])}, arrays)
+        return rows if rows.position is None else take(rows, self._sample.holds(rows.example, rows.position))
+
     def _finish(self) -> StudyStep:
         names = [f"part/{number}" for number in range(1, self._parts + 1)]
-        unpacked = (unpack("activations", _FORMAT, self._task.files[name]) for name in names)
-        parts = [dict(zip(fields["layers"], arrays.values(), strict=True)) for fields, arrays in unpacked]
+        rows = join(list(map(self._part, names)))
+        if rows.position is None:
+            rows.example = np.arange(self._probe.count)
+        elif len(rows.example) < 2:
+            raise InputError("Without the first tokens there are too few left. Bring longer texts.")
+        said = self._probe.recorder.notices
+        notices = {layer: [*said.get(layer, ()), *self._sample.notices] for layer in rows}
         with self._probe:
             return StudyStep(
                 done=True,
                 stage="recording",
                 files=dict.fromkeys(names),
-                recordings=[Recording(*each) for each in self._probe.representations(parts)],
-                pictures=None if self._task.serverless else self._probe.thumbnails(),
+                recordings=list(self._probe.recordings(rows, notices)),
+                pictures=None if self._task.serverless else self._probe.thumbnails(rows),
             )
 
     def checkpoint(self) -> bytes:
-        return pack("probing", _FORMAT, {"recorded": self._recorded, "parts": self._parts}, {})
+        state = {"recorded": self._recorded, "parts": self._parts, "offered": self._sample.offered}
+        return pack(
+            "probing", _FORMAT, state | {"notices": self._probe.recorder.notices}, {"lots": self._sample.lots}
+        )

@@ -4,20 +4,33 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.options import Options, TokenPool, TokenRows
+from dirichlens_torch.probing.activations import Activations, join, made_of
 from dirichlens_torch.probing.axes import first_tensor
 from dirichlens_torch.probing.batches import Batch, real_tokens
 from dirichlens_torch.probing.families import is_hugging_face, parts_with_own_masks, resized_mask
 from dirichlens_torch.probing.layers import default_layers, named_layers
-from dirichlens_torch.probing.pooling import AmbiguousAxes, NotPerExample, Pooling, UnknownPadding
+from dirichlens_torch.probing.pooling import AmbiguousAxes, NotPerExample, Output, Pooling, UnknownPadding
 from dirichlens_torch.probing.positions import looks_up_positions
+from dirichlens_torch.probing.token_rows import token_rows, weigh_first_token
+
+
+class RowOptions(Options):
+    """As in `extract`."""
+
+    pool: TokenPool = "mean"
+    skip_first_token: bool = False
+    max_token_rows: TokenRows | None = None
+    seed: int = Field(0, ge=0, lt=2**63)
 
 
 class LayerRecorder:
@@ -25,10 +38,15 @@ class LayerRecorder:
 
     _batch: Batch
     _pooling: Pooling
-    _outputs: dict[str, Tensor]
+    _outputs: dict[str, Output]
 
-    def __init__(self, model: nn.Module, names: Sequence[str] | None, *, own_mask: bool) -> None:
-        self._model = model
+    def __init__(
+        self, model: nn.Module, names: Sequence[str] | None, rows: RowOptions, *, own_mask: bool
+    ) -> None:
+        self._model, self._rows = model, rows
+        self.notices: dict[str, list[str]] = {}
+        """About each layer's first token."""
+        self._other_tokens: set[str] = set()
         self._named = names is not None
         self._layers = default_layers(model) if names is None else named_layers(model, names)
         # A user's own mask may leave out tokens that the model must still see.
@@ -70,8 +88,7 @@ class LayerRecorder:
             calls += 1
             key = f"{name}#{calls}"
         try:
-            # Pooled at once, before an in-place ReLU that follows can overwrite the output.
-            self._outputs[key] = self._pooling.pool(output)
+            self._keep(key, self._pooling.read(output))
         except NotPerExample as error:
             if isinstance(error, UnknownPadding):
                 if self._may_unpad and self._batch.can_unpad:
@@ -87,8 +104,36 @@ class LayerRecorder:
             if found is not None:
                 self._positional[key] = found
 
-    def run(self, batch: Batch) -> list[dict[str, Array]]:
-        """Each layer's rows, for consecutive parts of the batch."""
+    def _keep(self, key: str, output: Output) -> None:
+        """Pooled or copied at once, before an in-place ReLU that follows can overwrite it."""
+        pool, skip = self._rows.pool, self._rows.skip_first_token
+        exposed = pool in ("mean", "tokens") and not skip and key not in self.notices
+        if exposed and (said := weigh_first_token(output)) is not None:
+            self.notices[key] = said
+        whole = pool == "tokens"
+        self._outputs[key] = (
+            Output(output.values.clone(), output.real)
+            if whole
+            else Output(output.pooled(pool, skip_first=skip))
+        )
+
+    def _collected(self) -> Activations:
+        outputs, self._outputs = self._outputs, {}
+        if self._rows.pool != "tokens":
+            layers = {name: output.values.numpy(force=True) for name, output in outputs.items()}
+            return made_of(layers, {"example": np.arange(self._batch.size)})
+        rows = token_rows(outputs, skip_first=self._rows.skip_first_token)
+        if self._named and (odd := [name for name in outputs if name not in rows]):
+            raise InputError(
+                f"Layer {odd[0]!r} has no tokens, or other ones than the rest. Record it by itself."
+            )
+        self._other_tokens |= {
+            name for name in outputs.keys() - rows if outputs[name].values[0, ..., 0].numel() > 1
+        }
+        return rows
+
+    def run(self, batch: Batch, first: int) -> list[Activations]:
+        """The rows of consecutive parts of the batch, whose first example has that number."""
         self._batch, self._outputs = batch, {}
         self._pooling = Pooling(batch.size, batch.tokens, partial(resized_mask, self._model))
         try:
@@ -98,32 +143,38 @@ class LayerRecorder:
         except UnknownPadding:
             smaller = [batch.unpadded(row) for row in range(batch.size)]
         else:
-            return [{name: values.numpy(force=True) for name, values in self._outputs.items()}]
-        return [part for each in smaller for part in self.run(each)]
+            rows = self._collected()
+            rows.example += first
+            return [rows]
+        starts = accumulate((each.size for each in smaller), initial=first)
+        return [part for each, start in zip(smaller, starts, strict=False) for part in self.run(each, start)]
 
-    def join(self, parts: list[dict[str, Array]]) -> dict[str, Array]:
+    def join(self, parts: list[Activations]) -> Activations:
         """Stack what `run` gave."""
-        joined = {}
         for name in dict.fromkeys(name for part in parts for name in part):
-            pieces = [part.pop(name) for part in parts if name in part]
+            widths = [part[name].shape[1] for part in parts if name in part]
             if self._positional.get(name):
                 fault = "is a table of positions, which says nothing of an example"
-            elif len(pieces) < len(parts) or len({piece.shape[1] for piece in pieces}) > 1:
+            elif len(widths) < len(parts) or len(set(widths)) > 1:
                 fault = "did not run alike, or at one width, in every batch"
             else:
-                joined[name] = np.concatenate(pieces)
                 continue
+            parts[0].pop(name, None)
             if self._named:
                 raise InputError(f"Layer {name!r} {fault}.")
+        joined = join(parts)
         if self._named and (idle := [name for name in self._layers if name not in joined]):
             raise InputError(
                 f"Layer {idle[0]!r} is never called. Name the module that uses it, or a part of it."
             )
-        for name, cause in self._unmasked.items():
+        causes = dict.fromkeys(
+            sorted(self._other_tokens), "its tokens are not the other layers'. Record it by itself"
+        )
+        causes |= {name: f"{cause}. Give batches without padding" for name, cause in self._unmasked.items()}
+        for name, cause in causes.items():
             if not self._positional.get(name):
-                warnings.warn(
-                    f"Layer {name!r} is left out: {cause}. Give batches without padding.", stacklevel=3
-                )
+                warnings.warn(f"Layer {name!r} is left out: {cause}.", stacklevel=4)
         if not joined:
-            raise InputError("No layer of the model gives one row per example. Name the layers to record.")
+            wanted = "tokens or patches" if self._rows.pool == "tokens" else "one row per example"
+            raise InputError(f"No layer of the model gives {wanted}. Name the layers to record.")
         return joined
