@@ -1,18 +1,21 @@
-"""The files that an analysis exports: its result's tables, and the result itself."""
+"""What is exported: an analysis's tables and its result, and a representation's rows."""
 
 from typing import TYPE_CHECKING
 
-from dirichlens_store import analyses, traces
+import numpy as np
+
+from dirichlens.origins import Origins
+from dirichlens_backend.downloads import TABLE_TYPES
+from dirichlens_store import analyses, representations, traces
 from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.store import Store
-from dirichlens_store.tables import Job
+from dirichlens_store.tables import Job, Representation
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FIT_FILE = "fit.npz"
-TABLE_TYPES = {"csv": "text/csv; charset=utf-8", "parquet": "application/vnd.apache.parquet"}
 _LIVE = "trace"
 
 
@@ -34,6 +37,15 @@ def table(store: Store, job: Job, name: str) -> "pd.DataFrame":
         return kind.tracing.table(traces.so_far(store, job).values, kind.options.checked(**job.options))
     found: pd.DataFrame = analyses.result(store, job.id).tables()[name]
     return found
+
+
+def rows_table(store: Store, representation: Representation) -> "pd.DataFrame":
+    """Who each row is."""
+    import pandas as pd
+
+    rows, labels = np.arange(representation.rows), representations.labels(store, representation)
+    origins = representations.origins(store, representation) or Origins(rows)
+    return pd.DataFrame({"row": rows} | ({} if labels is None else {"label": labels}) | origins.columns())
 
 
 def _files(job: Job, *, done: bool) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dirichlens_store.errors import StorageFull, StorageRefused, Unavailable
+from dirichlens_store.errors import NoBucket, StorageFull, StorageRefused, Unavailable
 
 _FULL = ("QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
 # These come with a status of 4xx, and yet another try can succeed.
@@ -40,7 +40,7 @@ def _meaning(error: Exception) -> Exception | None:
         if status == 507 or code in _FULL:
             return StorageFull("The bucket is full. Free some space, then try again.")
         if code == "NoSuchBucket":
-            return StorageRefused("The bucket in DIRICHLENS_STORAGE_URL does not exist. Create it first.")
+            return NoBucket("The bucket in DIRICHLENS_STORAGE_URL does not exist. Create it first.")
         if status >= 500 or code in _PASSING:
             return Unavailable(f"The storage is not answering: {answer}")
         if status == 404:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from sqlalchemy import ColumnElement, delete, false, select, update
 from sqlalchemy.orm import Session
 
-from dirichlens_store import rows, turns
+from dirichlens_store import blobs, rows, turns
 from dirichlens_store.columns import now
 from dirichlens_store.errors import Conflict, Unavailable
 from dirichlens_store.store import Store
@@ -81,7 +81,7 @@ def _delete(
     session.execute(update(Experiment).where(Experiment.id.in_(owners)).values(updated_at=now()))
     keys = set(session.scalars(select(Artifact.key).join(Job).where(jobs)))
     session.execute(delete(Job).where(jobs), execution_options={"synchronize_session": False})
-    named = (Representation.values_key, Representation.labels_key, Representation.images_key)
+    named = [column for column in blobs.REFERENCES if column.table is Representation.__table__]
     for row in session.execute(delete(Representation).where(representations).returning(*named)):
         keys.update(filter(None, row))
     turns.unblock(session)

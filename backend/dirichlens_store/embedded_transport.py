@@ -11,14 +11,14 @@ _WAITING = (
 )
 
 
-class PeekingChannel(sqlalchemy.Channel):  # type: ignore[misc]
+class PeekingChannel(sqlalchemy.Channel):
     """Looks for a message with one plain read. kombu takes the write lock and builds two ORM queries."""
 
     _reader: Any = None
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         if self._reader is None:
-            self._reader = self.session.bind.raw_connection()
+            self._reader = self.session.get_bind().engine.raw_connection()
         if not self._reader.execute(_WAITING, (queue,)).fetchall():
             raise Empty
         return super()._get(queue)
@@ -29,7 +29,7 @@ class PeekingChannel(sqlalchemy.Channel):  # type: ignore[misc]
             self._reader.close()
 
 
-class EmbeddedTransport(sqlalchemy.Transport):  # type: ignore[misc]
+class EmbeddedTransport(sqlalchemy.Transport):
     Channel = PeekingChannel
     # As a transport option this would be passed on to create_engine.
     polling_interval = 0.15

@@ -27,6 +27,10 @@ class StorageRefused(Unavailable):
     """The storage answered with a refusal, such as of its key. Waiting will not help."""
 
 
+class NoBucket(StorageRefused):
+    """The storage says that the bucket does not exist."""
+
+
 class FileRemoved(Unavailable):
     """A deletion removed a stored file just before a row could name it. Storing it again will help."""
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from dirichlens_store import curves, deletion, rows
 from dirichlens_store.store import Store
-from dirichlens_store.tables import ACTIVE, Experiment, Job
+from dirichlens_store.tables import ACTIVE, Experiment, Job, Metric
 from dirichlens_store.views import ExperimentView
 
 _STATE_PRECEDENCE = ("running", "queued", "paused", "failed", "cancelled", "done")
@@ -94,10 +94,16 @@ def overviews(session: Session, experiments: Sequence[Experiment]) -> list[Exper
     for tally in session.execute(sums.where(Job.experiment_id.in_(ids)).group_by(*groups)):
         tallies[tally.experiment_id].append(tally)
     small = curves.headlines(session, ids)
-    return [_overview(experiment, tallies[experiment.id], small[experiment.id]) for experiment in experiments]
+    logged = defaultdict(list)
+    names = select(Metric.experiment_id, Metric.name).where(Metric.experiment_id.in_(ids))
+    for id, name in session.execute(names.distinct().order_by(Metric.name)):
+        logged[id].append(name)
+    return [_overview(each, tallies[each.id], small[each.id], logged[each.id]) for each in experiments]
 
 
-def _overview(experiment: Experiment, tallies: list[Any], curve: curves.Headlines) -> ExperimentView:
+def _overview(
+    experiment: Experiment, tallies: list[Any], curve: curves.Headlines, metrics: list[str]
+) -> ExperimentView:
     states: Counter[str] = Counter()
     for tally in tallies:
         states[tally.state] += tally.jobs
@@ -114,6 +120,7 @@ def _overview(experiment: Experiment, tallies: list[Any], curve: curves.Headline
         "progress": min(max(1 - unfinished / states.total(), 0), 1) if tallies else 0,
         "seconds_left": _seconds_left(tallies),
         "curve": curve,
+        "metrics": metrics,
     }
     return ExperimentView.model_validate(vars(experiment) | summed)
 

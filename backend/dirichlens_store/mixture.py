@@ -1,5 +1,6 @@
 """Reading what a mixture analysis has stored."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -7,11 +8,15 @@ from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.stored import FOLDS, SEATINGS
-from dirichlens_store import analyses, progress
+from dirichlens.flows import Flow, Stage, join
+from dirichlens.steps import FIT
+from dirichlens_store import analyses, artifacts, progress
 from dirichlens_store.errors import Conflict
 from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Artifact
+
+MOST_IN_FLOW = 32
 
 
 def seatings(store: Store, job_id: str) -> list[dict[str, Any]]:
@@ -39,3 +44,21 @@ def _held_out(store: Store, key: str) -> HeldOut:
 def fit(store: Store, job_id: str) -> Fit:
     found: Fit = analyses.result(store, job_id, MIXTURE)
     return found
+
+
+def flow(store: Store, job_ids: Sequence[str], names: Sequence[str] | None = None) -> Flow:
+    """Through these analyses, by default under their own names. Callers share it."""
+    with store.read() as session:
+        found = [analyses.get(session, id, MIXTURE) for id in job_ids]
+        for job in found:
+            analyses.require_result(store, job)
+            if job.inputs[0].view != "examples":
+                raise Conflict(f"The rows of {job.name} are units. A flow follows examples.")
+        keys = tuple(artifacts.get(session, job.id, FIT).key for job in found)
+    return _flow(store, keys, tuple(names or (job.name for job in found)))
+
+
+@lru_cache(maxsize=4)
+def _flow(store: Store, keys: Sequence[str], names: Sequence[str]) -> Flow:
+    stages = (Stage.of(Fit.from_bytes(store.blobs.get(key))) for key in keys)
+    return join(list(zip(names, stages, strict=True)))

@@ -1,14 +1,13 @@
 """Whose files a storage holds. An installation deletes files only from a storage that is its own."""
 
 import io
-from contextlib import suppress
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store import blobs
 from dirichlens_store.database import Database
-from dirichlens_store.errors import StorageRefused
+from dirichlens_store.errors import NoBucket, StorageRefused
 from dirichlens_store.storage import Bucket, Folder
 from dirichlens_store.tables import Blob, Installation, Job
 
@@ -20,8 +19,16 @@ def owns(database: Database, storage: Folder | Bucket) -> bool:
     with database.read() as session:
         id = session.scalars(select(Installation.id)).one().encode()
     owner = None
-    with suppress(FileNotFoundError):
+    try:
         owner = storage.read(OWNER_FILE)
+    except FileNotFoundError:
+        pass
+    except NoBucket:
+        with database.read() as session:
+            if known_files(session):
+                raise
+        # SeaweedFS, which the Compose file uses, makes a bucket at the first write. Others refuse that too.
+        storage.write(OWNER_FILE, io.BytesIO(id), len(id))
     if owner:
         return owner == id
     # The owner file may have been lost, so its absence alone does not make the files ours.

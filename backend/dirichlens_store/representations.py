@@ -1,15 +1,18 @@
-"""Representations: a matrix each, with optional labels and images for its rows."""
+"""Representations: a matrix each, with optional labels, images and origins for its rows."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens_store import blobs, rows
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Representation
@@ -17,13 +20,16 @@ from dirichlens_store.tables import Representation
 
 @dataclass(frozen=True)
 class Stored:
-    """Arrays that are in storage, as .npy files, and that a row is still to name."""
+    """Arrays that are in storage, and that a row is still to name."""
 
     rows: int
     columns: int
     values_key: str
     labels_key: str | None = None
     images_key: str | None = None
+    origins_key: str | None = None
+    tokens: bool = False
+    """Whether the rows are tokens or patches."""
 
 
 def save_array(store: Store, array: Array) -> str:
@@ -38,7 +44,14 @@ def load_array(store: Store, key: str) -> Array:
     return np.asarray(np.load(store.blobs.path(key), mmap_mode="r", allow_pickle=False))
 
 
-def save(store: Store, values: Array, *, labels: Array | None = None, images: Array | None = None) -> Stored:
+def save(
+    store: Store,
+    values: Array,
+    *,
+    labels: Array | None = None,
+    images: Array | None = None,
+    origins: Origins | None = None,
+) -> Stored:
     for name, array in (("labels", labels), ("images", images)):
         if array is not None and len(array) != len(values):
             raise InputError(f"There are {len(array):,} {name} for {len(values):,} rows.")
@@ -49,6 +62,8 @@ def save(store: Store, values: Array, *, labels: Array | None = None, images: Ar
         save_array(store, values),
         None if labels is None else save_array(store, np.asarray(labels)),
         None if images is None else save_array(store, images),
+        None if origins is None else store.blobs.put(origins.to_bytes()),
+        origins is not None and origins.position is not None,
     )
 
 
@@ -66,7 +81,7 @@ def add(
     notices: Sequence[str] = (),
     details: Mapping[str, Any] | None = None,
 ) -> Representation:
-    for key in filter(None, (stored.values_key, stored.labels_key, stored.images_key)):
+    for key in filter(None, (stored.values_key, stored.labels_key, stored.images_key, stored.origins_key)):
         blobs.unpin(session, key)
     representation = Representation(
         experiment_id=experiment_id,
@@ -77,8 +92,8 @@ def add(
         layer=layer,
         copy=copy,
         notices=list(notices),
-        details=dict(details or {}),
-        **vars(stored),
+        details=dict(details or {}) | ({"tokens": True} if stored.tokens else {}),
+        **{name: value for name, value in vars(stored).items() if name != "tokens"},
     )
     session.add(representation)
     session.flush()
@@ -87,6 +102,20 @@ def add(
 
 def get(session: Session, id: str) -> Representation:
     return rows.one(session, Representation, id)
+
+
+def alike(session: Session, representation: Representation, most: int = 100) -> list[Representation]:
+    """The others of its experiment that have as many columns, those of the same layer first.
+
+    Other layers of the same file or study are left out: however wide, they are not in its space.
+    """
+    same = {name: getattr(representation, name) for name in ("experiment_id", "columns", "view")}
+    query = select(Representation).filter_by(**same).where(Representation.id != representation.id)
+    order = (Representation.layer.is_distinct_from(representation.layer), Representation.created_at.desc())
+    found = session.scalars(query.order_by(*order, Representation.id).limit(most))
+    return [
+        each for each in found if each.layer == representation.layer or each.details != representation.details
+    ]
 
 
 def values(store: Store, representation: Representation) -> Array:
@@ -98,4 +127,15 @@ def labels(store: Store, representation: Representation) -> Array | None:
 
 
 def images(store: Store, representation: Representation) -> Array | None:
+    """One for each example that has rows, in the order of their source rows."""
     return None if representation.images_key is None else load_array(store, representation.images_key)
+
+
+def origins(store: Store, representation: Representation) -> Origins | None:
+    """Callers share it, and must not change it."""
+    return None if representation.origins_key is None else _opened(store, representation.origins_key)
+
+
+@lru_cache(maxsize=4)
+def _opened(store: Store, key: str) -> Origins:
+    return Origins.from_bytes(store.blobs.get(key))

@@ -8,7 +8,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from dirichlens_store.columns import Words, new_id, now
 
 State = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
-Axis = Literal["layer", "beta", "epoch"]
+Axis = Literal["layer", "beta", "epoch", "depth"]
 View = Literal["examples", "neurons"]
 Queue = Literal["cpu", "gpu"]
 
@@ -103,6 +103,20 @@ class Representation(Base):
     created_at: Mapped[float] = mapped_column(default=now())
     notices: Mapped[list[str]]
     details: Mapped[dict[str, Any]]
+    origins_key: Mapped[str | None] = mapped_column(ForeignKey("blobs.key"), index=True)
+    """Who its rows are, unless they are simply a file's rows in their order."""
+
+
+class Metric(Base):
+    """One value of a user's own, such as the loss after an epoch."""
+
+    __tablename__ = "metrics"
+    experiment_id: Mapped[str] = mapped_column(_owner("experiments.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    condition: Mapped[str] = mapped_column(primary_key=True)
+    copy: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[float] = mapped_column(primary_key=True)
+    value: Mapped[float | None]
 
 
 class Job(Base):

@@ -176,5 +176,7 @@ class ExperimentView(ApiModel):
     seconds_left: float | None
     curve: dict[str, list[tuple[float, float]]]
     """For each condition, the mean headline measure by position."""
+    metrics: list[str] = Field(default_factory=list)
+    """The names of the user's own."""
     created_at: datetime
     updated_at: datetime

@@ -5,7 +5,16 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from dirichlens.quantities import BEYOND, DIAGNOSED, HEADLINES, RUNGS, SUMMARISED, measures_in, quantity
+from dirichlens.quantities import (
+    BEYOND,
+    DIAGNOSED,
+    FAMILIAR,
+    HEADLINES,
+    RUNGS,
+    SUMMARISED,
+    measures_in,
+    quantity,
+)
 from dirichlens_frontend import wording
 from dirichlens_frontend.sparkline import sparkline
 
@@ -35,5 +44,6 @@ templates.globals.update(
     summarised=SUMMARISED,
     headlines=HEADLINES,
     rungs=RUNGS,
+    familiar_measures=FAMILIAR,
     beyond=BEYOND,
 )

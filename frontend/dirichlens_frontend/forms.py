@@ -114,7 +114,7 @@ def _control(
     if kind == "array":
         return (
             "texts" if item.get("type") == "string" else "numbers",
-            ", ".join(map(_written, value or ())),
+            value if isinstance(value, str) else ", ".join(map(_written, value or ())),
             [],
         )
     return "text" if kind == "string" else "number", _written(value), []

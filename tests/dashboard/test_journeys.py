@@ -55,7 +55,7 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
     expect(page.locator("#head [data-state=done]")).to_be_visible(timeout=180_000)
     experiment = page.url.rpartition("/")[2]
     points = server.client.get(f"/api/v1/experiments/{experiment}/curves").json()["points"]
-    means = [point["measures"]["relative_entropy"]["mean"] for point in points]
+    means = [point["measures"]["held_out_entropy"]["mean"] for point in points]
     wait_for(page, lambda: lines(page, "curve")[-1]["y"] == pytest.approx(means))
     expect(plot(page, "curve").locator("g.xtick")).to_have_text(["early", "late"])
 
@@ -65,7 +65,7 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
     analysis = server.client.get(f"/api/v1/analyses/{points[1]['analysis_id']}").json()
     assert analysis["options"]["prior"]["kappa"] == 0.02
     expect(page.locator("#summary")).to_contain_text(analysis["advice"])
-    shown = page.locator("[data-measure=relative_entropy] .value").inner_text().split()[0]
+    shown = page.locator("[data-measure=held_out_entropy] .value").inner_text().split()[0]
     assert float(shown) == pytest.approx(means[1], abs=0.005)
 
 
@@ -213,10 +213,19 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     assert_inert(page)
 
     [header, row] = csv.reader(io.StringIO(saved(page, "curve", "CSV").decode()))
-    assert header == ["series", "Layer", "Relative entropy (nats)", "low", "high", "verdict", "runs", "name"]
+    assert header == [
+        "series",
+        "Layer",
+        "Held-out relative entropy (nats)",
+        "low",
+        "high",
+        "verdict",
+        "runs",
+        "name",
+    ]
     assert row[0] == f"'{MARKUP}"
     assert [float(cell) for cell in row[2:5]] == [
-        marked["relative_entropy"][key] for key in ("mean", "low", "high")
+        marked["held_out_entropy"][key] for key in ("mean", "low", "high")
     ]
     assert b"Relative entropy (nats)" in saved(page, "curve", "SVG")
     assert Image.open(io.BytesIO(saved(page, "curve", "PNG"))).width >= 1440
@@ -254,16 +263,16 @@ def test_the_report_opens_with_no_server_and_the_archive_imports(page, server, m
     page.get_by_label("Archive", exact=True).set_input_files(tmp_path / "archive.zip")
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert marked["experiment_id"] not in page.url
-    assert lines(page, "curve")[-1]["y"] == [marked["relative_entropy"]["mean"]]
+    assert lines(page, "curve")[-1]["y"] == [marked["held_out_entropy"]["mean"]]
 
     page.goto("about:blank")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    expect(page.locator(".js-plotly-plot")).to_have_count(10)
     page.locator("summary").click()
-    expect(page.locator(".js-plotly-plot")).to_have_count(8)
+    expect(page.locator(".js-plotly-plot")).to_have_count(15)
     expect(page.get_by_text(marked["advice"])).to_be_visible()
     assert_inert(page)
     assert requests == [(tmp_path / "report.html").as_uri()]
@@ -298,7 +307,7 @@ def test_a_per_class_analysis_from_the_representations_page(page, server, marked
     wait_for(
         page,
         lambda: (
-            lines(page, "classes")[0]["y"] == [each["relative_entropy"]["mean"] for each in report["classes"]]
+            lines(page, "classes")[0]["y"] == [each["held_out_entropy"]["mean"] for each in report["classes"]]
         ),
     )
     assert len(saved(page, "divergence", "CSV").splitlines()) == 1 + 9

@@ -91,9 +91,11 @@ def test_unlike_settings_get_a_curve_each(page, idle):
         post(idle, f"/experiments/{experiment}/analyses", **QUICK | options)
     drain(idle.store)
     visit(page, f"{idle.url}/experiments/{experiment}")
-    expect(page.locator("#plot-curve .notices")).to_contain_text("differ in their settings (prior kappa)")
+    expect(page.locator("#plot-curve .notices")).to_contain_text(
+        "differ in their settings (learn prior, prior kappa)"
+    )
     runs = {row["series"]: row["runs"] for row in rows_of(page, "curve")}
-    assert runs.pop("(prior kappa 0.5)") == "1"
+    assert runs.pop("(learn prior off, prior kappa 0.5)") == "1"
     assert list(runs.values()) == ["2"]
 
 

@@ -47,7 +47,7 @@ def without_ids(shown):
 
 def test_the_manifest_has_seeds_settings_hashes_and_versions(archive, layers):
     manifest = json.loads(members_of(archive)["manifest.json"])
-    assert (manifest["format"], manifest["version"]) == ("dirichlens experiment", 1)
+    assert (manifest["format"], manifest["version"]) == ("dirichlens experiment", 2)
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["jobs"][0]["options"] == dl.FitOptions(seed=3, **QUICK).model_dump(mode="json")
     assert (
@@ -121,7 +121,7 @@ DAMAGE = {
     "no manifest.json": lambda members: members.pop("manifest.json"),
     "is missing": lambda members: members.pop(last_file(members)),
     "does not have that hash": lambda members: members.update({last_file(members): b"other"}),
-    "format 2.*Upgrade": changed(lambda manifest: manifest.update(version=2, jobs="otherwise")),
+    "format 3.*Upgrade": changed(lambda manifest: manifest.update(version=3, jobs="otherwise")),
     "values_key": changed(lambda manifest: manifest["representations"][0].update(values_key="../../x")),
     r"is float64 \(90, 3\)": changed(lambda manifest: manifest["representations"][0].update(rows=9)),
     "do not add up": changed(lambda manifest: manifest["representations"].pop()),
@@ -158,4 +158,7 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(api, store, archive, tmp_pa
 def test_a_truncated_or_oversized_archive(api, store, archive):
     assert "truncated" in api.post(IMPORT, files={"file": ("a.zip", archive[:-100])}).json()["detail"]
     store.settings.max_unpacked_bytes = 1000
-    assert "max_unpacked_bytes" in api.post(IMPORT, files={"file": ("a.zip", archive)}).json()["detail"]
+    assert (
+        "DIRICHLENS_MAX_UNPACKED_BYTES"
+        in api.post(IMPORT, files={"file": ("a.zip", archive)}).json()["detail"]
+    )

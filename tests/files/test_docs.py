@@ -1,12 +1,14 @@
 """The Python examples in the README and the docs run.
 
-A page's blocks run in order, in one namespace, in a folder that holds `activations.npz` and
-`activations.npy`, with a real server in place of the default address. `<!-- not run: why -->` above a block
+A page's blocks run in order, in one namespace, in a folder that holds `activations.npz`, `activations.npy`
+and `senses.csv`, with a real server in place of the default address. `<!-- not run: why -->` above a block
 exempts it. Commands and study files are checked without being run.
 """
 
+import pkgutil
 import re
 import shlex
+import shutil
 import textwrap
 import tomllib
 from pathlib import Path
@@ -17,7 +19,6 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from dirichlens.options import FitOptions
 from dirichlens.readers.options import ReadOptions
 from dirichlens.studies.text_options import TextOptions
 from dirichlens_backend.api.studies import StudyRequest
@@ -66,6 +67,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
     X, labels = blobs(120, 4)
     np.savez("activations.npz", layer1=X, layer2=np.tanh(X[:, :3] / 8), labels=labels)
     np.save("activations.npy", X)
+    shutil.copy(ROOT / "docs/senses.csv", tmp_path)
     blocks, namespace = examples(page), {"__name__": "__main__"}
     if any("Client(" in code or DEFAULT_URL in code for code in blocks):
         url = request.getfixturevalue("server").url
@@ -87,7 +89,7 @@ def parse(command, name, arguments):
     if isinstance(command, WithSettings):
         with mock.patch.object(command, "callback", lambda **given: given):
             given = command.invoke(context)
-        FitOptions.checked(**given["fit"])
+        pkgutil.resolve_name(command._settings).checked(**given["fit"])
         ReadOptions.checked(**given["reading"])
 
 

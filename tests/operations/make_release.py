@@ -67,15 +67,16 @@ class Session:
             "id"
         ]
 
+    def step(self):
+        worker = runner(self.store)
+        worker.stopping = SimpleNamespace(is_set=itertools.chain([False], itertools.repeat(True)).__next__)
+        worker.work()
+
     def advance(self, id, completed):
         """Work one step at a time, until the job has come this far."""
         while (job := self.get(f"/jobs/{id}").json())["completed"] < completed:
             assert job["state"] in ("queued", "running"), job
-            worker = runner(self.store)
-            worker.stopping = SimpleNamespace(
-                is_set=itertools.chain([False], itertools.repeat(True)).__next__
-            )
-            worker.work()
+            self.step()
         assert job["state"] == "running", job
         return id
 
@@ -83,11 +84,17 @@ class Session:
 def fill(user, folder):
     values, labels = blobs(rows=60, columns=4)
     np.savez(
-        file := BytesIO(), first=values, second=np.tanh(values / 8) + blobs(60, 4, 1)[0] / 50, labels=labels
+        file := BytesIO(),
+        first=values,
+        second=np.tanh(values / 8) + blobs(60, 4, 1)[0] / 50,
+        labels=labels,
+        texts=[f"Text {n}" for n in range(60)],
     )
     layers = user.post("/representations", files={"file": ("Zoë's run.npz", file.getvalue())})[
         "representations"
     ]
+    logged = {"position": 1, "values": {"loss": 0.5, "lost": None}}
+    user.post(f"/experiments/{layers[0]['experiment_id']}/metrics", logged)
     user.post("/datasets", files={"file": ("lines.txt", "".join(f"Line {n}.\n" for n in range(20)).encode())})
     finished = {kind: user.submit(kind, layers) for kind in OPTIONS}
     user.submit("mixture", layers[1:], covariance="diagonal", holdout=0.2, dims=3)

@@ -17,7 +17,7 @@ OPEN = {
     ("POST", "/sign-out"),
     ("GET", "/static/x"),
 }
-POSTS_THAT_READ = {("POST", "/api/v1/analyses/x/scores"), ("POST", "/api/v1/analyses/x/samples")}
+POSTS_THAT_READ = {("POST", f"/api/v1/analyses/x/{name}") for name in ("scores", "samples", "predictions")}
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def table_of(content):
 
 def test_a_table_is_chosen_by_keyboard_or_mouse_and_shows_its_rows(page, server, finished):
     visit(page, f"{server.url}/analyses/{finished}")
-    assert painted(page) == 120
+    expect(page.locator(".largest button:visible")).to_have_count(3)
     canvas, panel = page.locator(".hall canvas"), page.locator(".table-panel")
     canvas.press("Home")
     expect(page.locator(".hall [role=status]")).to_contain_text(
@@ -58,7 +58,7 @@ def test_a_table_is_chosen_by_keyboard_or_mouse_and_shows_its_rows(page, server,
     table = address(page)["table"]
     expect(panel.locator("h3")).to_have_text(f"Table {table}")
     expect(panel.locator("[data-typical] img")).to_have_count(12)
-    _, *rows = table_of(download(page, panel.get_by_role("button", name="Save rows")))
+    _, *rows = table_of(download(page, panel.get_by_role("link", name="Save rows")))
     [group] = {int(row[0]) % 3 for row in rows}
     assert panel.locator(".mix li").inner_text().split() == [NAMES[group], str(len(rows))]
     assert accessibility_problems(page) == []
@@ -102,9 +102,9 @@ def test_the_address_holds_a_replay_which_can_be_saved(page, server, finished):
     wait_for(page, lambda: address(page).get("sweep") == "112" and painted(page) == 112)
     page.get_by_role("button", name="Replay").click()
     wait_for(page, lambda: painted(page) == 120 and "sweep" not in address(page))
-    page.get_by_role("radio", name="1", exact=True).check()
+    page.get_by_label("Partition").select_option("1")
     expect(plot(page, "map")).to_contain_text("Chain 1, sweep 120")
-    assert address(page) == {"colour": "table"}
+    assert address(page) == {"colour": "table", "chain": "1"}
 
 
 def test_a_running_chain_is_followed_until_the_user_goes_back(page, server):

@@ -4,6 +4,7 @@ import base64
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -40,11 +41,13 @@ def test_a_stretch_surrounds_its_sweep(server, analysis, ask, sweep):
 def test_a_tables_rows_are_those_of_the_nearest_kept_draw(server, analysis, ask):
     fit = mixture.fit(server.store, analysis)
     tables, sweep = fit.partitions[1, 2], fit.draw_sweeps[2] + 1
-    found = ask(f"tables/{tables[0]}", chain=2, sweep=sweep + 1, whole=True).json()
+    found = ask(f"tables/{tables[0]}", chain=2, sweep=sweep + 1).json()
+    saved = pd.read_csv(io.BytesIO(ask(f"tables/{tables[0]}", chain=2, sweep=sweep + 1, whole=True).content))
     rows = fit.prepared.rows[tables == tables[0]]
     by_distance = rows[np.argsort(np.linalg.norm(X[rows] - X[rows].mean(axis=0), axis=1))]
     assert (found["sweep"], found["rows"]) == (sweep, by_distance.tolist())
-    assert found["labels"] == NAMES[GROUPS[by_distance]].tolist()
+    assert saved["row"].tolist() == by_distance.tolist()
+    assert saved["label"].str.lstrip("'").tolist() == NAMES[GROUPS[by_distance]].tolist()
 
 
 def test_examples_are_the_rows_own_images(ask):
@@ -53,8 +56,8 @@ def test_examples_are_the_rows_own_images(ask):
     found = ask(f"tables/{latest['tables'][largest]}").json()
     assert (found["sweep"], found["size"]) == (180, latest["sizes"][largest])
     assert [example["row"] for example in found["typical"]] == found["rows"][:12]
-    assert [example["row"] for example in found["unusual"]] == found["rows"][:-7:-1]
-    for example in found["typical"] + found["unusual"]:
+    assert [example["row"] for example in found["doubtful"]] == found["rows"][:-7:-1]
+    for example in found["typical"] + found["doubtful"]:
         image = Image.open(io.BytesIO(base64.b64decode(example["image"].split(",")[1])))
         assert (image.getpixel((0, 0)), example["label"]) == (example["row"], NAMES[example["row"] % 3])
 

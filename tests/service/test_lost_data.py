@@ -79,7 +79,6 @@ def failing(failing_server, tmp_path, monkeypatch):
         (503, "ServiceUnavailable", Unavailable),
         (429, "TooManyRequests", Unavailable),
         (403, "AccessDenied", StorageRefused),
-        (404, "NoSuchBucket", StorageRefused),
         (507, "XMinioStorageFull", StorageFull),
     ],
 )
@@ -101,10 +100,15 @@ def test_a_wrong_key_stops_the_start_with_the_cause(s3, tmp_path):
         Store.open_when_reachable(settings)
 
 
-def test_a_missing_bucket_is_named(s3, tmp_path):
-    settings = Settings(data_dir=tmp_path, storage_url="s3://missing/a", storage_options=s3.options)
+def test_a_missing_bucket_is_made_for_a_new_installation_and_named_for_one_with_files(s3, tmp_path):
+    def settings(bucket):
+        return Settings(data_dir=tmp_path, storage_url=f"s3://{bucket}/a", storage_options=s3.options)
+
+    store = Store.open_when_reachable(settings("made-at-once"))
+    assert store.blobs.get(store.blobs.put(b"content")) == b"content"
+    store.close()
     with pytest.raises(SetupError, match="does not exist"):
-        Store.open_when_reachable(settings)
+        Store.open_when_reachable(settings("mistyped"))
 
 
 def test_a_job_that_the_bucket_refuses_fails_with_the_cause(store, counting, failing):

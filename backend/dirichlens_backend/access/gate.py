@@ -15,7 +15,7 @@ from dirichlens_backend.pages.rendering import prefix
 from dirichlens_store.errors import Unavailable
 
 OPEN = re.compile(r"/api/v1/(health|ready)|/sign-(in|out)|/static/.*")
-_STORES_NOTHING = re.compile(r"/api/v1/analyses/[^/]+/(scores|samples)")
+_STORES_NOTHING = re.compile(r"/api/v1/analyses/[^/]+/(scores|samples|predictions)")
 CHALLENGE = {"WWW-Authenticate": 'Bearer realm="Dirichlens"'}
 
 

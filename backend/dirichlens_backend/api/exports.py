@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Response, UploadFile
 from fastapi.responses import FileResponse
@@ -13,21 +13,26 @@ from dirichlens_backend.archives.exporting import write_archive
 from dirichlens_backend.archives.importing import import_archive
 from dirichlens_backend.archives.opening import Archive
 from dirichlens_backend.dependencies import Awaited, StoreDep
-from dirichlens_backend.downloads import saved_as
+from dirichlens_backend.downloads import ANY_FILE, saved_as, table_response
 from dirichlens_backend.uploads.scratch import check_size, keep, scratch
-from dirichlens_store import analyses, artifacts, curves, experiments
+from dirichlens_store import analyses, artifacts, curves, experiments, metrics, representations
 from dirichlens_store.networks import networks
 from dirichlens_store.tables import Artifact
 from dirichlens_store.views import ApiModel, ExperimentView
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 router = APIRouter(tags=["export"])
 
-ExperimentFile = Literal["curves.csv", "curves.parquet", "training.csv", "training.parquet", "archive.zip"]
+ExperimentFile = Literal[
+    "curves.csv",
+    "curves.parquet",
+    "training.csv",
+    "training.parquet",
+    "metrics.csv",
+    "metrics.parquet",
+    "archive.zip",
+]
 
-_ANY_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+_METRIC_COLUMNS = ["name", "condition", "copy", "position", "value"]
 
 
 class Exports(ApiModel):
@@ -48,7 +53,7 @@ def list_analysis_exports(store: StoreDep, id: str) -> Exports:
     return Exports(files=exports.offered(store, job))
 
 
-@router.get("/analyses/{id}/export/{file}", response_class=Response, responses=_ANY_FILE)
+@router.get("/analyses/{id}/export/{file}", response_class=Response, responses=ANY_FILE)
 def export_analysis(store: StoreDep, id: str, file: str) -> Response:
     """A table, such as `trace.csv` or `assignments.parquet`, or `fit.npz`, which `dirichlens.load` opens."""
     with store.read() as session:
@@ -60,29 +65,49 @@ def export_analysis(store: StoreDep, id: str, file: str) -> Response:
         if stored is None:
             return Response(analyses.result(store, id).to_bytes(), **sent)
         return FileResponse(store.blobs.path(stored.key), **sent)
-    return _table(exports.table(store, job, file.partition(".")[0]), job.name, file)
+    return table_response(exports.table(store, job, file.partition(".")[0]), job.name, file)
 
 
-@router.get("/experiments/{id}/export/{file}", response_class=Response, responses=_ANY_FILE)
+@router.get("/experiments/{id}/export/{file}", response_class=Response, responses=ANY_FILE)
 def export_experiment(
     store: StoreDep, folder: Annotated[Path, Depends(_scratch)], id: str, file: ExperimentFile
 ) -> Response:
-    """Its curves, its networks' training curves, or all of it as an archive for another server.
+    """Its curves, its networks' training, your own metrics, or all of it as an archive for another server.
 
     An archive needs the experiment to be at rest: finished or paused.
     """
+    import pandas as pd
+
     from dirichlens.exports.frames import curves_frame, training_frame
 
     with store.read() as session:
         name = experiments.get(session, id).name
         points = curves.points(session, id) if file.startswith("curves") else []
         trained = networks(session, id) if file.startswith("training") else []
+        logged = [each.model_dump() for each in metrics.of(session, id)] if file.startswith("metrics") else []
+    if file.startswith("metrics"):
+        return table_response(pd.DataFrame(logged, columns=_METRIC_COLUMNS), name, file)
     if file == "archive.zip":
         write_archive(store, id, folder / file)
         return FileResponse(folder / file, media_type="application/zip", headers=saved_as(name, file))
     if file.startswith("curves"):
-        return _table(curves_frame(point.model_dump() for point in points), name, file)
-    return _table(training_frame((each.name, each.condition, each.curve) for each in trained), name, file)
+        return table_response(curves_frame(point.model_dump() for point in points), name, file)
+    return table_response(
+        training_frame((each.name, each.condition, each.curve) for each in trained), name, file
+    )
+
+
+@router.get("/representations/{id}/export/{file}", response_class=Response, responses=ANY_FILE)
+def export_representation(
+    store: StoreDep, id: str, file: Literal["values.npy", "rows.csv", "rows.parquet"]
+) -> Response:
+    """Its matrix, or a table of who the rows are: their labels, source rows, ids, texts and tokens."""
+    with store.read() as session:
+        found = representations.get(session, id)
+    if file != "values.npy":
+        return table_response(exports.rows_table(store, found), found.name, file)
+    sent: dict[str, Any] = {"media_type": artifacts.BINARY, "headers": saved_as(found.name, file)}
+    return FileResponse(store.blobs.path(found.values_key), **sent)
 
 
 @router.post("/experiments/import", status_code=201)
@@ -93,11 +118,3 @@ def import_experiment(store: StoreDep, once: Awaited, file: UploadFile) -> Exper
         digest = keep(file.file, folder / "archive.zip", store.settings)
         with Archive.open(folder / "archive.zip", file.filename or "The archive", store.settings) as archive:
             return import_archive(store, archive, once, digest)
-
-
-def _table(frame: "pd.DataFrame", name: str, file: str) -> Response:
-    from dirichlens.exports.files import to_csv, to_parquet
-
-    suffix = file.partition(".")[2]
-    content = (to_csv if suffix == "csv" else to_parquet)(frame)
-    return Response(content, media_type=exports.TABLE_TYPES[suffix], headers=saved_as(name, file))

@@ -1,16 +1,26 @@
-"""Using a finished mixture: the density of new rows, and draws from it."""
+"""Using a finished mixture: where new rows belong, how strange they are, and draws from it."""
 
 import math
+from functools import lru_cache
+from typing import Any, Literal
 
-from fastapi import APIRouter
+import numpy as np
+from fastapi import APIRouter, Response
 from pydantic import Field
 
+from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
 from dirichlens.options import Options
-from dirichlens_backend.dependencies import StoreDep
-from dirichlens_store import mixture
+from dirichlens_backend import examples, exports
+from dirichlens_backend.dependencies import Paging, StoreDep
+from dirichlens_backend.downloads import ANY_FILE, table_response
+from dirichlens_backend.examples import Example
+from dirichlens_store import analyses, mixture, representations
+from dirichlens_store.kinds.mixture import CLASSES, MIXTURE
 from dirichlens_store.settings import MIB
-from dirichlens_store.views import ApiModel
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Representation
+from dirichlens_store.views import ApiModel, Page
 
 # About a million numbers each way: JSON takes many times its own size once it is parsed.
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"], max_body_size=32 * MIB)
@@ -29,6 +39,15 @@ class Scores(ApiModel):
     """In nats, in the modelled dimensions. It is null for a row so far out that its density is 0."""
 
 
+class Predictions(ApiModel):
+    predicted: list[int] | list[str]
+    """Each row's most probable component of the summary partition or, in a per-class analysis, its label."""
+    coordinates: list[list[float]]
+    """In the modelled dimensions."""
+    novelty: list[float | None]
+    """About 1 for a typical row, and higher for a stranger one. Null stands for infinity."""
+
+
 class SampleRequest(Options):
     count: int = Field(100, ge=1, le=100_000)
     seed: int = Field(0, ge=0, lt=2**63)
@@ -43,8 +62,60 @@ class Samples(ApiModel):
 @router.post("/scores")
 def score_rows(store: StoreDep, id: str, body: ScoreRequest) -> Scores:
     """The log posterior predictive density of each row. Nothing is stored."""
-    scores = mixture.fit(store, id).score_samples(body.rows).tolist()
-    return Scores(log_density=[score if math.isfinite(score) else None for score in scores])
+    return Scores(log_density=_finite(analyses.result(store, id, MIXTURE, CLASSES).score_samples(body.rows)))
+
+
+@router.post("/predictions")
+def place_rows(store: StoreDep, id: str, body: ScoreRequest) -> Predictions:
+    """Where each row belongs, and how strange it is. Nothing is stored."""
+    fit, rows = analyses.result(store, id, MIXTURE, CLASSES), body.rows
+    return Predictions(
+        predicted=fit.predict(rows).tolist(),
+        coordinates=fit.transform(rows).tolist(),
+        novelty=_finite(fit.novelty(rows)),
+    )
+
+
+def _finite(scores: Floats) -> list[float | None]:
+    return [score if math.isfinite(score) else None for score in scores.tolist()]
+
+
+def _placed(store: Store, id: str, representation_id: str) -> tuple[Representation, Array, Floats]:
+    with store.read() as session:
+        representation = representations.get(session, representation_id)
+    fit = analyses.result(store, id, MIXTURE, CLASSES)
+    if representation.rows > _MOST_ROWS:
+        raise InputError(
+            f"{representation.name} has {representation.rows:,} rows, and a request places at most "
+            f"{_MOST_ROWS:,}. Export the fit, and use its predict and novelty."
+        )
+    return representation, *_predictions(store, fit, representation.values_key)
+
+
+@lru_cache(maxsize=2)
+def _predictions(store: Store, fit: Any, values_key: str) -> tuple[Array, Floats]:
+    values = representations.load_array(store, values_key)
+    return fit.predict(values), fit.novelty(values)
+
+
+@router.get("/predictions/{representation_id}")
+def list_strangest(store: StoreDep, id: str, representation_id: str, paging: Paging) -> Page[Example]:
+    """The rows of a stored representation with the same columns, strangest first. A score is a novelty."""
+    representation, predicted, novelty = _placed(store, id, representation_id)
+    page = examples.paged(store, representation, np.arange(len(novelty)), paging, novelty)
+    for item in page.items:
+        item.predicted = predicted[item.row].item()
+    return page
+
+
+@router.get("/predictions/{representation_id}/{file}", response_class=Response, responses=ANY_FILE)
+def export_predictions(
+    store: StoreDep, id: str, representation_id: str, file: Literal["predictions.csv", "predictions.parquet"]
+) -> Response:
+    """The same rows in their order, each with where it belongs and its novelty."""
+    representation, predicted, novelty = _placed(store, id, representation_id)
+    table = exports.rows_table(store, representation).assign(predicted=predicted, novelty=novelty)
+    return table_response(table, representation.name, file)
 
 
 @router.post("/samples")

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, WrapValidator
 from sqlalchemy import func, select
 
 from dirichlens.options import Options
-from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
+from dirichlens.studies.options import CnnStudy, Models, PretrainedStudy, VaeStudy
 from dirichlens.studies.plan import TRAINED
 from dirichlens_backend import demo_study
 from dirichlens_backend.analysis_requests import without_tags
@@ -19,6 +19,9 @@ from dirichlens_store.tables import Dataset, Job
 from dirichlens_store.views import ExperimentView, Page
 
 router = APIRouter(tags=["studies"], max_body_size=MIB)
+
+
+HubName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,95}(/\w[\w.-]{0,95})?$")]
 
 
 class Submission(Options):
@@ -39,8 +42,8 @@ class VaeRequest(VaeStudy, Submission):
 class PretrainedRequest(PretrainedStudy, Submission):
     """Analyse the layers of a Hugging Face model, for images or for text."""
 
-    model: str = Field(pattern=r"^\w[\w.-]{0,95}(/\w[\w.-]{0,95})?$")
-    """The model's name on Hugging Face, such as "facebook/dinov2-small". It must have safetensors weights."""
+    model: Models[HubName] | HubName
+    """Its name on Hugging Face, or a list of models to compare. Each must have safetensors weights."""
 
 
 StudyRequest = Annotated[
@@ -56,7 +59,11 @@ def start_study(store: StoreDep, once: Once, body: StudyRequest) -> ExperimentVi
 
         def submit() -> ExperimentView:
             dataset = None if body.dataset_id is None else rows.one(session, Dataset, body.dataset_id)
-            subject = study.model if isinstance(study, PretrainedStudy) else f"{study.kind.upper()} study"
+            subject = (
+                ", ".join(study.models)[:150]
+                if isinstance(study, PretrainedStudy)
+                else f"{study.kind.upper()} study"
+            )
             name = body.name or f"{subject} on {dataset.name if dataset else study.dataset}"
             experiment = studies.submit(store, session, study, name, dataset=dataset)
             return experiments.overviews(session, [experiment])[0]

@@ -37,6 +37,8 @@ class Upload(ReadOptions):
     """One or more files. Each array in them becomes a representation."""
     labels_file: UploadFile | None = None
     """A file with one label for each row."""
+    rows_file: UploadFile | None = None
+    """Who the rows are: a Parquet table with any of the columns of a representation's rows.parquet."""
     experiment_id: Id | None = None
     """The experiment to join. By default a new one."""
     replaces: list[Id] = Field(default_factory=list, max_length=1000)
@@ -47,6 +49,8 @@ class Upload(ReadOptions):
     """The curve that they lie on. On an axis of epochs or beta, each array has a curve of its own."""
     position: Annotated[float, Field(ge=-1e15, le=1e15)] | None = None
     """The first layer's number, or the epoch or beta of them all. By default after the curve's last point."""
+    copy_number: int = Field(0, alias="copy", ge=0, lt=2**53)
+    """Which of a condition's repeated runs this is, such as its training seed."""
 
     _skip_empty_fields = model_validator(mode="before")(without_empty_fields)
 
@@ -72,7 +76,7 @@ async def upload_representations(
 
 
 def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
-    uploads = [*form.file, *([form.labels_file] if form.labels_file else [])]
+    uploads = [*form.file, *(each for each in (form.labels_file, form.rows_file) if each)]
     names = [upload.filename or "" for upload in uploads]
     check_size(uploads, store.settings)
     if len(set(names[: len(form.file)])) < len(form.file):
@@ -85,7 +89,7 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
             keep(upload.file, path, store.settings) for upload, path in zip(uploads, paths, strict=True)
         ]
         sent = [{"name": name, "sha256": digest} for name, digest in zip(names, hashes, strict=True)]
-        asked = [sent, form.model_dump(exclude={"file", "labels_file"})]
+        asked = [sent, form.model_dump(exclude={"file", "labels_file", "rows_file"})]
         with store.read() as session:
             if earlier := once.seen(session, asked):
                 return Uploaded.model_validate(earlier)
@@ -93,14 +97,17 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
                 experiments.get(session, form.experiment_id)
 
         files = list(zip(names, paths, strict=True))
+        rows_file = files.pop()[1] if form.rows_file else None
         labels_file = files.pop() if form.labels_file else None
-        parsed = parse(folder, dict(files), labels_file, options, store.settings)
+        parsed = parse(folder, dict(files), labels_file, options, store.settings, rows_file)
         stored = [
             representations.Stored(
                 each.rows,
                 each.columns,
                 blobs.put(each.values),
                 blobs.put(each.labels) if each.labels else None,
+                origins_key=blobs.put(each.origins) if each.origins else None,
+                tokens=each.tokens,
             )
             for each in parsed
         ]
@@ -145,6 +152,7 @@ def _add(
                 condition=condition,
                 position=position,
                 layer=each.name[:200],
+                copy=form.copy_number,
                 notices=each.notices,
                 details=details | ({"column_names": names} if names else {}),
             )
@@ -156,11 +164,11 @@ def _place(
     session: Session, experiment: Experiment, form: Upload, name: str, number: int
 ) -> tuple[str, float]:
     """The condition and position of the upload's array of this `number`."""
-    by_layer = experiment.axis == "layer"
+    by_layer = experiment.axis in ("layer", "depth")
     condition = form.condition if by_layer else ", ".join(filter(None, (form.condition, name)))[:200]
     if form.position is not None:
         return condition, form.position + (number if by_layer else 0)
     curve = select(func.max(Representation.position)).filter_by(
-        experiment_id=experiment.id, condition=condition
+        experiment_id=experiment.id, condition=condition, copy=form.copy_number
     )
     return condition, (session.scalar(curve) or 0) + 1

@@ -20,7 +20,7 @@ from dirichlens_backend.archives.manifest import (
     RepresentationPart,
 )
 from dirichlens_backend.uploads.scratch import check_room
-from dirichlens_store import artifacts, experiments, jobs, progress
+from dirichlens_store import artifacts, experiments, jobs, metrics, progress
 from dirichlens_store.errors import Conflict
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Job, Representation
@@ -32,7 +32,7 @@ _CHANGED = "The experiment changed while it was being exported. Try again."
 def write_archive(store: Store, experiment_id: str, path: Path) -> None:
     with store.read() as session:
         experiment = ExperimentPart.model_validate(experiments.get(session, experiment_id))
-        own_jobs = _jobs(session, experiment_id)
+        own_jobs, logged = _jobs(session, experiment_id), metrics.of(session, experiment_id)
         own = select(Representation).filter_by(experiment_id=experiment_id).order_by(Representation.position)
         # An analysis may also use a representation of another experiment.
         used = {
@@ -54,6 +54,7 @@ def write_archive(store: Store, experiment_id: str, path: Path) -> None:
                 experiment=experiment,
                 representations=[RepresentationPart.model_validate(row) for row in used.values()],
                 jobs=[_write_job(store, job, archive) for job in own_jobs],
+                metrics=logged,
             )
             archive.writestr(manifest.MANIFEST, described.model_dump_json(indent=1))
             for key in sorted(described.stored_files()):

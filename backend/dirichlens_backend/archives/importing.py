@@ -9,7 +9,7 @@ from dirichlens_backend.archives.manifest import JobColumns, JobPart, Representa
 from dirichlens_backend.archives.opening import Archive
 from dirichlens_backend.dependencies import Idempotency
 from dirichlens_backend.uploads.scratch import PendingBlobs
-from dirichlens_store import curves, experiments, jobs, representations
+from dirichlens_store import curves, experiments, jobs, metrics, representations
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Prerequisite, Representation
@@ -44,6 +44,7 @@ def _add(
 ) -> ExperimentView:
     described = archive.manifest
     experiment = experiments.create(session, **described.experiment.model_dump())
+    metrics.record(session, experiment.id, described.metrics)
     origin = {"archive_sha256": sha256, "versions": described.versions}
     inputs = {
         part.id: _add_representation(session, experiment.id, part, origin)
@@ -87,7 +88,9 @@ def _add_representation(
         session,
         experiment_id,
         part.name,
-        representations.Stored(part.rows, part.columns, part.values_key, part.labels_key, part.images_key),
+        representations.Stored(
+            part.rows, part.columns, part.values_key, part.labels_key, part.images_key, part.origins_key
+        ),
         # The first server's versions are the ones that computed the results, so a later import keeps them.
         details={"imported": origin} | part.details,
         **part.model_dump(include={"view", "condition", "position", "layer", "copy_number", "notices"}),

@@ -9,10 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from dirichlens_store.metrics import MetricValue
 from dirichlens_store.tables import Axis, Queue, State, View
 
 FORMAT: Literal["dirichlens experiment"] = "dirichlens experiment"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -65,6 +66,7 @@ class RepresentationPart(Part):
     values_key: Sha256
     labels_key: Sha256 | None
     images_key: Sha256 | None
+    origins_key: Sha256 | None = None
     notices: list[str]
     details: dict[str, Any]
 
@@ -119,9 +121,13 @@ class Manifest(Heading):
     experiment: ExperimentPart
     representations: list[RepresentationPart]
     jobs: list[JobPart]
+    metrics: list[MetricValue] = Field(default_factory=list)
 
     def stored_files(self) -> set[str]:
         """The hashes of the arrays and artifacts. Checkpoints are kept apart from those."""
-        arrays = ((each.values_key, each.labels_key, each.images_key) for each in self.representations)
+        arrays = (
+            (each.values_key, each.labels_key, each.images_key, each.origins_key)
+            for each in self.representations
+        )
         artifacts = {artifact.key for job in self.jobs for artifact in job.artifacts}
         return {key for keys in arrays for key in keys if key} | artifacts

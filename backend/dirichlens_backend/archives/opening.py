@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip, unzip
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.source import Budget, InputFile, byte_size
@@ -99,12 +100,18 @@ class Archive:
         where, budget = f"{self._source.name}, representation {part.name!r}", self._source.budget
         budget.check_count(where, part.rows, "rows")
         budget.check_count(where, part.columns, "columns")
+        examples = part.rows
+        if part.origins_key:
+            origins = Origins.from_bytes(self.file(part.origins_key).read_bytes())
+            if len(origins) != part.rows:
+                raise self._source.damaged(f"{part.name!r} has {part.rows} rows, and names {len(origins)}")
+            examples = origins.examples.max(initial=-1) + 1
         expected = [
-            (part.values_key, (2,), "fiub"),
-            (part.labels_key, (1,), "fiubU"),
-            (part.images_key, (3, 4), "u"),
+            (part.values_key, part.rows, (2,), "fiub"),
+            (part.labels_key, part.rows, (1,), "fiubU"),
+            (part.images_key, examples, (3, 4), "u"),
         ]
-        for key, axes, kinds in expected:
+        for key, length, axes, kinds in expected:
             if key is None:
                 continue
             path = self.file(key)
@@ -112,7 +119,7 @@ class Archive:
                 array = np.lib.format.open_memmap(path, "r")
             except (ValueError, SyntaxError, TypeError) as error:
                 raise self._source.damaged(f"an array of {part.name!r} is unreadable") from error
-            fits = array.ndim in axes and array.dtype.kind in kinds and len(array) == part.rows
+            fits = array.ndim in axes and array.dtype.kind in kinds and len(array) == length
             if not fits or (kinds == "fiub" and array.shape[1] != part.columns):
                 raise self._source.damaged(f"an array of {part.name!r} is {array.dtype} {array.shape}")
 

@@ -37,10 +37,13 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def measures(report: Mapping[str, Any]) -> dict[str, str]:
-    """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)"."""
+    """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)".
+
+    The familiar measures would make the table too wide for a terminal, and are left to --json.
+    """
     cells = {}
     for name, value in measures_in(report).items():
-        if value["mean"] is not None and name != BEYOND:
+        if value["mean"] is not None and name != BEYOND and not quantity(name).familiar:
             about = quantity(name)
             brief = about.whole or name in RUNGS
             bounded = value.get("low") is not None and value.get("high") is not None and not brief

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--save",
     type=click.Path(file_okay=False, path_type=Path),
-    help="A folder for each layer's fit, traces and assignments.",
+    help="A folder for each layer's fit, traces, assignments and components.",
 )
 @click.option("--threads", type=click.IntRange(min=1), help="By default one for each core.")
 @click.option("--limit", "limits", metavar="NAME=N", multiple=True, help="Change a limit, such as max_rows.")
@@ -86,7 +86,7 @@ def _analyse(
     for notice in layer.notices:
         _printing.tell(f"  {notice}")
     try:
-        fit = dl.fit(layer.values, labels=layer.labels, threads=threads, **options.model_dump())
+        fit = dl.fit(layer, threads=threads, **options.model_dump())
     except InputError as error:
         _printing.tell(f"  Error: {error}")
         return result | {"error": str(error), "notices": list(layer.notices)}

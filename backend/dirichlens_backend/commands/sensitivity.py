@@ -24,7 +24,7 @@ def command(
 
     reports: list[dict[str, Any]] = []
     for layer in dl.read(files, labels_file=labels_file, **reading):
-        result = dl.fit_sensitivity(layer.values, labels=layer.labels, **fit)
+        result = dl.fit_sensitivity(layer, **fit)
         for notice in (*layer.notices, *result.notices, result.advice):
             _printing.tell(f"{layer.name}: {notice}")
         reports.append({"name": layer.name} | result.report.model_dump(mode="json"))

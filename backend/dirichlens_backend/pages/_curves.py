@@ -13,7 +13,7 @@ from dirichlens.figures.curve_data import Reading, gather, in_order, ticks_of
 from dirichlens.figures.curves import draw_measure
 from dirichlens.figures.differences import draw_difference
 from dirichlens.figures.ladder import draw_ladder
-from dirichlens.quantities import BEYOND, FITTED, HELD_OUT, QUANTITIES, RUNGS, SUMMARISED, quantity
+from dirichlens.quantities import BEYOND, FAMILIAR, FITTED, HELD_OUT, QUANTITIES, RUNGS, SUMMARISED
 from dirichlens.results.report import VERDICTS
 from dirichlens_store import curves, mixture
 from dirichlens_store.curves import CurvePoint
@@ -56,9 +56,22 @@ class CurvePlots:
         usual = list(SUMMARISED) if not points or any(point.kind == DEFAULT_KIND for point in points) else []
         if FITTED in present and HELD_OUT not in present:
             usual.remove(HELD_OUT)
-        alone = present - {quantity(name).beside for name in present} - {*RUNGS, BEYOND}
+        alone = present - {*FAMILIAR, *RUNGS, BEYOND}
         in_turn = [*(name for name in QUANTITIES if name in alone), *sorted(alone)]
         return list(dict.fromkeys([*usual, *in_turn])) or list(SUMMARISED)
+
+    @property
+    def familiar(self) -> list[str]:
+        """Those of the familiar measures that some mixture has."""
+        mixtures = [
+            point for points in self.points.values() for point in points if point.kind == DEFAULT_KIND
+        ]
+        return [name for name in FAMILIAR if any(name in point.measures for point in mixtures)]
+
+    def familiar_figure(self, measure: str, view: str = "examples") -> go.Figure | None:
+        readings, axis = partial(self._readings, view, kind=DEFAULT_KIND), self.experiments[0].axis
+        drawing: dict[str, Any] = {"order": self._order, "ticks": self._ticks(view)}
+        return draw_measure(readings, measure, axis, **drawing) if readings(measure) else None
 
     @property
     def held_out_curves(self) -> list[str]:
@@ -85,7 +98,12 @@ class CurvePlots:
             "ticks": self._ticks(view),
             "notices": notices,
         }
-        return draw_measure(partial(self._readings, view), measure, axes[0], **drawing)
+        # What is drawn beside a measure comes from the same kind of analysis.
+        kinds = {
+            point.kind for points in self.points.values() for point in points if measure in point.measures
+        }
+        readings = partial(self._readings, view, kind=kinds.pop() if len(kinds) == 1 else None)
+        return draw_measure(readings, measure, axes[0], **drawing)
 
     def ladder(self, curve: str | None, view: str = "examples") -> go.Figure | None:
         return draw_ladder(partial(self._readings, view), curve, self.experiments[0].axis, self._ticks(view))
@@ -98,7 +116,7 @@ class CurvePlots:
     @property
     def _order(self) -> list[str]:
         return [
-            self._name(each, condition) for each in self.experiments for condition in self.conditions[each.id]
+            self.name(each, condition) for each in self.experiments for condition in self.conditions[each.id]
         ]
 
     def _shown(self, experiment: Experiment, view: str) -> list[CurvePoint]:
@@ -106,17 +124,18 @@ class CurvePlots:
         points = self.points[experiment.id]
         return [point for point in points if point.view == view] or points
 
-    def _readings(self, view: str, measure: str) -> list[Reading]:
+    def _readings(self, view: str, measure: str, kind: str | None = None) -> list[Reading]:
         found = []
         for experiment in self.experiments:
             points = [point for point in self._shown(experiment, view) if measure in point.measures]
+            points = [point for point in points if point.kind == kind] if kind else points
             mixed = len({point.kind for point in points}) > 1
             for point in points:
                 value = point.measures[measure]
                 if value.mean is None:
                     continue
                 reading = Reading(
-                    curve=self._name(
+                    curve=self.name(
                         experiment,
                         point.condition,
                         kind_named(point.kind).title.lower() if mixed and point.kind != DEFAULT_KIND else "",
@@ -139,7 +158,7 @@ class CurvePlots:
                 found.append(reading)
         return found
 
-    def _name(self, experiment: Experiment, condition: str, kind: str = "") -> str:
+    def name(self, experiment: Experiment, condition: str, kind: str = "") -> str:
         title = experiment.name if len(self.experiments) > 1 else ""
         if sum(other.name == experiment.name for other in self.experiments) > 1:
             title = f"{title} ({experiment.id[:4]})"

@@ -8,7 +8,7 @@ from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import figure_response, render, server_address
 from dirichlens_frontend import snippets
 from dirichlens_frontend.wording import label
-from dirichlens_store import analyses, experiments, workers
+from dirichlens_store import analyses, experiments, representations, workers
 from dirichlens_store.errors import NotFound
 from dirichlens_store.kinds import DEFAULT_KIND, full_options, kind_named
 from dirichlens_store.views import AnalysisView
@@ -28,6 +28,7 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         job = analyses.get(session, id)
         experiment = experiments.get(session, str(job.experiment_id))
         analysis = AnalysisView.of(job, workers.alive(session, store.settings))
+        others = representations.alike(session, job.inputs[0])
     kind = kind_named(job.kind)
     options = ({} if job.kind == DEFAULT_KIND else {"kind": job.kind}) | snippets.chosen(
         kind.options, full_options(job.kind, job.options)
@@ -43,6 +44,8 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         representation=job.inputs[0],
         inputs=job.inputs,
         kind=kind,
+        has_result=analyses.has_result(store, job),
+        others=others,
         exports=[
             (file, _download(file)) for file in exports.offered(store, job) if not file.endswith(".parquet")
         ],

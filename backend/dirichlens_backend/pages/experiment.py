@@ -9,15 +9,19 @@ from fastapi.responses import HTMLResponse
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from dirichlens.figures.curves import along
+from dirichlens.figures.flow import Likeness, agreement_figure, flow_figure
+from dirichlens.figures.metrics import add_metric
 from dirichlens.quantities import HEADLINES
-from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.dependencies import Search, StoreDep
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
+from dirichlens_backend.pages._flows import series_of
 from dirichlens_backend.pages._paging import PageNumber, paged
 from dirichlens_backend.pages._queue import moment, obstacles
 from dirichlens_backend.pages.rendering import figure_response, prefix, render, server_address
 from dirichlens_frontend import snippets
-from dirichlens_store import experiments, workers
+from dirichlens_store import experiments, metrics, mixture, workers
 from dirichlens_store.tables import Experiment, Job, Representation, View
 from dirichlens_store.views import AnalysisView
 
@@ -61,7 +65,8 @@ def experiment_page(
 ) -> HTMLResponse:
     with store.read() as session:
         row, *others = _drawn(session, id, overlaid)
-        [experiment] = experiments.overviews(session, [row])
+        overviews = experiments.overviews(session, [row, *others])
+        experiment = overviews[0]
         curves = CurvePlots(store, session, [row, *others])
         alive = workers.alive(session, store.settings)
         jobs, pages = paged(session, analyses_in(id), page, _PAGE)
@@ -89,6 +94,9 @@ def experiment_page(
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
             measures=curves.measures,
             held_out_curves=curves.held_out_curves,
+            familiar=curves.familiar,
+            flows=list(series_of(curves)),
+            metrics=list(dict.fromkeys(name for each in overviews for name in each.metrics)),
             both_views=curves.both_views,
             analyses=[AnalysisView.of(job) for job in jobs],
             pages=pages,
@@ -114,13 +122,51 @@ def curve(
     measure: str = HEADLINES[0],
     view: View = "examples",
     trend: bool = False,
+    metric: Search = "",
     overlaid: Overlaid = None,
 ) -> Response:
     with store.read() as session:
         curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+        logged = [
+            (curves.name(each, found.condition), found.position, found.value)
+            for each in (curves.experiments if metric else ())
+            for found in metrics.of(session, each.id, metric)
+            if found.value is not None
+        ]
     # The page's choice may be of what only an overlay or a deleted analysis had.
     measure = measure if measure in curves.measures else curves.measures[0]
-    return figure_response(curves.figure(measure, view, trend=trend))
+    drawn = curves.figure(measure, view, trend=trend)
+    if logged:
+        drawn = add_metric(drawn or along([], {}, curves.experiments[0].axis), metric, logged)
+    return figure_response(drawn)
+
+
+@router.get("/ui/experiments/{id}/familiar")
+def familiar(
+    store: StoreDep, id: str, measure: str = "", view: View = "examples", overlaid: Overlaid = None
+) -> Response:
+    with store.read() as session:
+        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+    measure = measure if measure in curves.familiar else next(iter(curves.familiar), "")
+    return figure_response(curves.familiar_figure(measure, view))
+
+
+@router.get("/ui/experiments/{id}/flow")
+def flow(
+    store: StoreDep, id: str, series: str = "", likeness: Likeness | None = None, overlaid: Overlaid = None
+) -> Response:
+    """The Sankey diagram or, with a `likeness`, the matrix of that."""
+    with store.read() as session:
+        every = series_of(CurvePlots(store, session, _drawn(session, id, overlaid)))
+    if (chosen := every.get(series) or next(iter(every.values()), None)) is None:
+        return figure_response(None)
+    found = mixture.flow(store, chosen.analyses, chosen.names)
+    if likeness:
+        return figure_response(agreement_figure(found, likeness))
+    drawn = flow_figure(found)
+    about = {"analyses": chosen.analyses, "names": chosen.names, "notices": chosen.notices + found.notices}
+    drawn.layout.meta |= about
+    return figure_response(drawn)
 
 
 @router.get("/ui/experiments/{id}/ladder")

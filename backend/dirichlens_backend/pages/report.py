@@ -52,6 +52,12 @@ def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
                 about = quantity(measure)
                 title = f"{about.label}, {view[:-1]} view" if curves.both_views else about.label
                 yield _panel(title, figure.layout.meta["explanation"], figure)
+        for measure in curves.familiar:
+            if (figure := curves.familiar_figure(measure, view)) is not None:
+                about = quantity(measure)
+                yield _panel(
+                    about.label + f", {view[:-1]} view" * curves.both_views, about.explanation, figure
+                )
         names, seen = curves.held_out_curves[:_CURVES_IN_DETAIL], f", {view[:-1]} view" * curves.both_views
         for name in names:
             if (figure := curves.ladder(name, view)) is not None:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from sqlalchemy import select
 
 from dirichlens.figures.columns import draw_labels, draw_spread
+from dirichlens.origins import Origins
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages._queue import moment
 from dirichlens_backend.pages.rendering import figure_response, render
@@ -28,18 +30,26 @@ class Preview:
     columns: list[str]
     rows: list[list[float]]
     labels: list[object]
+    names: list[str]
+    """Each row's token, id or text, if it has one."""
     more: int
     """The count of columns left out."""
+
+
+def _names(origins: Origins) -> list[str]:
+    return next((list(each) for each in (origins.tokens, origins.ids, origins.texts) if each is not None), [])
 
 
 def preview_of(store: Store, representation: Representation, *, rows: int) -> Preview:
     corner = representations.values(store, representation)[:rows, :_COLUMNS]
     labels = representations.labels(store, representation)
+    origins = representations.origins(store, representation)
     names = representation.details.get("column_names") or range(representation.columns)
     return Preview(
         [str(name) for name in names[:_COLUMNS]],
         corner.tolist(),
         [] if labels is None else labels[:rows].tolist(),
+        [] if origins is None else _names(origins.take(np.arange(len(corner)))),
         representation.columns - corner.shape[1],
     )
 

@@ -1,21 +1,29 @@
-"""What the restaurant of an analysis page asks for. Chains and sweeps count from 1, as on the page."""
+"""What the restaurant of an analysis page asks for. Chains and sweeps count from 1, as on the page.
+
+Chain 0 is the summary partition, whose tables have the numbers that every export gives them.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import JSONResponse
 
+from dirichlens.arrays import Floats
 from dirichlens.figures import component_map, table_sizes
 from dirichlens.figures.coassignment import coassignment_figure
+from dirichlens.fitting.fit import Fit
+from dirichlens.fitting.meaning import members
 from dirichlens.fitting.stored import PREPARED
-from dirichlens.mixture.identities import LabelCodes
+from dirichlens.mixture.identities import LabelCodes, describe_seating
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
+from dirichlens_backend import examples, exports
 from dirichlens_backend.dependencies import StoreDep
+from dirichlens_backend.downloads import table_response
 from dirichlens_backend.pages import _restaurant_history as history
-from dirichlens_backend.pages._restaurant_tables import describe_table
 from dirichlens_backend.pages.rendering import figure_response
 from dirichlens_store import analyses, artifacts, mixture, representations
 from dirichlens_store.errors import NotFound
@@ -26,6 +34,7 @@ from dirichlens_store.tables import Job, Representation
 router = APIRouter(prefix="/ui/analyses/{id}/restaurant")
 
 _NEWEST = 2**53
+_LISTED = 40
 Sweep = Annotated[int, Query(ge=0, le=_NEWEST)]
 
 
@@ -51,11 +60,48 @@ class _Chain:
         with self.store.read() as session:
             return artifacts.get(session, self.job.id, PREPARED).key
 
+    def certainty(self) -> Floats | None:
+        return None
 
-def _chain(id: str, store: StoreDep, chain: Annotated[int, Query(ge=1)] = 1) -> _Chain:
+    def title(self, sweep: int) -> str:
+        return f"Chain {self.index + 1}, sweep {sweep + 1:,}"
+
+
+class _Summary(_Chain):
+    """The summary partition, in the place of the chain that it was drawn by."""
+
+    @property
+    def _fit(self) -> Fit:
+        return mixture.fit(self.store, self.job.id)
+
+    def seatings(self, sweep: int, *, before: int, after: int = 0) -> list[history.Seating]:
+        fit, (drawn, tables) = self._fit, self.partition(sweep)
+        ids, coded = (
+            np.arange(tables.max() + 1),
+            None if fit.user_labels is None else LabelCodes.of(fit.user_labels),
+        )
+        found = super().seatings(drawn + 1, before=1)
+        chains = list(found[0]["chains"]) if found else [{"tables": [], "sizes": []}] * fit.options.chains
+        chains[self.index] = describe_seating(tables, ids, np.full(len(ids), -1), coded)
+        return [{"sweep": drawn, "chains": chains}]
+
+    def partition(self, sweep: int) -> history.SweepPartition:
+        fit = self._fit
+        return history.SweepPartition(int(fit.draw_sweeps[fit._summary.draw]), fit.labels)
+
+    def certainty(self) -> Floats:
+        return self._fit.certainty
+
+    def title(self, sweep: int) -> str:
+        return "Summary partition"
+
+
+def _chain(id: str, store: StoreDep, chain: Annotated[int, Query(ge=0)] = 1) -> _Chain:
     with store.read() as session:
         job = analyses.get(session, id, MIXTURE)
         representation = job.inputs[0]
+    if chain == 0:
+        return _Summary(store, job, representation, mixture.fit(store, id)._summary.chain)
     if chain > job.options["chains"]:
         raise NotFound(f"This analysis has no chain {chain}.")
     return _Chain(store, job, representation, chain - 1)
@@ -95,14 +141,21 @@ def table_rows(chain: Chain, table: int, sweep: Sweep = _NEWEST, whole: bool = F
     partition = chain.partition(sweep)
     if partition is None or table not in partition.tables:
         return Response(status_code=204)
-    described = describe_table(
-        Prepared.from_bytes(chain.store.blobs.get(chain.prepared_key())),
-        partition.tables == table,
-        representations.labels(chain.store, chain.representation),
-        representations.images(chain.store, chain.representation),
-        whole=whole,
+    prepared = Prepared.from_bytes(chain.store.blobs.get(chain.prepared_key()))
+    found = members(prepared.values, partition.tables == table, chain.certainty())
+    rows = prepared.rows[found.typical]
+    if whole:
+        frame = exports.rows_table(chain.store, chain.representation).iloc[rows]
+        file = (
+            f"table-{table}.csv"
+            if isinstance(chain, _Summary)
+            else f"chain-{chain.index + 1}-table-{table}.csv"
+        )
+        return table_response(frame.assign(distance_from_centre=found.distances), chain.job.name, file)
+    described = examples.of_component(chain.store, chain.representation, prepared.rows, found)
+    return JSONResponse(
+        described.model_dump() | {"rows": rows[:_LISTED].tolist(), "sweep": partition.sweep + 1}
     )
-    return JSONResponse(described | {"sweep": partition.sweep + 1})
 
 
 @router.get("/map")
@@ -115,7 +168,7 @@ def map_plot(
     plane = _plane(chain.store, chain.prepared_key())
     labels = representations.labels(chain.store, chain.representation) if by_label else None
     guests = None if labels is None else LabelCodes.of(labels[plane.rows])
-    note = f"Chain {chain.index + 1}, sweep {partition.sweep + 1:,}"
+    note = chain.title(partition.sweep)
     tables = partition.tables.astype(int)
     return figure_response(component_map.draw_map(plane, tables, guests, selected=table, note=note))
 

@@ -6,6 +6,7 @@ Readers load C libraries, and torch, that a bad file can crash or stall, so the 
 import errno
 import faulthandler
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ from pydantic import BaseModel
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens.preparation.checks import row_chunks
 from dirichlens.readers.options import ReadLimits, ReadOptions
-from dirichlens.readers.representation import Representation, View
+from dirichlens.readers.representation import Representation, View, origins_of
 from dirichlens.studies.text_options import TextOptions
 
 OUTCOME = "outcome.json"
@@ -26,6 +28,7 @@ class ParseRequest(BaseModel):
     folder: Path
     files: dict[str, Path]
     labels_file: tuple[str, Path] | None = None
+    rows_file: Path | None = None
     options: ReadOptions = ReadOptions()
     text: TextOptions | None = None
     """With these, the one file is a study's text."""
@@ -34,7 +37,7 @@ class ParseRequest(BaseModel):
 
 
 class Parsed(BaseModel):
-    """A representation whose arrays are .npy files."""
+    """A representation whose parts are files."""
 
     name: str
     view: View
@@ -44,6 +47,8 @@ class Parsed(BaseModel):
     column_names: tuple[str, ...] | None
     values: Path
     labels: Path | None
+    origins: Path | None
+    tokens: bool
 
 
 class ParsedText(BaseModel):
@@ -84,7 +89,31 @@ def _activations(request: ParseRequest) -> ParseResult:
     from dirichlens.readers.reading import read_files
 
     found = read_files(request.files, request.labels_file, request.options, request.limits)
-    return ParseResult(representations=[_save(each, request.folder, at) for at, each in enumerate(found)])
+    given = None if request.rows_file is None else _read_rows(request.rows_file)
+    saved = (_save(each, _origins(each, given), request.folder, at) for at, each in enumerate(found))
+    return ParseResult(representations=list(saved))
+
+
+def _read_rows(path: Path) -> Origins:
+    import pandas as pd
+    import pyarrow as pa
+
+    try:
+        return Origins.from_table(pd.read_parquet(path))
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(
+            "rows_file must be a Parquet table, such as a representation's rows.parquet."
+        ) from error
+
+
+def _origins(found: Representation, given: Origins | None) -> Origins | None:
+    """What is `given` is about the rows of the file, of which some may have been dropped."""
+    if given is None or found.view != "examples":
+        return origins_of(found)
+    if len(given) != found._source_count:
+        raise InputError(f"rows_file has {len(given):,} rows, but {found.name} has {found._source_count:,}.")
+    known = given.take(found.source_rows)
+    return (known if found.position is None else replace(known, position=found.position)).unless_plain()
 
 
 def _text(request: ParseRequest) -> ParseResult:
@@ -97,12 +126,16 @@ def _text(request: ParseRequest) -> ParseResult:
     )
 
 
-def _save(found: Representation, folder: Path, number: int) -> Parsed:
+def _save(found: Representation, origins: Origins | None, folder: Path, number: int) -> Parsed:
     values, labels = folder / f"values-{number}.npy", folder / f"labels-{number}.npy"
     _save_by_rows(found.values, values)
     if found.labels is not None:
         np.save(labels, found.labels, allow_pickle=False)
+    if origins:
+        (folder / f"origins-{number}").write_bytes(origins.to_bytes())
     return Parsed(
+        origins=folder / f"origins-{number}" if origins else None,
+        tokens=origins is not None and origins.position is not None,
         name=found.name,
         view=found.view,
         rows=found.values.shape[0],

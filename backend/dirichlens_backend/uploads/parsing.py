@@ -37,9 +37,12 @@ def parse(
     labels_file: tuple[str, Path] | None,
     options: ReadOptions,
     settings: Settings,
+    rows_file: Path | None = None,
 ) -> list[Parsed]:
     """Read `files` into .npy files in `folder`."""
-    return _run(folder, files, settings, labels_file=labels_file, options=options).representations
+    return _run(
+        folder, files, settings, labels_file=labels_file, rows_file=rows_file, options=options
+    ).representations
 
 
 def parse_text(folder: Path, name: str, path: Path, options: TextOptions, settings: Settings) -> ParsedText:

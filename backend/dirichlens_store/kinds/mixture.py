@@ -8,6 +8,7 @@ from dirichlens.arrays import Floats
 from dirichlens.classes.result import from_parts
 from dirichlens.errors import InputError
 from dirichlens.fitting.stored import TRACE
+from dirichlens.measures.familiar import MOST_ROWS
 from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import modelled_dims
@@ -60,7 +61,8 @@ def _memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
     # Each fold has rows of its own, and so has each chain that learns its prior.
     copies = 3 + options.folds + options.chains * options.learn_prior
     chains = (options.chains + options.folds) * chain + options.chains * kept
-    return 4 * rows * columns + max(reduction, 8 * copies * rows * dims + chains)
+    described = 2 * 8 * min(rows, MOST_ROWS) ** 2 * options.describe
+    return 4 * rows * columns + described + max(reduction, 8 * copies * rows * dims + chains)
 
 
 def _extend(options: FitOptions, more: int) -> FitOptions:
@@ -102,7 +104,7 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
         in_checkpoint=lambda data: Checkpoint.from_bytes(data).trace,
         table=_trace_table,
     ),
-    tables=("trace", "assignments"),
+    tables=("trace", "assignments", "components"),
     panels=(
         Panel(
             "The restaurant",

@@ -12,9 +12,11 @@ export const plain = (value) =>
 /**
  * One row per point. A trace is left out with `meta.decoration`, and `meta.columns` adds named columns.
  * Where an axis is drawn on a scale of its own, `meta.x` or `meta.y` holds the values that its ticks name.
+ * A figure without axes brings its rows as `layout.meta.table`.
  * @param {{data: any[], layout: any}} figure
  */
 function rowsOf({ data, layout }) {
+  if (layout.meta?.table) return layout.meta.table;
   const traces = data.filter((trace) => !trace.meta?.decoration);
   const extra = [...new Set(traces.flatMap((trace) => Object.keys(trace.meta?.columns ?? {})))];
   const grid = traces.some((trace) => trace.z);

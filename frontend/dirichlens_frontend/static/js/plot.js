@@ -78,6 +78,10 @@ export class Plot {
   figure = null;
   /** Called when the user zooms or resets. */
   onZoom = () => {};
+  /** Called with a point that the user clicks. @type {(point: any) => void} */
+  onPoint = () => {};
+  /** Query parameters from controls outside the card. @type {() => Record<string, string>} */
+  more = () => ({});
   /** The figure to save as CSV, where the one on screen is not the whole. @type {() => Promise<Figure | null>} */
   whole = async () => this.figure;
 
@@ -153,7 +157,8 @@ export class Plot {
     const address = new URL(this.card.dataset.src ?? "", location.href);
     for (const [name, value] of this.controls ? queryOf(this.controls) : [])
       address.searchParams.append(name, value);
-    for (const [name, value] of Object.entries(extra)) address.searchParams.set(name, value);
+    for (const [name, value] of Object.entries({ ...this.more(), ...extra }))
+      address.searchParams.set(name, value);
     return contentOf(await request(address.href));
   }
 
@@ -264,14 +269,13 @@ export class Plot {
     });
     this.graph.on("plotly_legenddoubleclick", () => false);
     /** @param {any} event */
-    const linkOf = ({ points: [point] }) => point.data.meta?.links?.[point.pointIndex];
+    const linkOf = ({ points: [point] }) => point.data?.meta?.links?.[point.pointIndex];
     this.graph.on("plotly_hover", (/** @type {any} */ event) =>
       this.graph.classList.toggle("linked", !!linkOf(event)),
     );
     this.graph.on("plotly_unhover", () => this.graph.classList.remove("linked"));
-    this.graph.on(
-      "plotly_click",
-      (/** @type {any} */ event) => linkOf(event) && location.assign(url(linkOf(event))),
+    this.graph.on("plotly_click", (/** @type {any} */ event) =>
+      linkOf(event) ? location.assign(url(linkOf(event))) : this.onPoint(event.points[0]),
     );
   }
 

@@ -13,16 +13,12 @@ import { part } from "./element.js";
  */
 export function follower(root, name, path, onPoint) {
   const plot = plotOf(part(root, `#plot-${name}`));
-  let listening = false;
+  if (onPoint) plot.onPoint = onPoint;
   const follow = throttle(async () => {
     const address = url(path());
     if (plot.card.dataset.src === address) return;
     plot.card.dataset.src = address;
     await plot.load();
-    // Plotly gives an element its `on` when it first draws there.
-    if (!onPoint || listening || !plot.graph.on) return;
-    listening = true;
-    plot.graph.on("plotly_click", (/** @type {any} */ { points }) => onPoint(points[0]));
   }, 80);
   plot.onSight = () => void (plot.figure && follow());
   return (mayWait = false) => (mayWait && plot.figure && !plot.inSight ? undefined : follow());

@@ -14,7 +14,7 @@ export class History {
   /** @type {Moment[]} */
   #stretch = [];
 
-  /** @param {string} base The restaurant's routes. @param {number} chain From 1. */
+  /** @param {string} base The restaurant's routes. @param {number} chain From 1; 0 is the summary. */
   constructor(base, chain) {
     this.base = base;
     this.chain = chain;

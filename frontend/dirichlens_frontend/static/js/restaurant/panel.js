@@ -1,7 +1,7 @@
 // The restaurant of an analysis page, with the table panel and the plots that follow it.
 
 import { Problem } from "../requests.js";
-import { whileEmpty } from "../states.js";
+import { hasResult, onResult, whileEmpty } from "../states.js";
 import { throttle } from "../throttle.js";
 import { keepInView, queryOf, view } from "../view.js";
 import { part } from "./element.js";
@@ -19,8 +19,13 @@ const UNATTENDED_REST = 3000;
 export function mount(root, page) {
   const base = `/ui/analyses/${root.dataset.restaurant}/restaurant`;
   const [card, form] = [part(root, ".dining"), part(root, ".dining form")];
+  const partition = part(form, "[name=chain]");
   keepInView(form, "", onChoice);
-  const chain = () => Number(queryOf(form).get("chain")) || 1;
+  // A link to a sweep is to a chain's replay.
+  if (!partition.value || (view.get("chain") === null && view.get("sweep"))) partition.value = "1";
+  offerSummary();
+  /** 0 is the summary partition. */
+  const chain = () => Number(partition.value);
   const byLabel = () => queryOf(form).get("colour") === "label";
   let selected = /^\d{1,15}$/.test(view.get("table") ?? "") ? Number(view.get("table")) : null;
   let described = false;
@@ -35,7 +40,9 @@ export function mount(root, page) {
   });
   room.select(selected);
   room.onPaint = () => (root.dataset.sweep = String(replay.shown?.sweep));
-  offerFiles(card, room, "restaurant", () => `Chain ${chain()}, sweep ${replay.shown?.sweep}`);
+  offerFiles(card, room, "restaurant", () =>
+    chain() ? `Chain ${chain()}, sweep ${replay.shown?.sweep}` : "Summary partition",
+  );
 
   const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 0}`;
   const marked = () => (selected === null ? "" : `&table=${selected}`);
@@ -58,13 +65,22 @@ export function mount(root, page) {
     for (const follow of followers) follow(mayWait);
   }
 
+  function offerSummary() {
+    partition.options[0].disabled = !hasResult();
+    if (!hasResult() && partition.value === "0") partition.value = "1";
+  }
+
   function describeTables() {
+    panel.owner = chain() ? ` of chain ${chain()}` : "";
+    part(root, ".replay").hidden = !chain();
     if (replay.shown) panel.show(replay.shown, selected, replay.history.labels, byLabel());
   }
 
   /** @param {number | null} table */
   function select(table) {
     selected = table;
+    // A table's number means nothing without its chain.
+    if (table !== null && chain()) view.set("chain", partition.value);
     view.set("table", table === null ? null : String(table));
     room.select(table);
     describeTables();
@@ -77,8 +93,11 @@ export function mount(root, page) {
     room.setLabels(labels, byLabel());
   }
 
-  function onChoice() {
-    if (chain() === replay.history.chain) {
+  /** @param {boolean} [afresh] */
+  function onChoice(afresh) {
+    // The default changes as the analysis ends, so a chosen chain is always written down.
+    if (!afresh) view.set("chain", chain() ? partition.value : null);
+    if (!afresh && chain() === replay.history.chain) {
       colour();
       return select(selected);
     }
@@ -115,7 +134,15 @@ export function mount(root, page) {
     part(card, ".status").textContent = words;
   }
 
+  onResult(() => {
+    offerSummary();
+    const unattended = !view.get("chain") && replay.pinned === null && selected === null;
+    if (hasResult() && unattended) partition.value = "0";
+    if (!chain() || chain() !== replay.history.chain) onChoice(true);
+    else view.set("chain", partition.value);
+  });
   page.on("seatings", ({ seatings }) => {
+    if (!chain()) return;
     replay.history.push(seatings);
     if (described) replay.follow();
     else load();

@@ -1,8 +1,7 @@
 // Beside the restaurant: its largest tables, or the labels, examples and rows of the one chosen.
 
-import { saveCsv } from "../download.js";
-import { getJson, Problem } from "../requests.js";
-import { toast } from "../toast.js";
+import { likeness, recognisable } from "../examples.js";
+import { getJson, Problem, url } from "../requests.js";
 import { element, part, seriesStyle } from "./element.js";
 import { counted, percent } from "./words.js";
 
@@ -10,7 +9,7 @@ const LISTED = 15;
 
 /**
  * @typedef {import("./history.js").Moment} Moment
- * @typedef {{row: number, label: string | null, image: string}} Example
+ * @typedef {import("../examples.js").Example} Example
  */
 
 /**
@@ -31,17 +30,11 @@ function share(name, length, pieces) {
   ];
 }
 
-/** @param {Example} example */
-function picture({ row, label, image }) {
-  const words = label === null ? `Row ${row}` : `Row ${row}, labelled ${label}`;
-  return element("img", { src: image, alt: words, title: words });
-}
-
 export class TablePanel {
   /** The chain and table whose rows are shown, and where they came from. */
   #loaded = { table: "", path: "" };
-  /** @type {number | null} */
-  #selected = null;
+  /** What follows a table's number: nothing in the summary, and else which chain has numbered it. */
+  owner = "";
 
   /** @param {HTMLElement} root @param {(table: number | null) => void} onSelect */
   constructor(root, onSelect) {
@@ -57,14 +50,10 @@ export class TablePanel {
         part(root, ".inside").focus({ preventScroll: true });
       });
     }
-    part(root, "[data-rows] button").addEventListener("click", () =>
-      this.#saveRows().catch((error) => toast(error.message)),
-    );
   }
 
   /** @param {Moment} moment @param {number | null} selected @param {string[] | null} labels @param {boolean} byLabel */
   show(moment, selected, labels, byLabel) {
-    this.#selected = selected;
     part(this.root, ".largest").hidden = selected !== null;
     for (const selector of ["[data-chosen]", "[data-close]"])
       part(this.root, selector).hidden = selected === null;
@@ -85,7 +74,10 @@ export class TablePanel {
       button.value = String(tables[i]);
       button.replaceChildren(...share(`Table ${tables[i]}`, sizes[i] / sizes[ranked[0]], pieces));
     });
-    return ["Largest tables", `${counted(tables.length, "tables")} open. Choose one to see its rows.`];
+    return [
+      `Largest tables${this.owner}`,
+      `${counted(tables.length, "tables")} open. Choose one to see its rows.`,
+    ];
   }
 
   /** @param {Moment} moment @param {number} table @param {string[] | null} labels */
@@ -104,7 +96,7 @@ export class TablePanel {
       i < 0
         ? `Not open at sweep ${sweep}.`
         : `${counted(sizes[i], "rows")}, ${percent(sizes[i] / all)} of all`;
-    return [`Table ${table}`, about];
+    return [`Table ${table}${this.owner}`, about];
   }
 
   /** @param {string} table Its route, with the chain. @param {number} sweep */
@@ -131,30 +123,23 @@ export class TablePanel {
     }
   }
 
-  /** @param {{size: number, rows: number[], typical: Example[], unusual: Example[]} | null} found @param {string} note */
+  /** @param {{size: number, rows: number[], words: string[], typical: Example[], doubtful: Example[]} | null} found @param {string} note */
   #showRows(found, note) {
-    for (const kind of /** @type {const} */ (["typical", "unusual"])) {
-      const section = part(this.root, `[data-${kind}]`);
-      section.hidden = !found?.[kind].length;
-      part(section, ".examples").replaceChildren(...(found?.[kind] ?? []).map(picture));
+    for (const kind of /** @type {const} */ (["typical", "doubtful"])) {
+      const [section, shown] = [part(this.root, `[data-${kind}]`), found?.[kind].filter(recognisable) ?? []];
+      section.hidden = !shown.length;
+      part(section, ".examples").replaceChildren(...shown.map(likeness));
     }
+    const words = found?.words.map((word) => element("span", { class: "badge" }, word)) ?? [];
+    part(this.root, "[data-words]").hidden = !words.length;
+    part(this.root, ".words").replaceChildren(...words);
     const more =
       found && found.size > found.rows.length
         ? ` and ${(found.size - found.rows.length).toLocaleString("en")} more`
         : "";
     part(this.root, ".numbers").textContent = (found?.rows.join(", ") ?? "") + more;
     part(this.root, "[data-rows] .hint").textContent = note;
-    part(this.root, "[data-rows] button").hidden = !found;
-  }
-
-  async #saveRows() {
-    const found = await getJson(`${this.#loaded.path}&whole=true`);
-    if (!found) return toast("This table has closed.");
-    const rows = found.rows.map((/** @type {number} */ row, /** @type {number} */ i) => [
-      row,
-      found.labels?.[i],
-      found.distances[i],
-    ]);
-    saveCsv(`table-${this.#selected}.csv`, [["row", "label", "distance from centre"], ...rows]);
+    const file = { hidden: !found, href: url(`${this.#loaded.path}&whole=true`) };
+    Object.assign(part(this.root, "[data-rows] a"), file);
   }
 }
