@@ -2,7 +2,8 @@
 
     python -m benchmarks.calibration [--samples 4]
 
-Folds have their default length. The main chains, which only the fitted figure needs, are one short one.
+Folds have their default length. The main chains, which only the fitted figure needs, are one short one,
+except on small samples of noise, where that figure is judged.
 """
 
 from itertools import combinations
@@ -54,9 +55,8 @@ def true_value(distribution):
 def study(name, distribution, rows, samples):
     truth = 0.0 if name == "noise" else true_value(distribution)
     drawn = (distribution.rvs(rows, random_state=np.random.default_rng([rows, i])) for i in range(samples))
-    fits = [
-        dl.fit(X, dims=None, chains=1, sweeps=100, warmup=75, draws=4, points=1000, threads=1) for X in drawn
-    ]
+    chains = {} if name == "noise" and rows <= 400 else {"chains": 1, "sweeps": 100, "warmup": 75, "draws": 4}
+    fits = [dl.fit(X, dims=None, points=1000, describe=False, threads=1, **chains) for X in drawn]
     held = [fit.held_out_entropy for fit in fits]
     return {
         "truth": truth,
