@@ -1,7 +1,8 @@
 """Suspect labels, novelty and the familiar measures, each beside its peers.
 
-    pip install cleanlab dadapy
-    python -m benchmarks.meaning suspects|novelty|familiar ACTIVATIONS.npy LABELS.npy
+    pip install cleanlab
+    python -m venv PEERS && PEERS/bin/pip install dadapy
+    python -m benchmarks.meaning suspects|novelty|familiar ACTIVATIONS.npy LABELS.npy --peers PEERS/bin/python
 
 They also use a small CNN's hidden layer on Fashion-MNIST. The mixtures have 2 chains of 100 sweeps.
 """
@@ -24,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 import dirichlens as dl
+from benchmarks.peers import peer
 from dirichlens_torch import extract
 from dirichlens_torch.data.catalogue import load_named
 
@@ -118,8 +120,7 @@ def novelty(X, y):
 
 def familiar(X, y):
     """The values beside DADApy's and scikit-learn's, and the processor time."""
-    from dadapy import IdEstimation
-
+    python = click.get_current_context().params["peers"]
     digits, labels = load_digits(), garments()[1][:TRAIN]
     layers = {
         "digits": (digits.data, digits.target),
@@ -133,7 +134,7 @@ def familiar(X, y):
         yield {
             "layer": name,
             "TwoNN": found.intrinsic_dimension,
-            "DADApy": IdEstimation(values.astype(float), maxk=3, n_jobs=1).compute_id_2NN()[0],
+            "DADApy": peer(python, "dadapy", X=values.astype(float)),
             "ratio": found.participation_ratio,
             "by PCA": variances.sum() ** 2 / np.square(variances).sum(),
             "probe": found.probe_accuracy,
@@ -153,7 +154,8 @@ def default_seconds(values, labels):
 @click.argument("part", type=click.Choice(["suspects", "novelty", "familiar"]))
 @click.argument("activations", type=click.Path(exists=True))
 @click.argument("labels", type=click.Path(exists=True))
-def main(part, activations, labels):
+@click.option("--peers", type=click.Path(exists=True), help="A Python with DADApy, which needs NumPy 1.")
+def main(part, activations, labels, peers):
     torch.set_num_threads(1)
     table = pd.DataFrame(globals()[part](np.load(activations), np.load(labels).astype(int)))
     print(table.round(3).to_string(index=False))

@@ -1,4 +1,4 @@
-"""What `benchmarks.peers` runs in the peers' own environment. It imports nothing of Dirichlens."""
+"""What benchmarks run in the peers' own environment. It imports nothing of Dirichlens."""
 
 import json
 import sys
@@ -38,5 +38,11 @@ def variational(train, test):
     }
 
 
+def dadapy(X):
+    from dadapy import IdEstimation
+
+    return IdEstimation(X, maxk=3, n_jobs=1).compute_id_2NN()[0]
+
+
 if __name__ == "__main__":
-    print(json.dumps({"dpgmm": dpgmm, "variational": variational}[sys.argv[1]](**np.load(sys.argv[2]))))
+    print(json.dumps(globals()[sys.argv[1]](**np.load(sys.argv[2]))))
