@@ -227,7 +227,7 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     assert [float(cell) for cell in row[2:5]] == [
         marked["held_out_entropy"][key] for key in ("mean", "low", "high")
     ]
-    assert b"Relative entropy (nats)" in saved(page, "curve", "SVG")
+    assert b"Held-out relative entropy (nats)" in saved(page, "curve", "SVG")
     assert Image.open(io.BytesIO(saved(page, "curve", "PNG"))).width >= 1440
 
     visit(page, f"{server.url}/representations/{marked['representation_id']}")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dirichlens.figures.curve_data import in_order
 from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_store.kinds import DEFAULT_KIND
 from dirichlens_store.mixture import MOST_IN_FLOW
@@ -28,7 +29,8 @@ def series_of(curves: CurvePlots) -> dict[str, Series]:
             if (point.kind, point.view, point.state) == (DEFAULT_KIND, "examples", "done")
         ]
         repeated = len({point.copy_number for point in points}) > 1
-        for point in points:
+        conditions = in_order(point.condition for point in points)
+        for point in sorted(points, key=lambda point: conditions.index(point.condition)):
             curve = curves.name(experiment, point.condition, f"copy {point.copy_number}" * repeated)
             place = point.layer or point.name if axis in ("layer", "depth") else f"{axis} {point.position:g}"
             along[curve][point.position] = point.analysis_id, place
