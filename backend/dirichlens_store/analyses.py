@@ -99,6 +99,10 @@ def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
     """The options of an analysis with some replaced. Nested ones are replaced one by one."""
     kind = kind_named(job.kind)
     values = dict(job.options)
+    if values.get("preset") == "quick" and changes.get("preset", "quick") != "quick":
+        # Its short chains mean nothing without it.
+        plain, quick = kind.options.checked(), kind.options.checked(preset="quick")
+        values |= {name: value for name, value in plain if value != getattr(quick, name)} | {"warmup": None}
     if changes.get("preset") not in (None, values.get("preset")):
         # Every option is stored, so each that the preset would set must make way for it.
         plain, preset = kind.options.checked(), kind.options.checked(preset=changes["preset"])

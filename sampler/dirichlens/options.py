@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from dirichlens.errors import InputError
 
 Covariance = Literal["full", "diagonal"]
+Preset = Literal["quick", "paper"]
 Weights = Literal["smoothed", "restaurant"]
 Dims = Annotated[int, Field(ge=1)] | Literal["auto"] | None
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -59,14 +60,17 @@ class Prior(Options):
 
 
 MOST_SPLIT_MERGE = 1000
-_PAPER = {
-    "chains": 1,
-    "sweeps": 600,
-    "search": False,
-    "split_merge": 0,
-    "centre": False,
-    "points": 100_000,
-    "learn_prior": False,
+_PRESETS: dict[Preset, dict[str, Any]] = {
+    "quick": {"chains": 2, "sweeps": 20, "points": 1000},
+    "paper": {
+        "chains": 1,
+        "sweeps": 600,
+        "search": False,
+        "split_merge": 0,
+        "centre": False,
+        "points": 100_000,
+        "learn_prior": False,
+    },
 }
 
 
@@ -115,8 +119,11 @@ class FitOptions(Options):
     """Stop before the last sweep once the verdict is converged or stable."""
     holdout: float = Field(0.0, ge=0, le=0.5)
     """Share of the rows to set aside and score, for a held-out log density."""
-    preset: Literal["paper"] | None = None
-    """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): one Gibbs chain."""
+    preset: Preset | None = None
+    """With "quick", the folds run until the held-out figure has settled, and short chains go on from them.
+
+    "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): one Gibbs chain.
+    """
 
     @model_validator(mode="before")
     @classmethod
@@ -125,7 +132,8 @@ class FitOptions(Options):
             return values
         # Settings that were stored before priors could be learned all name one, and so keep it.
         given = {"learn_prior": False} if "prior" in values else {}
-        return given | (_PAPER if values.get("preset") == "paper" else {}) | values
+        preset = next((each for name, each in _PRESETS.items() if name == values.get("preset")), {})
+        return given | preset | values
 
     @model_validator(mode="after")
     def _keep_a_chosen_prior(self) -> Self:
@@ -139,6 +147,11 @@ class FitOptions(Options):
             raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
         if self.folds == 1:
             raise ValueError("folds must be at least 2, or 0 for no held-out figure")
+        if self.preset == "quick" and self.folds < self.chains:
+            raise ValueError(
+                f'with the preset "quick" each chain goes on from a fold, so {self.chains} chains need '
+                f"at least as many folds, not {self.folds}"
+            )
         return self
 
     @property
@@ -171,4 +184,4 @@ class FitKeywords(TypedDict, total=False):
     tolerance: float
     stop_when_stable: bool
     holdout: float
-    preset: Literal["paper"] | None
+    preset: Preset | None

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from dirichlens.measures.entropy import entropies
-from dirichlens.mixture.search.trials import Trials
+from dirichlens.mixture.search.trials import choices_without
 from tests.library.test_kernels import clustered
 from tests.library.twin import blobs
 
@@ -38,7 +38,7 @@ def screened():
         results[f"{dims=}, {diagonal=}"] = {
             "moved": [clustering.gibbs(2.0, rng, margin=margin) for margin in (None, None, 0.0, np.inf)],
             "labels": clustering.labels.tolist(),
-            "second": Trials(clustering, 0.0, 0.0, rng).second_choices(clustering.occupied[0]).tolist(),
+            "second": choices_without(clustering, clustering.occupied[0]).tolist(),
             "log density": entropies(clustering, 2.0, "smoothed", 333, rng).log_density.mean,
         }
     return results, len(clustering.scratch.lanes)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from sqlalchemy import select
 
-from dirichlens.options import Options
+from dirichlens.options import FitOptions, Options
 from dirichlens.readers.formats import SUFFIXES
 from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.api.datasets import DatasetView
@@ -22,15 +22,33 @@ from dirichlens_store.tables import Dataset, Representation
 
 router = APIRouter()
 
-Preset = Literal["paper", ""]
+# The forms suggest "quick", where the API and the library default to a full run.
+Effort = Literal["quick", "full", "paper", ""]
 _PREVIEWS = 3
 
 
-def _settings_form(settings: type[Options], preset: str) -> dict[str, Any]:
-    has_preset = "preset" in settings.model_fields
-    preset = preset if has_preset else ""
-    values = settings.checked(preset=preset).model_dump(mode="json") if preset else None
-    return {"form": form_for(settings, values), "preset": preset, "has_preset": has_preset}
+def _analysis_form(settings: type[Options], effort: Effort) -> dict[str, Any]:
+    if "preset" not in settings.model_fields:
+        return {"form": form_for(settings), "effort": None}
+    effort = effort or "quick"
+    values = None if effort == "full" else settings.checked(preset=effort).model_dump(mode="json")
+    return {"form": form_for(settings, values), "effort": effort}
+
+
+def _study_form(settings: type[Options], effort: Effort, spec: dict[str, Any]) -> dict[str, Any]:
+    """From the `spec` of an earlier study, if there is one."""
+    has_paper = "preset" in settings.model_fields
+    if spec:
+        values = spec | {"analysis": full_options(DEFAULT_KIND, spec["analysis"])}
+        presets = {"preset": spec.get("preset"), "analysis.preset": values["analysis"]["preset"]}
+    elif effort == "paper" and has_paper:
+        presets, values = {"preset": effort}, settings.checked(preset=effort).model_dump(mode="json")
+    else:
+        preset, dims = None if effort == "full" else "quick", settings.model_fields["analysis"].default.dims
+        analysis = FitOptions.checked(preset=preset, dims=dims).model_dump(mode="json")
+        presets, values = {"analysis.preset": preset}, {"analysis": analysis}
+    presets = {name: preset for name, preset in presets.items() if preset}
+    return {"form": form_for(settings, values, always=bool(spec)), "presets": presets, "has_paper": has_paper}
 
 
 @router.get("/new")
@@ -49,7 +67,7 @@ def import_form(request: Request) -> HTMLResponse:
 
 @router.get("/new/{kind}")
 def study_form(
-    request: Request, store: StoreDep, kind: str, preset: Preset = "", like: str | None = None
+    request: Request, store: StoreDep, kind: str, preset: Effort = "", like: str | None = None
 ) -> HTMLResponse:
     """With `like`, it is filled in with the settings of that experiment's study."""
     if kind not in studies.KINDS:
@@ -61,13 +79,6 @@ def study_form(
     if earlier and earlier.kind != kind:
         raise NotFound(f"That experiment is no {kind} study.")
     spec = (earlier and earlier.spec) or {}
-    form = _settings_form(studies.KINDS[kind], spec.get("preset") or preset)
-    if spec:
-        form["form"] = form_for(
-            studies.KINDS[kind],
-            spec | {"analysis": full_options(DEFAULT_KIND, spec["analysis"])},
-            always=True,
-        )
     dataset_id = spec.get("dataset_id")
     return render(
         request,
@@ -77,7 +88,7 @@ def study_form(
         datasets=[DatasetView.of(row) for row in usable],
         dataset_id=dataset_id,
         lost_data=dataset_id and all(row.id != dataset_id for row in usable),
-        **form,
+        **_study_form(studies.KINDS[kind], preset, spec),
     )
 
 
@@ -88,7 +99,7 @@ def analysis_form(
     id: str,
     representation: Annotated[list[str] | None, Query()] = None,
     kind: str = DEFAULT_KIND,
-    preset: Preset = "",
+    preset: Effort = "",
     since: str | None = None,
 ) -> HTMLResponse:
     """With `since`, it offers only that representation and those that were added after it."""
@@ -120,14 +131,17 @@ def analysis_form(
         kind=kind,
         kinds=KINDS,
         together=declared.inputs[0] > 1,
-        **_settings_form(declared.options, preset),
+        **_analysis_form(declared.options, preset),
     )
 
 
 @router.get("/analyses/{id}/rerun")
-def rerun_form(request: Request, store: StoreDep, id: str) -> HTMLResponse:
+def rerun_form(request: Request, store: StoreDep, id: str, full: bool = False) -> HTMLResponse:
+    """With `full`, a quick analysis is offered as a full one."""
     with store.read() as session:
         job = analyses.get(session, id)
         experiment = experiments.get(session, str(job.experiment_id))
-    form = form_for(kind_named(job.kind).options, full_options(job.kind, job.options))
-    return render(request, "rerun.html", analysis=job, experiment=experiment, form=form)
+    full = full and job.options.get("preset") == "quick"
+    values = analyses.changed_options(job, {"preset": None}).model_dump(mode="json") if full else job.options
+    form = form_for(kind_named(job.kind).options, full_options(job.kind, values))
+    return render(request, "rerun.html", analysis=job, experiment=experiment, form=form, full=full)

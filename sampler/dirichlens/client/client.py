@@ -25,6 +25,8 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 # An id, or a representation as `upload` returns it.
 Reference = str | Mapping[str, Any]
 
+_SAMPLING = {"preset", "chains", "sweeps", "warmup", "folds", "search", "stop_when_stable"}
+
 
 class Client:
     """A server's REST API. `url` and `token` default to DIRICHLENS_URL and DIRICHLENS_TOKEN.
@@ -153,9 +155,12 @@ class Client:
 
         `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
         `dirichlens.read` and those of the analysis. Runs of one condition that differ in `replicate`, such as
-        their training seed, become one curve with a band.
+        their training seed, become one curve with a band. Mixtures have the preset "quick", unless `options`
+        name another (None is a full run), or say how to sample.
         """
         reading, analysing = _split(options)
+        if kind in ("mixture", "classes") and not _SAMPLING & analysing.keys():
+            analysing["preset"] = "quick"
         self._connection.post("analyses/check", {"kind": kind, **analysing})
         ReadOptions.checked(**reading | {"labels": None})
         replicate = whole_number("replicate", replicate)

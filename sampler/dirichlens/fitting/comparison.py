@@ -16,6 +16,7 @@ from dirichlens.results.report import Estimate
 
 UNLIKE_ROWS = 1.25
 """Beyond this ratio of their rows, two held-out figures are not alike."""
+_SHARED = 0.9
 NO_FIGURE = "One of the two has no held-out figure. Analyse its rows again, with folds."
 
 
@@ -93,6 +94,10 @@ def difference(a: Scored, b: Scored, paired: bool | None, measure: str) -> Diffe
         )
     if paired is None:
         paired = equally_many and (a.labels is None or b.labels is None or a.labels == b.labels)
+    if paired:
+        # Quick runs on many rows score only some folds, and rows that one lacks would pair with nothing.
+        ours, theirs = np.isfinite(first.per_row), np.isfinite(second.per_row)
+        paired = bool((ours & theirs).sum() >= _SHARED * (ours | theirs).sum())
     # A figure of 0 has no rows that vary, and its interval is all that shows its doubt.
     if paired and first.mean and second.mean:
         split = min(a.held_out.split, b.held_out.split, key=lambda each: len(np.unique(each.groups)))

@@ -1,6 +1,7 @@
 """Cross-validation: a short chain for each fold, which never sees that fold's rows and then scores them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
-from dirichlens.fitting.held_out import HeldOut, Split
+from dirichlens.fitting.held_out import CHECKED_EVERY, MIXTURE, HeldOut, Split
 from dirichlens.fitting.threads import Mapper
 from dirichlens.measures.entropy import scores
-from dirichlens.measures.one_component import gaussian_and_t
+from dirichlens.measures.one_component import MOST_ROWS, gaussian_and_t
 from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.model import Model
-from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.prior import BaseMeasure, spread_of
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
@@ -27,7 +28,9 @@ TOO_FEW = f"There is no held-out figure: it takes {_FEWEST_ROWS} distinct rows, 
 _SHORTEST_WARMUP, _LONGEST_WARMUP = 16, 75
 _SCORED_EVERY, _SCORED_IN_WARMUP_EVERY = 2, 8
 _MOST_WITHOUT_SEARCH = 12
-_MIXTURE = 3
+_QUICK_WARMUP, _MOST_QUICK_KEPT = 24, 48
+# With this many rows scored, their sampling error is far below what a quick run's short search leaves.
+_ENOUGH_SCORED = 10_000
 
 
 def fold_groups(options: FitOptions, given: Input, groups: Any) -> Any:
@@ -77,7 +80,7 @@ class _Fold:
         while sampler.sweeps < until:
             sampler.sweep()
             kept = sampler.sweeps - sampler.warmup
-            if kept % (_SCORED_EVERY if kept > 0 else _SCORED_IN_WARMUP_EVERY):
+            if kept % (_SCORED_EVERY if kept > 0 else _SCORED_IN_WARMUP_EVERY) and sampler.sweeps > 1:
                 continue
             values, weights = sampler.clustering.model.values, sampler.options.weights
             found = scores(sampler.clustering, sampler.alpha, weights, values, self.test) - self.reference
@@ -91,12 +94,16 @@ class Folds:
 
     def __init__(self, prepared: Prepared, options: FitOptions, held_out: HeldOut) -> None:
         self._prepared, self.held_out = prepared.cleaned or prepared, held_out
+        self._quick = options.preset == "quick"
         warmup = int(np.clip(options.warmup_sweeps, _SHORTEST_WARMUP, _LONGEST_WARMUP))
-        warmup = held_out.chains[0].warmup if held_out.chains else warmup
-        self.sweeps = warmup + _SCORED_EVERY * (warmup // 6)
+        warmup = held_out.chains[0].warmup if held_out.chains else _QUICK_WARMUP if self._quick else warmup
+        self.sweeps = warmup + (_MOST_QUICK_KEPT if self._quick else _SCORED_EVERY * (warmup // 6))
+        self.ended: list[ChainState] = []
+        """The chains' last states, if they finished in this process."""
         # Spare components cost a fold next to nothing, since the ladder has the simpler densities anyway.
         search = not options.learn_prior or self._prepared.projection.dims > _MOST_WITHOUT_SEARCH
-        self._options = options.model_copy(update={"warmup": warmup, "sweeps": self.sweeps, "search": search})
+        changes = {"warmup": warmup, "sweeps": self.sweeps, "search": search}
+        self._options = options.model_copy(update=changes | ({"preset": None} if self._quick else {}))
         self._folds = [self._fold(fold, state) for fold, state in enumerate(held_out.chains)]
 
     @classmethod
@@ -107,63 +114,87 @@ class Folds:
         split = options.folds and split_rows(prepared.cleaned or prepared, options, groups, share)
         if not split:
             return None
-        folds = cls(
-            prepared, options, HeldOut(split, np.tile(np.where(split.folds < 0, np.nan, 0), (4, 1)), [])
-        )
-        standard, gains = folds._standardised(slice(None))[0], folds.held_out.gains
+        count = split.folds.max() + 1
+        if options.preset == "quick":
+            enough = np.searchsorted(np.bincount(split.folds + 1)[1:].cumsum(), _ENOUGH_SCORED) + 1
+            count = min(count, max(enough, options.chains, 2))
+        gains = np.tile(np.where((split.folds < 0) | (split.folds >= count), np.nan, 0), (4, 1))
+        folds = cls(prepared, options, HeldOut(split, gains, []))
         with one_thread():
-            for fold in range(split.folds.max() + 1):
-                folds._folds.append(folds._fold(fold, None))
-                test, rng = folds._folds[-1].test, generator(options.seed, fold, 1, Purpose.FOLDS)
-                gaussian, t = gaussian_and_t(standard[folds._train(fold)], standard[test], rng)
-                reference = _log_normal(standard[test])
+            for fold in range(count):
+                test, rng = (
+                    np.flatnonzero(split.folds == fold),
+                    generator(options.seed, fold, 1, Purpose.FOLDS),
+                )
+                train = folds.train(fold)
+                train, standard = train[rng.permutation(len(train))[:MOST_ROWS]], folds._standardised(test)
+                gaussian, t = gaussian_and_t(folds._standardised(train), standard, rng)
+                reference = _log_normal(standard)
                 gains[1, test], gains[2, test] = (
                     0 if gaussian is None else gaussian - reference,
                     t - reference,
                 )
+        folds._folds = [folds._fold(fold, None) for fold in range(count)]
         folds._keep(gains)
         return folds
 
-    def _standardised(self, rows: Array | slice) -> tuple[Floats, float]:
-        """With the log of the volume's unit. Since q has seen every row, it can only lower the figure."""
+    @cached_property
+    def _reference(self) -> tuple[Floats, Floats]:
+        """The means and spreads of q. Since it has seen every row, it can only lower the figure."""
         values = self._prepared.values
         used = values[self.held_out.split.folds >= 0]
-        spread = (used - used[0]).std(axis=0)
-        spread = np.where(spread > 0, spread, values.std(axis=0))
-        return (values[rows] - used.mean(axis=0)) / spread, float(np.log(spread).sum())
+        spread = spread_of(used)
+        return used.mean(axis=0), spread if spread.all() else np.where(spread, spread, spread_of(values))
 
-    def _train(self, fold: int) -> Array:
+    @cached_property
+    def _base(self) -> BaseMeasure:
+        return BaseMeasure.for_run(self._prepared.values[self._prepared.sampled], self._options)
+
+    def _standardised(self, rows: Array) -> Floats:
+        return np.asarray((self._prepared.values[rows] - self._reference[0]) / self._reference[1])
+
+    def train(self, fold: int) -> Array:
+        """The rows that a fold's chain samples."""
         folds = self.held_out.split.folds
         rows = np.arange(len(folds))[self._prepared.sampled]
         return np.asarray(rows[(folds[rows] >= 0) & (folds[rows] != fold)])
 
     def _fold(self, fold: int, state: ChainState | None) -> _Fold:
-        values, train = self._prepared.values, self._train(fold)
+        values, train = self._prepared.values, self.train(fold)
         stand_ins = np.full(len(values), train[0])
         stand_ins[train] = train
-        model = Model(values, BaseMeasure.for_run(values[self._prepared.sampled], self._options), stand_ins)
+        model = Model(values, self._base, stand_ins)
         test = np.flatnonzero(self.held_out.split.folds == fold)
-        standard, log_volume = self._standardised(test)
+        reference = _log_normal(self._standardised(test)) - np.log(self._reference[1]).sum()
+        # Scoring, like sweeping, is fastest with like rows side by side.
+        order = Model(values[test], self._base).order
         # These numbers are no main chain's, and all start from some compact groups.
         chain = model, self._options, 4 * (2**20 + fold) + 3
         sampler = Sampler.start(*chain, None) if state is None else Sampler.restore(*chain, state)
-        return _Fold(sampler, test, _log_normal(standard) - log_volume)
+        return _Fold(sampler, test[order], reference[order])
 
     @property
     def sweeps_done(self) -> int:
         return self._folds[0].sampler.sweeps if self._folds else self.sweeps
 
     def advance(self, until: int, spread: Mapper = map) -> None:
-        """Take the chains to that sweep."""
-        if self.sweeps_done < (until := min(until, self.sweeps)):
+        """Take the chains to that sweep, unless a quick run's figure settles before it."""
+        while self.sweeps_done < (stop := min(until, self.sweeps)):
+            stop = min(stop, self.sweeps_done + 1) if self._quick else stop
             gains = self.held_out.gains.copy()
-            list(spread(lambda fold: fold.run(until, gains[_MIXTURE]), self._folds))
+            list(spread(partial(_Fold.run, until=stop, gains=gains[MIXTURE]), self._folds))
             self._keep(gains)
 
     def _keep(self, gains: Floats) -> None:
-        if self.sweeps_done >= self.sweeps:
-            self._folds = []
-        self.held_out = HeldOut(self.held_out.split, gains, [fold.sampler.state() for fold in self._folds])
+        kept, history = self.sweeps_done - self._options.warmup_sweeps, self.held_out.history
+        if checked := self._quick and kept > 0 and kept % CHECKED_EVERY == 0:
+            history += (float(np.nanmean(gains[MIXTURE])),)
+        states = [fold.sampler.state() for fold in self._folds]
+        self.held_out = HeldOut(self.held_out.split, gains, states, history)
+        if self.sweeps_done >= self.sweeps or (
+            checked and self.held_out.has_settled(self._options.tolerance)
+        ):
+            self._folds, self.ended, self.held_out = [], states, replace(self.held_out, chains=[])
 
 
 def _log_normal(standard: Floats) -> Floats:

@@ -13,6 +13,10 @@ from dirichlens.quantities import BEYOND, HELD_OUT, RUNGS
 from dirichlens.results.report import Estimate, Z
 
 _KIND, _VERSION = "set of folds", 1
+MIXTURE = 3
+"""The mixture's place among the densities."""
+CHECKED_EVERY = 4
+_LEAST_CHANGE = 0.02
 SPANS = {HELD_OUT: (0, 3), **{name: (i, i + 1) for i, name in enumerate(RUNGS)}, BEYOND: (1, 3)}
 """Each measure is what the best density up to one place adds to the best up to another. The places are the
 diagonal Gaussian, the full Gaussian, the t and the mixture."""
@@ -25,7 +29,7 @@ class RowEstimate(Estimate):
 
     @property
     def per_row(self) -> Floats:
-        """Each modelled row's value. Wild rows have NaN."""
+        """Each modelled row's value. NaN for wild rows, and in folds that a quick run did not score."""
         return self._per_row
 
     def __eq__(self, other: object) -> bool:
@@ -62,7 +66,7 @@ class Split(NamedTuple):
 
 def _error(residuals: Floats, codes: Array) -> tuple[float, int]:
     """The standard error of a mean whose terms are independent only between codes, and their number."""
-    count = max(2, len(np.unique(codes)))
+    count = max(2, int(np.count_nonzero(np.bincount(codes))))
     sums = np.bincount(codes, residuals)
     return float(np.sqrt(np.square(sums).sum() * count / (count - 1)) / len(residuals)), count
 
@@ -73,7 +77,34 @@ class HeldOut:
     gains: Floats
     """Places x rows: log p - log q, where p never saw the row's fold and q is the diagonal Gaussian."""
     chains: list[ChainState]
-    """One for each fold, until they have finished."""
+    """One for each fold that is scored, until they have finished."""
+    history: tuple[float, ...] = ()
+    """In a quick run, the mixture's mean gain every `CHECKED_EVERY` sweeps after warm-up."""
+
+    @property
+    def begun(self) -> bool:
+        """Whether the mixture has been scored at all."""
+        return not self.chains or self.chains[0].sweeps > 0
+
+    @property
+    def last_change(self) -> float:
+        """How far the mixture's gain moved between the last two checks."""
+        return abs(self.history[-1] - self.history[-2]) if len(self.history) > 1 else np.inf
+
+    def has_settled(self, tolerance: float) -> bool:
+        """Whether that is little beside the figure, or beside its sampling error."""
+        figure = self.measures[HELD_OUT]
+        return self.last_change <= max(tolerance / 5 * figure.mean, (figure.mcse or 0) / 4, _LEAST_CHANGE)
+
+    def by_fold(self) -> tuple[Floats, Floats]:
+        """The held-out figure of each fold that was scored, and the standard error that its rows give it."""
+        gains, (folds, groups) = self.measure(HELD_OUT).per_row, self.split
+        parts = [folds == fold for fold in np.unique(folds[np.isfinite(gains)])]
+        means = np.array([gains[part].mean() for part in parts])
+        errors = [
+            _error(gains[part] - mean, groups[part])[0] for part, mean in zip(parts, means, strict=True)
+        ]
+        return means, np.array(errors)
 
     def measure(self, name: str) -> RowEstimate:
         """The interval reaches as high as that of any density that could have been the best."""
@@ -98,10 +129,13 @@ class HeldOut:
     def to_bytes(self) -> bytes:
         arrays = {**self.split._asdict(), "gains": self.gains}
         arrays |= {f"labels{fold}": narrow(chain.labels) for fold, chain in enumerate(self.chains)}
-        return pack(_KIND, _VERSION, {"chains": [chain.fields() for chain in self.chains]}, arrays)
+        fields = {"chains": [chain.fields() for chain in self.chains], "history": self.history}
+        return pack(_KIND, _VERSION, fields, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         fields, arrays = unpack(_KIND, _VERSION, data)
         chains = [ChainState.of(arrays[f"labels{fold}"], each) for fold, each in enumerate(fields["chains"])]
-        return cls(Split(arrays["folds"], arrays["groups"]), arrays["gains"], chains)
+        return cls(
+            Split(arrays["folds"], arrays["groups"]), arrays["gains"], chains, tuple(fields["history"])
+        )

@@ -16,10 +16,11 @@ from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.recorder import ChainRecord, Recorder
 from dirichlens.fitting.report import FitReport, counted
+from dirichlens.fitting.succession import successor
 from dirichlens.fitting.summary import summarise
 from dirichlens.fitting.threads import mapping
 from dirichlens.fitting.verdict import live_report
-from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
+from dirichlens.mixture.checkpoint import ChainState, Checkpoint, Draws, gather, thinning
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
@@ -51,12 +52,11 @@ class Run:
 
     def __init__(self, prepared: Prepared, options: FitOptions, labels: Any) -> None:
         self.prepared, self.options = prepared, options
-        base = BaseMeasure.for_run(prepared.values[prepared.sampled], options)
-        self._model = Model(prepared.values, base, prepared.stand_ins)
         self._folds: Folds | None = None
         self._labels = None if labels is None else prepared.of_modelled_rows(labels, "labels")
         self._coded = None if self._labels is None else LabelCodes.of(self._labels)
         self._recorders: list[Recorder] = []
+        """Empty while a quick run waits for its folds."""
         self._trace = {name: np.empty((options.chains, 0)) for name in TRACES}
         self._same_start = self._stable = False
         self._seconds_per_sweep = np.inf
@@ -75,6 +75,8 @@ class Run:
             raise InputError(
                 f"init must hold one array of labels per chain: {options.chains}, not {len(init)}."
             )
+        if init is not None and options.preset == "quick":
+            raise InputError('With the preset "quick" the chains start from the folds, so it takes no init.')
         prepared = prepare_for(matrix := as_matrix(X), options)
         ordinary = np.delete(prepared.rows, prepared.wild)
         prepared = replace(prepared, projection=with_remainder(prepared.projection, matrix, ordinary))
@@ -83,11 +85,12 @@ class Run:
             prepared = replace(prepared, notices=(*prepared.notices, TOO_FEW))
         run = cls(prepared, options, labels)
         run._folds = Folds.start(prepared, options, groups)
+        if run.waiting:
+            return run
+        model = run._model()
         for index in range(options.chains):
             given = None if init is None else prepared.of_modelled_rows(init[index], f"init[{index}]")
-            sampler = Sampler.start(run._model, options, index, given)
-            count = sampler.clustering.used
-            run._recorders.append(Recorder(sampler, ComponentIds(np.arange(count), count), run._coded))
+            run._add(Sampler.start(model, options, index, given))
         first, *others = (recorder.sampler.clustering for recorder in run._recorders)
         run._same_start = bool(others) and all(
             first.used == other.used == len(contingency(first.labels, other.labels)[2]) for other in others
@@ -107,15 +110,32 @@ class Run:
         run, saved = cls(prepared, options, labels), Checkpoint.from_bytes(checkpoint)
         if [chain.labels.shape for chain in saved.chains] != [(len(prepared.values),)] * options.chains:
             raise InputError("The checkpoint was made with other data or another number of chains.")
-        for index, (state, ids) in enumerate(zip(saved.chains, saved.identities, strict=True)):
-            run._recorders.append(
-                Recorder(Sampler.restore(run._model, options, index, state), ids, run._coded)
-            )
         run._trace = {name: values for name, values in saved.trace.items() if name in TRACES}
         run._same_start = saved.same_start
         run._folds = Folds(prepared, options, held_out) if held_out else None
+        if run.waiting:
+            return run
+        model = run._model()
+        for index, (state, ids) in enumerate(zip(saved.chains, saved.identities, strict=True)):
+            run._recorders.append(Recorder(Sampler.restore(model, options, index, state), ids, run._coded))
         run._check_stable()
         return run
+
+    def _model(self) -> Model:
+        """It is not kept: chains that learn their prior have copies of their own."""
+        values = self.prepared.values
+        base = BaseMeasure.for_run(values[self.prepared.sampled], self.options)
+        return Model(values, base, self.prepared.stand_ins)
+
+    def _add(self, sampler: Sampler) -> None:
+        count = sampler.clustering.used
+        self._recorders.append(Recorder(sampler, ComponentIds(np.arange(count), count), self._coded))
+
+    @property
+    def waiting(self) -> bool:
+        """Whether this is a quick run whose chains have yet to go on from its folds."""
+        held_out = self.held_out
+        return self.options.preset == "quick" and bool(held_out and held_out.chains)
 
     @property
     def held_out(self) -> HeldOut | None:
@@ -125,17 +145,35 @@ class Run:
     @property
     def sweeps_done(self) -> int:
         """The sweeps that every chain has made."""
-        return self._recorders[0].sampler.sweeps
+        return self._recorders[0].sampler.sweeps if self._recorders else 0
 
     @property
     def warmup(self) -> int:
         """The sweeps that are discarded. Extending a run does not change it."""
-        return self._recorders[0].sampler.warmup
+        return self._recorders[0].sampler.warmup if self._recorders else self.options.warmup_sweeps
 
     @property
     def done(self) -> bool:
         """Whether the run made all its sweeps, or stopped because it is stable."""
         return self._stable or self.sweeps_done >= self.options.sweeps
+
+    def advance_folds(self, seconds: float, threads: int) -> bool:
+        """If the chains are waiting for the folds, sweep those for about that long, and say so."""
+        if not (self.waiting and (folds := self._folds)):
+            return False
+        deadline = time.monotonic() + seconds
+        with mapping(self.prepared.values, threads) as spread:
+            folds.advance(folds.sweeps_done + 1, spread)
+            while not folds.ended and time.monotonic() < deadline:
+                folds.advance(folds.sweeps_done + 1, spread)
+            if folds.ended:
+                model = self._model()
+                for index in range(self.options.chains):
+                    # Few groups make few folds.
+                    fold = index % len(folds.ended)
+                    seen = folds.train(fold)
+                    self._add(successor(model, self.options, index, folds.ended[fold], seen, folds.held_out))
+        return True
 
     def advance(self, seconds: float = 0.2, threads: int = 1) -> Sweeps:
         """Sweep every chain for about that long, and at least once unless the run is done."""
@@ -187,6 +225,10 @@ class Run:
         )
 
     def _state(self) -> Checkpoint:
+        if not self._recorders:
+            labels, count = np.zeros(len(self.prepared.values), np.int64), self.options.chains
+            unstarted, ids = ChainState(labels, 1.0, 0, self.warmup, None), ComponentIds(labels[:1], 1)
+            return Checkpoint([unstarted] * count, [ids] * count, dict(self._trace), same_start=False)
         return Checkpoint(
             [recorder.sampler.state() for recorder in self._recorders],
             [recorder.identities for recorder in self._recorders],
@@ -215,4 +257,4 @@ class Run:
             self.prepared, self.options, report, self._labels, state, kept, summary, self.held_out
         )
         with one_thread():
-            return conclude(sampled, self._model, threads)
+            return conclude(sampled, self._recorders[0].sampler.clustering.model, threads)

@@ -9,7 +9,7 @@ from scipy import special
 from dirichlens.arrays import Floats
 from dirichlens.fitting.cautions import on_prior
 from dirichlens.fitting.diagnostics import diagnose, estimate
-from dirichlens.fitting.held_out import HeldOut
+from dirichlens.fitting.held_out import CHECKED_EVERY, HeldOut
 from dirichlens.fitting.report import Diagnostic, FitReport, counted
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
@@ -19,6 +19,7 @@ from dirichlens.results.report import Verdict, weakest
 _MOST_RHAT = 1.01
 _ESS_PER_CHAIN = 100
 _LEAST_TOLERANCE = 0.1
+_FOLD_ERRORS = 3
 _FEWEST_KEPT = _FEWEST_ROWS = 20
 
 
@@ -51,6 +52,8 @@ def live_report(
     }
     counts, frequencies = np.unique(shown["components"][chains], return_counts=True)
     verdict, advice = judge(after["relative_entropy"][chains], diagnostics, options, same_start=same_start)
+    if held_out and options.preset == "quick" and sweeps - warmup < _FEWEST_KEPT:
+        verdict, advice = judge_folds(held_out, options)
     notices = [*prepared.notices, *on_prior(options, rows, dims)]
     if stuck:
         notices.append(_name_stuck(stuck, left_out=len(chains) < options.chains))
@@ -159,6 +162,30 @@ def judge(
         f"so the partition depends on the start. "
         f"Report their whole interval, or run again with {remedy}."
     )
+
+
+def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
+    """The verdict on a quick run, which is about its held-out figure alone."""
+    unchecked = (
+        "This quick run did not check whether the chains mix or agree, so the components and the fitted "
+        "figure are rough, and a full run may find a few percent more."
+    )
+    if held_out.chains:
+        return "too_short", "The held-out figure has not settled yet."
+    moved = f"it moved by {held_out.last_change:.2f} nats in its last {CHECKED_EVERY} sweeps"
+    if not held_out.has_settled(options.tolerance):
+        return "too_short", f"The held-out figure did not settle: {moved}. Make a full run, without a preset."
+    means, errors = held_out.by_fold()
+    # A fold whose search went wrong lies below the others by more than its rows explain.
+    allowed = _allowed(means, options) + _FOLD_ERRORS * np.hypot(
+        errors[means.argmin()], errors[means.argmax()]
+    )
+    if np.ptp(means) > allowed:
+        return "disagree", (
+            f"The folds' held-out figures run from {means.min():.2f} to {means.max():.2f} nats, which their "
+            "rows do not explain. Report the whole interval, or make a full run, without a preset."
+        )
+    return "stable", f"The held-out figure has settled: {moved}, and the folds agree. {unchecked}"
 
 
 def _mixed(diagnostic: Diagnostic, chains: int) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dirichlens.fitting.folds import fold_groups
-from dirichlens.fitting.held_out import HeldOut
+from dirichlens.fitting.held_out import SPANS, HeldOut
 from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.run import Run
 from dirichlens.fitting.stored import (
@@ -46,7 +46,10 @@ class MixtureWork(Work):
             return self._start()
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
-        before, added = run.held_out, run.advance(seconds, threads)
+        before = run.held_out
+        if run.advance_folds(seconds, threads):
+            return _step(run, note=_held_out_note(run), files=_folds_file(run, before), overlap=True)
+        added = run.advance(seconds, threads)
         progress = [(TRACE, {"start": added.start, "stop": added.stop, **typed_traces(added.trace)})]
         components, nats = (added.trace[name][:, -1] for name in ("components", "relative_entropy"))
         note = (
@@ -54,7 +57,7 @@ class MixtureWork(Work):
         )
         return _step(
             run,
-            note=note + (f", held-out {run.held_out.measures[HELD_OUT].mean:.2f}" if run.held_out else ""),
+            note=", ".join(filter(None, [note, _held_out_note(run)])),
             progress=progress + [(SEATINGS, {SEATINGS: added.seatings})] * bool(added.seatings),
             files=_folds_file(run, before)
             | ({f"{DRAWS}{added.start:09}": added.draws} if added.draws else {}),
@@ -80,8 +83,9 @@ class MixtureWork(Work):
 
     def summary(self) -> dict[str, Any]:
         assert self._run is not None
-        known = None if self._run.sweeps_done else {"rows", "dims", "reduced", "notices", "label_names"}
-        so_far = self._run.report().model_dump(mode="json", include=known)
+        held_out, known = self._run.held_out, {"rows", "dims", "reduced", "notices", "label_names"}
+        known |= {"blurred", *SPANS} if held_out and held_out.begun else set()
+        so_far = self._run.report().model_dump(mode="json", include=None if self._run.sweeps_done else known)
         return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
 
     def cut_short(self, threads: int) -> Posterior | None:
@@ -102,8 +106,13 @@ def _folds_file(run: Run, stored: HeldOut | None) -> dict[str, bytes]:
     return {FOLDS: run.held_out.to_bytes()} if run.held_out and run.held_out is not stored else {}
 
 
+def _held_out_note(run: Run) -> str:
+    return f"held-out {run.held_out.measures[HELD_OUT].mean:.2f}" if run.held_out else ""
+
+
 def _step(run: Run, **added: Any) -> Step:
     stage = "measuring" if run.done else "warming up" if run.sweeps_done < run.warmup else "sampling"
+    stage = "scoring unseen rows" if run.waiting else stage
     return Step(completed=run.sweeps_done, total=run.options.sweeps, stage=stage, **added)
 
 

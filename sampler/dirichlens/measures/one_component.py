@@ -11,7 +11,8 @@ from dirichlens.mixture.prior import BaseMeasure
 
 _MOST_CORRELATED = 512
 """With more dimensions, both have diagonal covariance."""
-_MOST_ROWS = 50_000
+MOST_ROWS = 50_000
+"""More training rows than this would add nothing to one component."""
 _ROUNDS, _FIRST_REDRAWS, _REDRAWS = 3, 8, 2
 _LOG_DF_RANGE = (0.0, 9.0)
 
@@ -65,7 +66,6 @@ def gaussian_and_t(train: Floats, test: Floats, rng: np.random.Generator) -> tup
     The Gaussian is a single component under the learned prior, which shrinks its correlations as far as the
     rows ask. The t reweights the rows by EM, with the same shrinkage.
     """
-    train = train[rng.permutation(len(train))[:_MOST_ROWS]]
     count, dims = train.shape
     ones, weights, gaussian = np.ones(dims), np.ones(count), None
     base = BaseMeasure(0 * ones, ones, ones, 1.0, 2.0, diagonal=dims > _MOST_CORRELATED).before_learning()

@@ -33,7 +33,7 @@ class BaseMeasure:
     def of(cls, values: Floats, prior: Prior, *, diagonal: bool, paper: bool = False) -> Self:
         """Fix the prior from the modelled matrix."""
         rows, dims = values.shape
-        spread = (values - values[0]).std(axis=0)
+        spread = spread_of(values)
         if not spread.all():
             raise InputError(
                 f"Column {int(np.argmin(spread))} (counting from 0) is constant, so it has no density. "
@@ -100,6 +100,16 @@ class BaseMeasure:
         df = self.df(counts)
         gammas = special.gammaln((df + joint) / 2) - special.gammaln(df / 2)
         return np.asarray(dims / joint * gammas - dims / 2 * np.log(np.pi * (1 + 1 / (self.kappa + counts))))
+
+
+def spread_of(values: Floats) -> Floats:
+    """The columns' standard deviations, and exactly 0 for a constant one.
+
+    It is NumPy's arithmetic to the last bit, on which stored chains depend, with one copy in place of two.
+    """
+    deviations = values - values[0]
+    deviations -= deviations.mean(axis=0)
+    return np.asarray(np.sqrt(np.square(deviations, out=deviations).mean(axis=0)))
 
 
 def mixture_weights(sizes: Array, alpha: float, kind: Weights) -> Floats:

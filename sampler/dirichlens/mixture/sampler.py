@@ -83,7 +83,9 @@ class Sampler:
         if self.sweeps < searching:
             # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
             alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
-            moves = Moves(search(clustering, alpha, rng, self.sweeps / searching, strong))
+            # A quick run's chains go on from its folds, which have been through the heat already.
+            progress = 1.0 if options.preset == "quick" else self.sweeps / searching
+            moves = Moves(search(clustering, alpha, rng, progress, strong))
         else:
             if self.proposals is None and self.sweeps >= self.warmup:
                 self.proposals = self._affordable_proposals()

@@ -1,4 +1,4 @@
-"""The example experiment. It needs no download, and two cores finish it in a few minutes."""
+"""The example experiment. It needs no download, and two cores finish it in about a minute."""
 
 from dirichlens.options import FitOptions
 from dirichlens.studies.options import CnnStudy
@@ -15,5 +15,5 @@ DEMO = CnnStudy(
     conditions=("true", "random"),
     epochs=30,
     # The rank of the first layer on digits, so that all layers are modelled in equal dimensions.
-    analysis=FitOptions(dims=7),
+    analysis=FitOptions(dims=7, preset="quick"),
 )

@@ -7,7 +7,7 @@ import numpy as np
 from dirichlens.arrays import Array, Indices
 from dirichlens.mixture.kernels.bisection import bisect
 from dirichlens.mixture.kernels.carving import carve, distances_from, loosest
-from dirichlens.mixture.search.trials import Trials
+from dirichlens.mixture.search.trials import Trials, choices_without
 
 _MOST_GATHERED = 14
 _NEIGHBOURHOOD, _POOL, _MOST_CONTESTANTS = 2048, 32, 16
@@ -39,7 +39,7 @@ def split(trials: Trials, component: int) -> None:
 
 def split_among_neighbours(trials: Trials, component: int) -> None:
     """Split a component, and let the halves trade rows with a few neighbours before they are judged."""
-    old = np.unique([component, *trials.rng.choice(trials.second_choices(component), 3)])
+    old = np.unique([component, *trials.rng.choice(choices_without(trials.clustering, component), 3)])
     rows, own = trials.rows_of(old), trials.rows_of([component])
     groups = np.searchsorted(old, trials.clustering.partition.labels[rows])
     groups[np.searchsorted(rows, own[_halves(trials, own) == 1])] = len(old)
@@ -48,7 +48,10 @@ def split_among_neighbours(trials: Trials, component: int) -> None:
 
 def merge_or_resplit(trials: Trials, component: int) -> None:
     """Merge a component with a neighbour or, failing that, divide their rows afresh."""
-    old, before = [component, trials.rng.choice(trials.second_choices(component))], trials.clustering.used
+    old, before = (
+        [component, trials.rng.choice(choices_without(trials.clustering, component))],
+        trials.clustering.used,
+    )
     rows = trials.rows_of(old)
     trials.regroup(old, rows, np.zeros(len(rows), np.int64))
     if trials.clustering.used == before:
@@ -57,7 +60,7 @@ def merge_or_resplit(trials: Trials, component: int) -> None:
 
 def dissolve(trials: Trials, component: int) -> None:
     """Send each of a component's rows to its second choice."""
-    choices = trials.second_choices(component)
+    choices = choices_without(trials.clustering, component)
     neighbours = np.unique(choices)
     rows = trials.rows_of([component, *neighbours])
     labels = trials.clustering.partition.labels[rows]
@@ -72,7 +75,7 @@ def gather(trials: Trials, component: int) -> None:
     votes, best_gain, best_count = np.zeros(len(sizes)), -math.inf, 0
     while len(old) <= _MOST_GATHERED and sizes[old].sum() <= 8 * clustering.model.dims:
         votes += (
-            np.bincount(trials.second_choices(old[-1]), minlength=len(votes))
+            np.bincount(choices_without(clustering, old[-1]), minlength=len(votes))
             if len(old) < clustering.used
             else 0
         )

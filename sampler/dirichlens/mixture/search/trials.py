@@ -19,6 +19,15 @@ COOLING = (0.5, 0.7, 1.0, 1.0, 1.5)
 _MARGIN = 9.0
 
 
+def choices_without(clustering: Clustering, component: int) -> Indices:
+    """Where each row of the component would go if it closed. There must be another component."""
+    rows = clustering.members(component)
+    largest_first = clustering.occupied[np.argsort(-clustering.sizes, kind="stable")]
+    choices = np.empty(len(rows), np.int64)
+    second_choices(*clustering.arrays, largest_first, component, rows, choices)
+    return choices
+
+
 @dataclass
 class Trials:
     """A clustering under search."""
@@ -38,14 +47,6 @@ class Trials:
     def rows_of(self, components: Sequence[int] | Array) -> Indices:
         """The rows of some components, in ascending order."""
         return np.sort(np.concatenate([self.clustering.members(component) for component in components]))
-
-    def second_choices(self, component: int) -> Indices:
-        """Where each row of the component would go if it closed. There must be another component."""
-        clustering, rows = self.clustering, self.clustering.members(component)
-        largest_first = clustering.occupied[np.argsort(-clustering.sizes, kind="stable")]
-        choices = np.empty(len(rows), np.int64)
-        second_choices(*clustering.arrays, largest_first, component, rows, choices)
-        return choices
 
     def evidence(self, components: Sequence[int] | Array) -> float:
         """What some components contribute to the log joint."""
