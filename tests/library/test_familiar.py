@@ -83,4 +83,5 @@ def test_a_fit_reports_them_and_keeps_them_when_extended():
         fit.report.label_agreement.mutual_information
     )
     points = dl.figures.curve_figure({"a": [fit, fit]}, "probe_accuracy").data[-1]
-    assert (points.y, points.meta["columns"]["verdict"]) == ((1, 1), ["", ""])
+    assert points.y == (dl.describe(X, labels).probe_accuracy,) * 2
+    assert points.meta["columns"]["verdict"] == ["", ""]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, codegen
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,10 +47,34 @@ def _warn_of_no_cache() -> None:
     )
 
 
-def _compiler(*, cache: bool = False, **flags: bool) -> Callable[[Function], Function]:
+class _Unbuilt(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only linked into its callers."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _ForLinking(compiler.Compiler):  # type: ignore[misc]
+    """numba would optimise a routine and make machine code of it, and again for each caller up the chain."""
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.library = _Unbuilt(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
+        result = super().compile_extra(function)
+        # Callers find a function under its entry point, for which any built-in of its own will do.
+        result = result._replace(entry_point=object().__sizeof__)
+        state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
+def _compiler(*, cache: bool = False, **flags: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         function.__qualname__ += f"_{_DIGEST}"
-        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
+        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True, **flags)(function)
         if cache:
             try:
                 compiled._cache = _KernelCache(function)
@@ -67,7 +91,7 @@ kernel = _compiler(cache=True, nogil=True, _nrt=False)
 """Called from Python. Releases the GIL."""
 managed_kernel = _compiler(cache=True, nogil=True, _nrt=True)
 """A `kernel` that may take a random generator, which needs numba's runtime."""
-routine = _compiler(no_cpython_wrapper=True, _nrt=False)
+routine = _compiler(pipeline_class=_ForLinking, no_cpython_wrapper=True, _nrt=False)
 """Called from kernels only."""
-inline = _compiler(no_cpython_wrapper=True, forceinline=True, _nrt=False)
+inline = _compiler(pipeline_class=_ForLinking, no_cpython_wrapper=True, forceinline=True, _nrt=False)
 """A `routine` too short to pay for a call."""
