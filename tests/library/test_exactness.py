@@ -22,6 +22,7 @@ MOVES = {
     "gibbs": lambda clustering, alpha, rng: clustering.gibbs(alpha, rng),
     # With the floor this high, screening rules out components that hold much of the mass.
     "forced screening": lambda clustering, alpha, rng: clustering.gibbs(alpha, rng, margin=0.3),
+    "no screening": lambda clustering, alpha, rng: clustering.gibbs(alpha, rng, margin=np.inf),
     "split-merge": lambda clustering, alpha, rng: clustering.split_merge(alpha, rng, 4),
     "combined": lambda clustering, alpha, rng: (
         clustering.gibbs(alpha, rng),

@@ -59,7 +59,8 @@ def test_vector_logarithms_and_exponentials_equal_numpys():
 
 
 @pytest.mark.parametrize(("dims", "diagonal"), [(1, False), (3, False), (13, False), (33, False), (4, True)])
-def test_a_sweep_makes_the_same_draws_as_the_twin(dims, diagonal):
+@pytest.mark.parametrize("margin", [9.0, np.inf])
+def test_a_sweep_makes_the_same_draws_as_the_twin(dims, diagonal, margin):
     X, _ = blobs(dims, 70, dims, distance=1.5)
     clustering = clustered(X, np.arange(70) % 6, diagonal, kappa=0.3)
     twin, labels = Twin(X[clustering.model.order], diagonal, 0.3), clustering.labels
@@ -67,36 +68,53 @@ def test_a_sweep_makes_the_same_draws_as_the_twin(dims, diagonal):
     for seed in range(3):
         rng = np.random.default_rng(seed)
         labels = twin.sweep(labels, 5.0, clustering.model.visiting_order(rng), rng.random(70))
-        assert clustering.gibbs(5.0, np.random.default_rng(seed)) == twin.moved
+        assert clustering.gibbs(5.0, np.random.default_rng(seed), margin=margin) == twin.moved
         np.testing.assert_array_equal(clustering.labels, labels)
         assert clustering.log_joint(5.0) == pytest.approx(twin.log_joint(labels, 5.0), rel=1e-10)
         moved += twin.moved
     assert moved > 0
 
 
-def test_far_outliers_in_tiny_components_are_drawn_as_by_the_twin():
+@pytest.mark.parametrize("margin", [9.0, np.inf])
+def test_far_outliers_in_tiny_components_are_drawn_as_by_the_twin(margin):
     X = np.r_[np.random.default_rng(0).normal(size=(60, 2)) * 1e-3, [[50, 0], [0, -70]]]
     labels = np.r_[np.zeros(58, int), 1, 2, 1, 2]
     clustering, twin = clustered(X, labels, False, expected_components=10_000), Twin(X)
     twin.X, twin.S0 = X[clustering.model.order], np.diag(X.var(axis=0)) / 10_000
     rng = np.random.default_rng(0)
     expected = twin.sweep(clustering.labels, 1.0, clustering.model.visiting_order(rng), rng.random(62))
-    assert clustering.gibbs(1.0, np.random.default_rng(0)) == twin.moved > 0
+    assert clustering.gibbs(1.0, np.random.default_rng(0), margin=margin) == twin.moved > 0
     np.testing.assert_array_equal(clustering.labels, expected)
 
 
 @pytest.mark.parametrize("diagonal", [False, True])
-@pytest.mark.parametrize(("dims", "distance"), [(2, 2.0), (20, 0.6), (64, 1.0), (150, 0.3)])
+@pytest.mark.parametrize(("dims", "distance"), [(2, 2.0), (16, 0.6), (20, 0.6), (64, 1.0), (150, 0.3)])
 def test_screening_never_changes_a_draw(dims, distance, diagonal):
     X, _ = blobs(0, 700, dims, centres=12, distance=distance)
     outcomes = []
-    for margin in (np.inf, None, 0.0):
+    for margin in (np.inf, None, 9.0, 0.0):
         clustering, rng = clustered(X, np.arange(700) % 25, diagonal), np.random.default_rng(0)
         outcomes.append(
             ([clustering.gibbs(2.0, rng, margin=margin) for _ in range(4)], clustering.labels.tolist())
         )
-    assert outcomes[0] == outcomes[1] == outcomes[2]
+    assert outcomes[0] == outcomes[1] == outcomes[2] == outcomes[3]
     assert sum(outcomes[0][0]) > 100
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize(("dims", "distance", "alpha"), [(2, 6.0, 400.0), (20, 0.6, 2.0), (20, 2.0, 2.0)])
+def test_screening_ahead_on_other_threads_never_changes_a_draw(dims, distance, alpha, diagonal, monkeypatch):
+    """The large alpha opens components until their storage must grow, in the middle of a round."""
+    monkeypatch.setattr(Clustering, "_worth_help", property(lambda clustering: clustering.helpers > 0))
+    X, _ = blobs(0, 2501, dims, centres=30, distance=distance)
+    outcomes = []
+    for helpers in (0, 1, 3):
+        clustering, rng = clustered(X, np.arange(2501) % 25, diagonal), np.random.default_rng(0)
+        clustering.helpers = helpers
+        moved = [clustering.gibbs(alpha, rng, margin=margin) for margin in (9.0, 9.0, 0.5, 9.0, 9.0, 9.0)]
+        outcomes.append((moved, clustering.labels.tolist()))
+    assert outcomes[0] == outcomes[1] == outcomes[2]
+    assert outcomes[0][0][-1] > 0
 
 
 @seeded
@@ -109,7 +127,7 @@ def test_factors_maintained_through_sweeps_equal_rebuilt_ones(seed, rows, dims, 
     used = clustering.used
     for _ in range(5):
         visit = Visit(rng.permutation(rows), rng.random(rows), *clustering.partition[:2], 0.0, 0.3, 9.0)
-        _, used, _ = sweep(clustering.data, clustering.components, clustering.scratch, visit, used, 0)
+        _, used, _ = sweep(clustering.data, clustering.components, clustering.scratch, visit, used, 0, None)
     assert_as_if_rebuilt(clustering, np.unique(clustering.partition.labels))
 
 

@@ -1,7 +1,7 @@
 """Cross-validation: a short chain for each fold, which never sees that fold's rows and then scores them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.fitting.held_out import CHECKED_EVERY, MIXTURE, HeldOut, Split
-from dirichlens.fitting.threads import Mapper
+from dirichlens.fitting.threads import Spread, in_turn
 from dirichlens.measures.entropy import scores
 from dirichlens.measures.one_component import MOST_ROWS, gaussian_and_t
 from dirichlens.mixture.checkpoint import ChainState
@@ -177,13 +177,15 @@ class Folds:
     def sweeps_done(self) -> int:
         return self._folds[0].sampler.sweeps if self._folds else self.sweeps
 
-    def advance(self, until: int, spread: Mapper = map) -> None:
+    def advance(self, until: int, spread: Spread = in_turn) -> None:
         """Take the chains to that sweep, unless a quick run's figure settles before it."""
         while self.sweeps_done < (stop := min(until, self.sweeps)):
-            stop = min(stop, self.sweeps_done + 1) if self._quick else stop
-            gains = self.held_out.gains.copy()
-            list(spread(partial(_Fold.run, until=stop, gains=gains[MIXTURE]), self._folds))
-            self._keep(gains)
+            self._sweep(self.sweeps_done + 1 if self._quick else stop, spread)
+
+    def _sweep(self, until: int, spread: Spread) -> None:
+        folds, gains = self._folds, self.held_out.gains.copy()
+        spread([fold.sampler for fold in folds], lambda place: folds[place].run(until, gains[MIXTURE]))
+        self._keep(gains)
 
     def _keep(self, gains: Floats) -> None:
         kept, history = self.sweeps_done - self._options.warmup_sweeps, self.held_out.history

@@ -93,7 +93,7 @@ class HeldOut:
 
     def has_settled(self, tolerance: float) -> bool:
         """Whether that is little beside the figure, or beside its sampling error."""
-        figure = self.measures[HELD_OUT]
+        figure = self.measure(HELD_OUT)
         return self.last_change <= max(tolerance / 5 * figure.mean, (figure.mcse or 0) / 4, _LEAST_CHANGE)
 
     def by_fold(self) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ from dirichlens.fitting.recorder import ChainRecord, Recorder
 from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.succession import successor
 from dirichlens.fitting.summary import summarise
-from dirichlens.fitting.threads import mapping
+from dirichlens.fitting.threads import Spread, spreading
 from dirichlens.fitting.verdict import live_report
 from dirichlens.mixture.checkpoint import ChainState, Checkpoint, Draws, gather, thinning
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
@@ -162,7 +162,7 @@ class Run:
         if not (self.waiting and (folds := self._folds)):
             return False
         deadline = time.monotonic() + seconds
-        with mapping(self.prepared.values, threads) as spread:
+        with spreading(self.prepared.values, threads) as spread:
             folds.advance(folds.sweeps_done + 1, spread)
             while not folds.ended and time.monotonic() < deadline:
                 folds.advance(folds.sweeps_done + 1, spread)
@@ -180,11 +180,11 @@ class Run:
         start, deadline = self.sweeps_done, time.monotonic() + seconds
         records = [ChainRecord() for _ in self._recorders]
         traced = start
-        with mapping(self.prepared.values, threads) as spread:
+        with spreading(self.prepared.values, threads) as spread:
             while not self.done and (self.sweeps_done == start or time.monotonic() < deadline):
                 began = time.monotonic()
                 sweeps = self._batch(deadline - began)
-                list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
+                self._sweep(sweeps, records, spread)
                 if folds := self._folds:
                     # They keep step with the chains, or hurry to end with them.
                     hurried = -(-self.sweeps_done * folds.sweeps // self.options.sweeps)
@@ -208,6 +208,12 @@ class Run:
             draws = Draws(np.array(list(records[0].draws)), ids, priors).to_bytes()
         trace = {name: values[:, start:] for name, values in self._trace.items()}
         return Sweeps(start, self.sweeps_done, trace, seatings, draws)
+
+    def _sweep(self, sweeps: int, records: list[ChainRecord], spread: Spread) -> None:
+        recorders = self._recorders
+        spread(
+            [each.sampler for each in recorders], lambda place: recorders[place].run(sweeps, records[place])
+        )
 
     def _batch(self, seconds: float) -> int:
         """How many sweeps to make before looking at the clock. A batch ends where stability is checked."""

@@ -107,7 +107,7 @@ def _folds_file(run: Run, stored: HeldOut | None) -> dict[str, bytes]:
 
 
 def _held_out_note(run: Run) -> str:
-    return f"held-out {run.held_out.measures[HELD_OUT].mean:.2f}" if run.held_out else ""
+    return f"held-out {run.held_out.measure(HELD_OUT).mean:.2f}" if run.held_out else ""
 
 
 def _step(run: Run, **added: Any) -> Step:

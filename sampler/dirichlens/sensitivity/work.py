@@ -10,7 +10,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.comparison import Scored, difference
 from dirichlens.fitting.folds import TOO_FEW, Folds, fold_groups
 from dirichlens.fitting.held_out import HeldOut
-from dirichlens.fitting.threads import mapping
+from dirichlens.fitting.threads import spreading
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared, prepare_for
 from dirichlens.quantities import HELD_OUT
@@ -53,7 +53,7 @@ class SensitivityWork(Work):
             groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
             self._folds = Folds.start(prepared, options, groups, SHARES[place])
         if folds := self._folds:
-            with mapping(prepared.values, threads) as spread:
+            with spreading(prepared.values, threads) as spread:
                 while folds.held_out.chains:
                     folds.advance(folds.sweeps_done + 1, spread)
                     if time.monotonic() > deadline:

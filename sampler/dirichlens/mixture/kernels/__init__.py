@@ -20,7 +20,8 @@ Read the modules in this order. Their slow twins are in tests/library, where twi
     measuring     densities, and parts of the entropies     plain Monte Carlo, in test_measures.py
 
 The rest can wait. `screening` bounds weights in float32, and with those bounds `shortcuts` passes over rows
-that stay and `drawing` places the others. Their twin is the sweep with an infinite margin, all in float64.
+that stay and `drawing` places the others. Their twin is the sweep with an infinite margin, all in float64,
+which in few dimensions takes its weights from `table`.
 `bisection`, `carving` and `rivals` only suggest orders, starts and warm-up moves, so they cannot bias a draw.
 `compiling`, `simd` and `elementary` are the tools that all are written with.
 """

@@ -74,7 +74,7 @@ class _ForLinking(compiler.Compiler):  # type: ignore[misc]
 def _compiler(*, cache: bool = False, **flags: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         function.__qualname__ += f"_{_DIGEST}"
-        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True, **flags)(function)
+        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **flags)(function)
         if cache:
             try:
                 compiled._cache = _KernelCache(function)

@@ -95,7 +95,7 @@ def draw(
     own, rivals, length = visit.labels[row], scratch.rivals, scratch.rivals.shape[1]
     new = new_log_weight(data, visit.log_alpha, row) if components.scalars[own].count > 1 else -math.inf
     # With diagonal covariance, screening bounds a weight from above only.
-    first = _OPEN if data.diagonal or visit.margin == math.inf else _ROUGH
+    first = _ALL if visit.margin == math.inf else _OPEN if data.diagonal else _ROUGH
     for care in range(first, _ALL + 1):
         count, unscored = _line_up(data, components, scratch, visit, used, lane, row, care)
         top = max(stay, new)

@@ -3,7 +3,7 @@
 import math
 
 from dirichlens.arrays import Floats, Indices
-from dirichlens.mixture.kernels.compiling import constant, inline, kernel, routine
+from dirichlens.mixture.kernels.compiling import LANES, constant, inline, kernel, routine
 from dirichlens.mixture.kernels.density import leaving_weight, stretch
 from dirichlens.mixture.kernels.simd import WIDTH, doubles, fma, load, repeat, root, store, total
 from dirichlens.mixture.kernels.state import (
@@ -22,6 +22,8 @@ from dirichlens.mixture.kernels.state import (
 )
 
 JOIN, LEAVE = constant(1), constant(-1)
+# Without AVX-512 a vector takes two registers, and eight sums would leave none for their terms.
+_TILE = LANES // 2
 
 
 @inline
@@ -32,6 +34,7 @@ def _refresh_scalars(data: Data, components: Components, component: int) -> None
     scalars.slope = (data.nu + scalars.count + 1) / 2
     scalars.shrink = kappa / (kappa + 1)
     scalars.log_weight = data.sizes[scalars.count].log
+    scalars.version += 1
 
 
 @routine
@@ -66,19 +69,20 @@ def refresh_coarse(data: Data, components: Components, component: int) -> None:
 
 @routine
 def _add_outer_products(square: Floats, vectors: Floats, count: int) -> None:
-    """Add those of the first `count` vectors to the upper triangle, a tile of 8 x 8 at a time."""
+    """Add those of the first `count` vectors to the upper triangle, a tile of `_TILE` x 8 at a time."""
     width = vectors.shape[1]
-    for i in range(0, width, WIDTH):
-        for j in range(i, width, WIDTH):
+    for i in range(0, width, _TILE):
+        for j in range(i - i % WIDTH, width, WIDTH):
             a = b = c = d = e = f = g = h = doubles(0.0)
             for at in range(0, count * width, width):
                 x = load(vectors, at + j)
                 a, b = fma(repeat(vectors, at + i), x, a), fma(repeat(vectors, at + i + 1), x, b)
                 c, d = fma(repeat(vectors, at + i + 2), x, c), fma(repeat(vectors, at + i + 3), x, d)
-                e, f = fma(repeat(vectors, at + i + 4), x, e), fma(repeat(vectors, at + i + 5), x, f)
-                g, h = fma(repeat(vectors, at + i + 6), x, g), fma(repeat(vectors, at + i + 7), x, h)
+                if _TILE == 8:
+                    e, f = fma(repeat(vectors, at + i + 4), x, e), fma(repeat(vectors, at + i + 5), x, f)
+                    g, h = fma(repeat(vectors, at + i + 6), x, g), fma(repeat(vectors, at + i + 7), x, h)
             at = i * width + j
-            for sums in (a, b, c, d, e, f, g, h):
+            for sums in (a, b, c, d, e, f, g, h)[:_TILE]:
                 store(square, at, load(square, at) + sums)
                 at += width
 

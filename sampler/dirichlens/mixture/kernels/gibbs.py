@@ -18,38 +18,53 @@ from dirichlens.mixture.kernels.density import (
 from dirichlens.mixture.kernels.drawing import NEW, draw
 from dirichlens.mixture.kernels.factors import JOIN, LEAVE, build, change
 from dirichlens.mixture.kernels.shortcuts import rescreen, screen_block, surely_stays
-from dirichlens.mixture.kernels.state import BLOCK, TRIAL, Components, Data, Scratch, Visit
+from dirichlens.mixture.kernels.state import BLOCK, TRIAL, Ahead, Components, Data, Scratch, Visit
+from dirichlens.mixture.kernels.table import draw_from_table, tabulate
 
 
 @kernel
 def sweep(
-    data: Data, components: Components, scratch: Scratch, visit: Visit, used: int, start: int
+    data: Data,
+    components: Components,
+    scratch: Scratch,
+    visit: Visit,
+    used: int,
+    start: int,
+    ahead: Ahead | None,
 ) -> tuple[int, int, int]:
     """Draw a component for each row from position `start` on, among the first `used` of the visit's choices.
 
     Return the position reached, which is short of the end if no room is left for a new component; the number
     of choices now used, emptied ones included; and the number of rows that moved.
     """
-    moved = 0
+    stop, moved = len(visit.rows) if ahead is None else ahead.stop, 0
+    screening = visit.margin < math.inf
+    tabulated = not screening and len(scratch.table) > 0
     for component in visit.choices:
         components.scalars[component].seen = 0
-    for first in range(start, len(visit.rows), BLOCK):
-        size = min(BLOCK, len(visit.rows) - first)
-        listed = screen_block(data, components, scratch, visit, used, first, size)
+    for place in range(used if tabulated else 0):
+        tabulate(data, components, scratch, visit.choices[place], place)
+    for first in range(start, stop, BLOCK):
+        size = min(BLOCK, stop - first)
+        listed = screen_block(data, components, scratch, visit, used, first, size, ahead) if screening else 0
         for lane in range(size):
             at = first + lane
-            if surely_stays(data, components, scratch, visit, used, listed, lane, at):
+            if screening and surely_stays(data, components, scratch, visit, used, listed, lane, at):
                 continue
             row = visit.rows[at]
             own = visit.labels[row]
             stay, fragile = _log_weight_of_staying(data, components, scratch, visit, row)
-            chosen = draw(data, components, scratch, visit, used, lane, at, stay)
+            if tabulated:
+                chosen = draw_from_table(data, components, scratch, visit, used, at, stay)
+            else:
+                chosen = draw(data, components, scratch, visit, used, lane, at, stay)
             if chosen == own:
                 continue
             if chosen == NEW:
                 if used == len(visit.choices):
                     return at, used, moved
                 chosen = visit.choices[used]
+                scratch.line[chosen] = used
                 used += 1
                 build(data, components, scratch, chosen, visit.rows[at : at + 1])
             else:
@@ -57,8 +72,12 @@ def sweep(
             _leave(data, components, scratch, visit, row, fragile)
             visit.labels[row] = chosen
             moved += 1
-            listed = rescreen(data, components, scratch, visit, listed, first, size, (own, chosen))
-    return len(visit.rows), used, moved
+            if screening:
+                listed = rescreen(data, components, scratch, visit, listed, first, size, (own, chosen))
+            elif tabulated:
+                for component in (own, chosen):
+                    tabulate(data, components, scratch, component, scratch.line[component])
+    return stop, used, moved
 
 
 @inline

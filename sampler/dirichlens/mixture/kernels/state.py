@@ -33,6 +33,7 @@ SCALARS = np.dtype(
         ("error", "f8"),  # the float32 |V (x - m)| is off by at most error * (|x| + norm)
         ("norm", "f8"),
         ("open", "i8"),  # a bit for each row of the current block that screening could not rule out
+        ("version", "i8"),  # raised by every change
         ("seen", "i8"),  # 1 + the block for which it was last measured in full
     ]
 )
@@ -58,6 +59,11 @@ NORMS, FLOORS, COLUMNS = range(3)
 # The rows of `Scratch.rivals`. LOWER and UPPER bound PEAK - SLOPE log(1 + SHRINK d^2), the log weight, where
 # d is within ERROR of the root of DISTANCE.
 LOWER, UPPER, PEAK, SLOPE, SHRINK, DISTANCE, ERROR = range(7)
+
+MOST_TABULATED = 16
+"""Up to these dimensions, `Scratch.table` holds full covariances."""
+# Its rows, after the PEAK, SLOPE and SHRINK of each component: m and V, an entry of m before each row of V.
+ENTRIES = SHRINK + 1
 
 
 class Data(NamedTuple):
@@ -100,9 +106,11 @@ class Scratch(NamedTuple):
     shortlist: Indices
     """The components that screening left open for some row of the block."""
     line: Indices
-    """The components that vie for the row being drawn."""
+    """The components that vie for the row being drawn; or each component's column of `table`."""
     rivals: Floats
     """A column for each of them."""
+    table: Floats
+    """A column for each choice, in a sweep that does not screen."""
 
 
 class Partition(NamedTuple):
@@ -132,8 +140,24 @@ class Visit(NamedTuple):
     margin: float
     """How many nats below its own component a row's floor lies. It changes the speed, never a draw.
 
-    Infinity has every weight of a row that may move scored in float64.
+    With infinity nothing is screened, and every weight is scored in float64.
     """
+
+
+class Ahead(NamedTuple):
+    """What other threads found by screening some blocks from position `first` on, before their turn."""
+
+    first: int
+    stop: int
+    """Where the sweep pauses, for the next blocks to be handed out."""
+    versions: Indices
+    """Of the components, from before that screening began. It holds for those that have not changed since."""
+    open: Indices
+    """Blocks x components."""
+    distances: Array
+    """Blocks x components x BLOCK."""
+    lanes: Array
+    """Blocks x BLOCK."""
 
 
 def padded(dims: int) -> int:
@@ -165,6 +189,7 @@ def new_components(data: Data, capacity: int) -> Components:
 def new_scratch(data: Data, capacity: int) -> Scratch:
     """Working memory for up to `capacity` components."""
     rows, width = data.values.shape
+    tabulated = data.dims <= MOST_TABULATED and not data.diagonal
     return Scratch(
         aligned((EARLIER_SCALE + 1, width), np.float64),
         aligned((1 if data.diagonal else width, width), np.float64),
@@ -174,6 +199,9 @@ def new_scratch(data: Data, capacity: int) -> Scratch:
         np.zeros(capacity, np.int64),
         np.zeros(capacity, np.int64),
         aligned((ERROR + 1, padded(capacity)), np.float64),
+        aligned(
+            (ENTRIES + data.dims * (data.dims + 3) // 2 if tabulated else 0, padded(capacity)), np.float64
+        ),
     )
 
 
