@@ -30,17 +30,15 @@ def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
     options, report = fit.options, fit.report
     chosen = evenly(len(fit.draw_sweeps), _MEASURED_PER_CHAIN).tolist()
 
+    def measure_draw(chain: int, draw: int) -> list[float | None]:
+        labels, alpha, base = fit._state_of(chain, draw)
+        clustering = Clustering(model.under(base if options.learn_prior else model.base), labels[model.order])
+        rng = generator(options.seed, chain, int(fit.draw_sweeps[draw]), Purpose.FINAL_MEASURE)
+        found = entropies(clustering, alpha, options.weights, options.points, rng)
+        return [found.log_density.mcse, *(of(found).mean for of in _MEASURES.values())]
+
     def measure(chain: int) -> Floats:
-        values = []
-        for draw in chosen:
-            labels, alpha, base = fit._state_of(chain, draw)
-            clustering = Clustering(
-                model.under(base if options.learn_prior else model.base), labels[model.order]
-            )
-            rng = generator(options.seed, chain, int(fit.draw_sweeps[draw]), Purpose.FINAL_MEASURE)
-            found = entropies(clustering, alpha, options.weights, options.points, rng)
-            values.append([found.log_density.mcse, *(of(found).mean for of in _MEASURES.values())])
-        return np.array(values)
+        return np.array([measure_draw(chain, draw) for draw in chosen])
 
     with ThreadPoolExecutor(threads) as pool:
         errors, *measured = np.array(list(pool.map(measure, range(options.chains)))).transpose(2, 0, 1)

@@ -61,5 +61,5 @@ def _sample(
     # Imported here so that opening a fit, which the API process does, loads no numba.
     from dirichlens.fitting.work import MixtureWork
 
-    posterior = finish(MixtureWork(task, **given), files, progress=progress, threads=threads)
+    posterior = finish(MixtureWork(task, resumable=False, **given), files, progress=progress, threads=threads)
     return Fit(*(getattr(posterior, each.name) for each in fields(Posterior)))

@@ -28,11 +28,14 @@ from dirichlens.steps import GivenInput, Step, Task, Work, finish
 
 
 class MixtureWork(Work):
-    """`init` and `groups` are as in `dirichlens.fit`."""
+    """`init` and `groups` are as in `dirichlens.fit`. Work that is not `resumable` spares a copy of the rows."""
 
     unit = "sweep"
 
-    def __init__(self, task: Task, init: Sequence[Any] | None = None, groups: Any = None) -> None:
+    def __init__(
+        self, task: Task, init: Sequence[Any] | None = None, groups: Any = None, *, resumable: bool = True
+    ) -> None:
+        self._resumable = resumable
         self._task, self._given, self._options = task, (init, groups), FitOptions.checked(**task.options)
         self._run: Run | None = None
         self._described = MEASURES.validate_json(task.files[DESCRIBED]) if DESCRIBED in task.files else {}
@@ -68,7 +71,7 @@ class MixtureWork(Work):
         given, options, (init, groups) = self._task.inputs[0], self._options, self._given
         groups = fold_groups(options, given, groups)
         run = self._run = Run.start(given.values, options, given.labels, init, groups)
-        files = {PREPARED: run.prepared.to_bytes()} | _folds_file(run, None)
+        files = ({PREPARED: run.prepared.to_bytes()} if self._resumable else {}) | _folds_file(run, None)
         if options.describe:
             # Labels that mark folds are no classes.
             labels = None if options.fold_by_label else given.labels
