@@ -1,6 +1,6 @@
 """The held-out figure on distributions whose relative entropy is known.
 
-    python -m benchmarks.calibration [--samples 4]
+    python -m benchmarks.calibration [--samples 4] [--quick]
 
 Folds have their default length. The main chains, which only the fitted figure needs, are one short one,
 except on small samples of noise, where that figure is judged.
@@ -52,10 +52,11 @@ def true_value(distribution):
     return distribution.logpdf(X).mean() + np.log(2 * np.pi * np.e * X.var(axis=0)).sum() / 2
 
 
-def study(name, distribution, rows, samples):
+def study(name, distribution, rows, samples, quick):
     truth = 0.0 if name == "noise" else true_value(distribution)
     drawn = (distribution.rvs(rows, random_state=np.random.default_rng([rows, i])) for i in range(samples))
     chains = {} if name == "noise" and rows <= 400 else {"chains": 1, "sweeps": 100, "warmup": 75, "draws": 4}
+    chains = {"preset": "quick"} if quick else chains
     fits = [dl.fit(X, dims=None, points=1000, describe=False, threads=1, **chains) for X in drawn]
     held = [fit.held_out_entropy for fit in fits]
     return {
@@ -73,12 +74,15 @@ def study(name, distribution, rows, samples):
 
 @click.command()
 @click.option("--samples", default=4, help="Of each distribution and shape. The larger shapes get half.")
-def main(samples):
+@click.option("--quick", is_flag=True, help="With that preset, whose own chains give the fitted figure.")
+def main(samples, quick):
     found = []
     for rows, dims in SHAPES:
         for name, distribution in distributions(dims).items():
             count = samples if rows * dims < 20_000 else max(2, samples // 2)
-            found.append({"name": name, "rows": rows, "dims": dims} | study(name, distribution, rows, count))
+            found.append(
+                {"name": name, "rows": rows, "dims": dims} | study(name, distribution, rows, count, quick)
+            )
             print(
                 pd.DataFrame(found[-1:]).round(3).to_csv(index=False, header=len(found) == 1),
                 end="",

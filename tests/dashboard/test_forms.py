@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from dirichlens.options import FitOptions
 from dirichlens_store import jobs
 from tests.dashboard.watching import field, fill, refused, start, visit, wait_for
 from tests.support.inline import drain
@@ -250,3 +251,35 @@ def test_a_rerun_may_be_shorter_than_a_warm_up_that_was_left_unset(page, idle, e
     page.keyboard.press("Enter")
     again = wait_for(page, lambda: listed(idle, "analyses")[:-1])[0]["options"]
     assert (again["sweeps"], again["warmup"]) == (20, None)
+
+
+def test_forms_suggest_a_quick_run_and_start_what_they_show(page, idle):
+    layer = add_representation(idle.store, X)
+    visit(page, f"{idle.url}/experiments/{layer.experiment_id}/analyse")
+    sweeps = field(page, "sweeps").locator("input")
+    expect(sweeps).to_have_value("20")
+    page.locator("#settings .segmented").get_by_text("Full", exact=True).click()
+    expect(sweeps).to_have_value("600")
+    page.get_by_text("Quick", exact=True).click()
+    expect(sweeps).to_have_value("20")
+    press(page, "Start the analysis")
+    page.wait_for_url("**/analyses/*")
+    [quick] = listed(idle, "analyses")
+    assert (quick["options"]["preset"], quick["options"]["sweeps"]) == ("quick", 20)
+    drain(idle.store)
+    expect(page.locator("main")).to_contain_text("did not check whether the chains mix")
+
+    visit(page, f"{idle.url}/analyses/{quick['id']}/rerun")
+    page.get_by_role("link", name="Full").click()
+    expect(sweeps).to_have_value("600")
+    press(page, "Start the analysis")
+    full = wait_for(page, lambda: listed(idle, "analyses")[:-1])[0]["options"]
+    assert full == FitOptions().model_dump(mode="json")
+
+    for query, preset, count in (("", "quick", 20), ("?preset=full", None, 600)):
+        visit(page, f"{idle.url}/new/cnn{query}")
+        expect(field(page, "analysis.sweeps").locator("input")).to_have_value(str(count))
+        press(page, "Start the study")
+        page.wait_for_url("**/experiments/*")
+        started = idle.client.get(f"/api/v1/experiments/{page.url.split('/')[-1]}").json()["spec"]["analysis"]
+        assert (started["preset"], started["sweeps"], started["dims"]) == (preset, count, 8)

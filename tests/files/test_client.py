@@ -170,6 +170,17 @@ def test_the_training_loop_survives_an_outage_and_a_diverged_epoch(client, proxy
     assert points == [["0", 0], ["0", 1], ["2", 0], ["2", 1]]
 
 
+@pytest.mark.parametrize(
+    ("options", "preset"), [({"dims": 2}, "quick"), ({"preset": None}, None), ({"sweeps": 8}, None)]
+)
+def test_the_logger_is_quick_unless_it_is_told_how_to_sample(client, options, preset):
+    log = client.logger("training", **options)
+    log(0, {"layer": np.random.default_rng(0).normal(size=(12, 2))})
+    [analysis] = log.experiment.analyses()
+    assert analysis.info["options"]["preset"] == preset
+    log.experiment.delete()
+
+
 def test_addresses_that_are_not_a_server(proxy):
     with pytest.raises(ConnectionError, match=r"Cannot reach.*dirichlens serve"):
         dl.Client(f"127.0.0.1:{free_port()}", patience=0).experiments()

@@ -28,7 +28,7 @@ from dirichlens.steps import GivenInput, Step, Task, Work, finish
 
 
 class MixtureWork(Work):
-    """`init` and `groups` are as in `dirichlens.fit`. Work that is not `resumable` spares a copy of the rows."""
+    """`init` and `groups` are as in `dirichlens.fit`. Unless `resumable`, it spares a copy of the rows."""
 
     unit = "sweep"
 
