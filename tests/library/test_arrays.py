@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits, load_iris
 
 import dirichlens as dl
 from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.ties import first_equal_rows
 
 IRIS = load_iris().data
 RNG = np.random.default_rng(0)
@@ -107,6 +108,30 @@ def test_reduction_is_principal_component_analysis(columns):
         np.abs(prepared.values), np.abs(left * singular)[:, :6], atol=1e-3 * singular[5]
     )
     np.testing.assert_allclose(prepared.projection.apply(X[7]), prepared.values[7:8])
+
+
+@pytest.mark.parametrize(
+    ("singular", "shortfall"),
+    [
+        (np.arange(1, 500) ** -0.5, 1e-4),
+        (np.linspace(1, 0.7, 10), 1e-5),
+        (np.r_[np.linspace(1, 0.99, 60), np.full(300, 0.3)], 1e-5),
+        (np.r_[3000, 3000, np.arange(1, 400) ** -0.5], 1e-3),
+    ],
+    ids=["slow decay", "rank 10", "nearly equal", "two massive axes"],
+)
+def test_each_axis_of_a_wide_matrix_has_its_exact_variance(singular, shortfall):
+    rng = np.random.default_rng(0)
+    left, right = (np.linalg.qr(rng.normal(size=(size, len(singular))))[0] for size in (500, 2100))
+    X = ((left * singular) @ right.T).astype(np.float32)
+    found = prepare(X, dims=40, centre=False).values
+    np.testing.assert_allclose(np.square(found).sum(axis=0), singular[:40] ** 2, rtol=shortfall)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_only_equal_rows_are_equal(dtype):
+    X = np.array([[0, 1], [1, 0], [-0.0, 1], [-1, -2], [1, 2], [1, 0]], dtype, order="F")
+    assert first_equal_rows(X).tolist() == [0, 1, 0, 3, 4, 1]
 
 
 def test_dropped_columns_come_back_in_samples():

@@ -19,6 +19,11 @@ def row_chunks(matrix: Array) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(matrix), step))
 
 
+def take_columns(matrix: Array, columns: Array) -> Array:
+    """`matrix[:, columns]` for distinct columns. That would always copy, and transpose as it did."""
+    return matrix if np.array_equal(columns, np.arange(matrix.shape[1])) else matrix.take(columns, axis=1)
+
+
 def as_matrix(
     values: Any, *, name: str = "the array", min_rows: int = 2, column_names: Sequence[str] | None = None
 ) -> Array:

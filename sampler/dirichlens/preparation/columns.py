@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from dirichlens.arrays import Array, Floats
-from dirichlens.preparation.checks import row_chunks
+from dirichlens.preparation.checks import row_chunks, take_columns
 
 # Activations that passed through float32 or six printed digits carry no detail below this share of their
 # spread.
@@ -59,9 +59,19 @@ def second_moments(matrix: Array, kept: Array, origin: Floats) -> Floats:
     """The mean outer product of the `kept` columns about `origin`."""
     moments = np.zeros((len(kept), len(kept)))
     for rows in row_chunks(matrix):
-        chunk = matrix[rows][:, kept] - origin[kept]
+        chunk = take_columns(matrix[rows], kept) - origin[kept]
         moments += chunk.T @ chunk
     return moments / len(matrix)
+
+
+def in_single_precision(matrix: Array, kept: Array, origin: Floats, unit: float) -> Array:
+    """The `kept` columns about `origin`, in a `unit` that keeps very large or small values in range."""
+    result = np.empty((len(matrix), len(kept)), np.float32)
+    # Rounding the origin as the values were rounded loses nothing. Only near its end does float32 overflow.
+    shift = origin[kept].astype(np.promote_types(matrix.dtype, np.float32 if unit < 1e30 else np.float64))
+    for rows in row_chunks(matrix):
+        np.divide(take_columns(matrix[rows], kept) - shift, unit, out=result[rows])
+    return result
 
 
 def independent(matrix: Array, columns: Columns) -> Array:

@@ -76,7 +76,7 @@ def on_noise(for_masses: Floats, for_grids: Floats) -> list[str]:
 
 def on_repeats(values: Floats) -> list[str]:
     rows = len(values)
-    if (repeated := rows - len(np.unique(first_equal_rows(values)))) <= max(1, rows // 100):
+    if (repeated := int((first_equal_rows(values) != np.arange(rows)).sum())) <= max(1, rows // 100):
         return []
     return [
         f"{repeated} of {rows} rows repeat an earlier row. Repeats form very tight components, "

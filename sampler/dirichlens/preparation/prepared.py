@@ -14,7 +14,7 @@ from dirichlens.preparation import notices as say
 from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.columns import Columns, describe, independent
 from dirichlens.preparation.projection import Projection, principal, selection
-from dirichlens.preparation.ties import Ties, nearly_dead, originals
+from dirichlens.preparation.ties import Ties, nearly_dead, originals, sorted_sample
 from dirichlens.preparation.wild import nearest, wild_rows
 
 _KIND, _VERSION = "prepared matrix", 2
@@ -121,16 +121,16 @@ def prepare(
     with one_thread():
         if clean:
             narrowed = 2 * modelled_dims(len(matrix), matrix.shape[1], dims, covariance) < matrix.shape[1]
-            first, dead, wild = _flaws(matrix, narrowed=narrowed)
-        sampled = np.setdiff1d(first, wild)
+            first, dead, wild, ties = _flaws(matrix, narrowed=narrowed)
+        own = first == np.arange(len(first))
+        sampled = np.setdiff1d(np.flatnonzero(own), wild, assume_unique=True)
         ordinary = matrix[sampled] if len(sampled) < len(matrix) else matrix
         columns = describe(ordinary)
         columns = replace(columns, noise=np.where(dead, np.inf, columns.noise))
-        copies = len(first) - len(np.unique(first))
-        notices = say.on_rows(copies, len(matrix), rows[wild]) + say.on_columns(columns, dead)
-        projection = _project(ordinary, columns, dims, centre, covariance, notices)
-        values = projection.apply(matrix)
-        noise = _noise(len(values), ordinary, columns, projection, seed, notices) if clean else None
+        notices = say.on_rows(int((~own).sum()), len(matrix), rows[wild]) + say.on_columns(columns, dead)
+        projection, values = _project(ordinary, columns, dims, centre, covariance, notices)
+        values = values if ordinary is matrix else projection.apply(matrix)
+        noise = _noise(len(values), ties, columns, projection, seed, notices) if clean else None
         if noise is not None:
             values += noise[first]
         notices += [] if clean else say.on_repeats(values)
@@ -150,19 +150,21 @@ def _set_aside(count: int, share: float, seed: int) -> tuple[Array, Array]:
     return np.sort(order[aside:]), np.sort(order[:aside])
 
 
-def _flaws(matrix: Array, *, narrowed: bool) -> tuple[Array, Array, Array]:
-    """Each row's original, whether each column is nearly dead, and the wild rows."""
+def _flaws(matrix: Array, *, narrowed: bool) -> tuple[Array, Array, Array, Ties]:
+    """Each row's original, whether each column is nearly dead, the wild rows, and the ties of the others."""
     first = originals(matrix)
-    distinct = np.unique(first)
+    distinct = np.flatnonzero(first == np.arange(len(first)))
     once = matrix[distinct] if len(distinct) < len(matrix) else matrix
-    dead = nearly_dead(once)
-    wild = distinct[wild_rows(once, np.flatnonzero(~dead), own_units=narrowed)]
-    return first, dead, np.flatnonzero(np.isin(first, wild))
+    sample = sorted_sample(once)
+    dead = nearly_dead(once, sample)
+    wild = wild_rows(once, sample, np.flatnonzero(~dead), own_units=narrowed)
+    ties = Ties.of(sorted_sample(np.delete(once, wild, axis=0)) if len(wild) else sample)
+    return first, dead, np.flatnonzero(np.isin(first, distinct[wild])), ties
 
 
 def _project(
     matrix: Array, columns: Columns, dims: Dims, centre: bool, covariance: Covariance, notices: list[str]
-) -> Projection:
+) -> tuple[Projection, Floats]:
     if not (varying := len(columns.varying)):
         raise InputError("Every column is constant: all rows are the same, so there is nothing to model.")
     wanted = modelled_dims(len(matrix), varying, dims, covariance)
@@ -173,13 +175,17 @@ def _project(
         )
     if isinstance(dims, int) or wanted < varying:
         return _reduce(matrix, columns, dims if isinstance(dims, int) else wanted, centre, notices)
-    return _select(matrix, columns, covariance, notices)
+    projection = _select(matrix, columns, covariance, notices)
+    return projection, projection.apply(matrix)
 
 
-def _reduce(matrix: Array, columns: Columns, dims: int, centre: bool, notices: list[str]) -> Projection:
-    projection, share = principal(matrix, columns, dims, centre=centre)
+def _reduce(
+    matrix: Array, columns: Columns, dims: int, centre: bool, notices: list[str]
+) -> tuple[Projection, Floats]:
+    projection, values = principal(matrix, columns, dims, centre=centre)
     if not projection.dims:
         raise InputError("The rows differ by rounding only. Save the activations with more precision.")
+    share = values.var(axis=0).sum() / np.square(columns.spread[projection.kept]).sum()
     notices.append(
         f"Reduced {len(projection.kept)} columns to {projection.dims} principal "
         f"{'axis' if projection.dims == 1 else 'axes'}, with {share:.1%} of the variance."
@@ -189,7 +195,7 @@ def _reduce(matrix: Array, columns: Columns, dims: int, centre: bool, notices: l
             f"The data's numerical rank is {projection.dims}, so fewer than {dims} dimensions were kept: "
             "more would be rounding noise. Measures compare only between equal dimensions."
         )
-    return projection
+    return projection, values
 
 
 def _select(matrix: Array, columns: Columns, covariance: Covariance, notices: list[str]) -> Projection:
@@ -204,11 +210,11 @@ def _select(matrix: Array, columns: Columns, covariance: Covariance, notices: li
 
 
 def _noise(
-    rows: int, matrix: Array, columns: Columns, projection: Projection, seed: int, notices: list[str]
+    rows: int, ties: Ties, columns: Columns, projection: Projection, seed: int, notices: list[str]
 ) -> Floats | None:
     """That of the tied columns, if any. It comes after the projection, and so never counts as rank."""
     kept = np.isin(np.arange(projection.columns), projection.kept)
-    for_masses, for_grids = (noise * kept for noise in Ties.of(matrix).noise(columns.spread))
+    for_masses, for_grids = (noise * kept for noise in ties.noise(columns.spread))
     if not (scales := (for_masses + for_grids)[projection.kept]).any():
         return None
     notices += say.on_noise(for_masses, for_grids)

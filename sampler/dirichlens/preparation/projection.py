@@ -5,14 +5,17 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
-from dirichlens.preparation.checks import as_matrix, row_chunks
-from dirichlens.preparation.columns import Columns, second_moments
+from dirichlens.preparation.checks import as_matrix, row_chunks, take_columns
+from dirichlens.preparation.columns import Columns, in_single_precision, second_moments
+from dirichlens.preparation.krylov import leading_axes
 
 # Beyond this many columns the matrix of second moments costs more than a randomised decomposition.
 _MOST_EXACT_COLUMNS = 2048
+_BLOCKS = 6
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Projection:
         matrix = as_rows(rows, self.columns)
         result = np.empty((len(matrix), self.dims))
         for part in row_chunks(matrix):
-            chunk = matrix[part][:, self.kept]
+            chunk = take_columns(matrix[part], self.kept)
             result[part] = chunk if self.axes is None else (chunk - self.origin[self.kept]) @ self.axes
         return result
 
@@ -108,34 +111,25 @@ def selection(matrix: Array, columns: Columns, kept: Array) -> Projection:
     return Projection(kept, columns.mean, dependent=varying[~is_kept], regression=regression)
 
 
-def principal(matrix: Array, columns: Columns, dims: int, *, centre: bool) -> tuple[Projection, float]:
-    """Project on at most `dims` principal axes, none of them rounding noise. Also give the variance kept."""
+def principal(matrix: Array, columns: Columns, dims: int, *, centre: bool) -> tuple[Projection, Floats]:
+    """Project on at most `dims` principal axes, none of them rounding noise. Also give the projected rows."""
     kept = columns.varying
     origin = columns.mean.copy()
     if not centre:
         origin[kept] = 0
     dims = min(dims, len(kept), len(matrix) - 1)
     if len(kept) <= _MOST_EXACT_COLUMNS:
-        axes, resolution = np.linalg.eigh(second_moments(matrix, kept, origin))[1][:, : -dims - 1 : -1], 1e-7
+        moments, last = second_moments(matrix, kept, origin), (len(kept) - dims, len(kept) - 1)
+        axes, resolution = linalg.eigh(moments, subset_by_index=last)[1][:, ::-1], 1e-7
     else:
-        axes, resolution = _randomised_axes(matrix, kept, origin, dims), 1e-5
+        # One float32 copy is nearly all the memory this takes.
+        unit = float(np.hypot(columns.spread, columns.mean - origin)[kept].max())
+        shifted = in_single_precision(matrix, kept, origin, unit)
+        axes, resolution = leading_axes(shifted, dims, blocks=_BLOCKS), 1e-5
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dims)])
     points = Projection(kept, origin, axes).apply(matrix)
     # Without centring the axes' scores are correlated, so each is judged by what it adds to the earlier ones.
     added = np.abs(np.diag(np.linalg.qr(points - points.mean(axis=0), mode="r"))) / np.sqrt(len(matrix))
     noise = np.sqrt(np.square(columns.noise[kept]) @ np.square(axes))
     real = added > np.maximum(noise, resolution * added.max())
-    share = points[:, real].var(axis=0).sum() / np.square(columns.spread[kept]).sum()
-    return Projection(kept, origin, np.ascontiguousarray(axes[:, real])), float(share)
-
-
-def _randomised_axes(matrix: Array, kept: Array, origin: Floats, dims: int) -> Floats:
-    from sklearn.utils.extmath import randomized_svd
-
-    # One float32 copy is all the memory this takes. The unit keeps very large or small values in range.
-    unit = float(np.abs(matrix[:256, kept] - origin[kept]).max()) or 1.0
-    shifted = np.empty((len(matrix), len(kept)), np.float32)
-    for rows in row_chunks(matrix):
-        shifted[rows] = (matrix[rows][:, kept] - origin[kept]) / unit
-    right = randomized_svd(shifted, dims, n_oversamples=max(20, dims // 2), n_iter=7, random_state=0)[2]
-    return np.asarray(right.T, np.float64)
+    return Projection(kept, origin, np.ascontiguousarray(axes[:, real])), points.compress(real, axis=1)

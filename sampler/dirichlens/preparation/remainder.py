@@ -8,6 +8,8 @@ import numpy as np
 from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.preparation.checks import row_chunks
+from dirichlens.preparation.columns import in_single_precision
+from dirichlens.preparation.krylov import leading_axes
 from dirichlens.preparation.projection import Projection, as_rows
 
 _MOST_ROWS, _MOST_AXES = 4000, 128
@@ -19,24 +21,39 @@ def _remainder(projection: Projection, rows: Array) -> Floats:
     return np.asarray(rows - projection.restore(projection.apply(rows)))
 
 
+def _rough_remainder(projection: Projection, rows: Array) -> tuple[Array, float, Array]:
+    """In float32, which rounds far below `_FINEST`. With its unit, and the projected rows in that unit."""
+    # About one of the rows, so that no offset takes up the digits.
+    anchor = rows[0].astype(np.float64)
+    unit = float(np.maximum(rows.max(axis=0) - anchor, anchor - rows.min(axis=0)).max()) or 1.0
+    if projection.axes is None:
+        parts = [(_remainder(projection, rows[part]) / unit).astype(np.float32) for part in row_chunks(rows)]
+        return np.concatenate(parts), unit, projection.apply(rows) / unit
+    axes = np.zeros((projection.columns, projection.dims), np.float32)
+    axes[projection.kept] = projection.axes
+    remainder = in_single_precision(rows, np.arange(projection.columns), anchor, unit)
+    points = remainder @ axes
+    remainder += (_remainder(projection, rows[:1]) / unit).astype(np.float32)
+    for part in row_chunks(remainder):
+        remainder[part] -= points[part] @ axes.T
+    return remainder, unit, points
+
+
 def with_remainder(projection: Projection, matrix: Array, rows: Array) -> Projection:
     """Learn it from those `rows`. Half give its axes, and half its spreads, as new rows would."""
     if not (spare := projection.columns - projection.dims):
         return projection
-    from sklearn.utils.extmath import randomized_svd
-
     sample = matrix[np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]]
-    unit = float(np.sqrt(projection.apply(sample).var(axis=0).sum() / projection.columns)) or 1.0
     with one_thread():
-        parts = [
-            (_remainder(projection, sample[part]) / unit).astype(np.float32) for part in row_chunks(sample)
-        ]
-        first, second = np.array_split(np.concatenate(parts), 2)
+        remainder, unit, points = _rough_remainder(projection, sample)
+        first, second = np.array_split(remainder, 2)
         count = min(_MOST_AXES, spare, max(1, len(first) // 2))
-        axes = randomized_svd(first, count, n_iter=2, random_state=0)[2].T
+        axes = leading_axes(first, count, blocks=3).astype(np.float32)
         along = second @ axes
-        others = np.square(second - along @ axes.T).sum(axis=1).mean() / max(spare - count, 1)
-    spreads = np.sqrt(np.r_[np.square(along).mean(axis=0), others] + _FINEST**2, dtype=np.float64)
+        second -= along @ axes.T
+        others = np.einsum("ij,ij->i", second, second).mean() / max(spare - count, 1)
+    least = _FINEST**2 * (float(points.var(axis=0).sum()) / projection.columns or 1.0)
+    spreads = np.sqrt(np.r_[np.square(along).mean(axis=0), others].astype(np.float64) + least)
     return replace(projection, remainder_axes=np.ascontiguousarray(axes), remainder_spreads=unit * spreads)
 
 

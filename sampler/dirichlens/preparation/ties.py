@@ -16,10 +16,15 @@ _FINEST_STEP, _COARSEST_STEP = 0.02, 1.5
 _POINT_MASS, _POINT_MASS_ON_GRID, _FREQUENT_ROW, _NEARLY_DEAD = 0.02, 0.25, 0.05, 0.01
 
 
-def some_rows(matrix: Array) -> Array:
-    """Enough rows to judge the columns by. They are drawn, since a stride could follow a pattern."""
+def sorted_sample(matrix: Array) -> Array:
+    """Columns x enough of their values to judge them by. Rows are drawn: a stride could follow a pattern."""
     chosen = np.random.default_rng(0).permutation(len(matrix))[:_SAMPLE]
-    return np.asarray(matrix[chosen], np.promote_types(matrix.dtype, np.float32))
+    sample = np.empty((matrix.shape[1], len(chosen)), np.promote_types(matrix.dtype, np.float32))
+    # A few rows at a time are transposed within the cache.
+    for start in range(0, len(chosen), 32):
+        sample[:, start : start + 32] = matrix[chosen[start : start + 32]].T
+    sample.sort()
+    return sample
 
 
 class Ties(NamedTuple):
@@ -32,16 +37,20 @@ class Ties(NamedTuple):
     """The rows that hold its commonest value."""
     distinct: Array
     step: Floats
-    """The median gap between its distinct values."""
+    """The median gap between its distinct values, or 0 where none repeats."""
 
     @classmethod
-    def of(cls, matrix: Array) -> Self:
-        gaps = np.diff(np.sort(np.ascontiguousarray(some_rows(matrix).T)))
-        places = np.arange(1, gaps.shape[1] + 1, dtype=np.int16)
+    def of(cls, sample: Array) -> Self:
+        """From a `sorted_sample`."""
+        columns, rows = sample.shape
+        pairs, commonest, distinct = (np.full(columns, untied) for untied in (0, 1, rows))
+        step, tied = np.zeros(columns), (sample[:, 1:] == sample[:, :-1]).any(axis=1)
+        gaps, places = np.diff(sample[tied]), np.arange(1, rows, dtype=np.int16)
         equal_before = places - np.maximum.accumulate(places * (gaps > 0), axis=1)
-        distinct = np.count_nonzero(gaps, axis=1) + 1
-        step = np.sort(gaps)[np.arange(len(gaps)), -np.maximum(distinct // 2, 1)]
-        return cls(len(places) + 1, equal_before.sum(axis=1), equal_before.max(axis=1) + 1, distinct, step)
+        pairs[tied], commonest[tied] = equal_before.sum(axis=1), equal_before.max(axis=1) + 1
+        distinct[tied] = np.count_nonzero(gaps, axis=1) + 1
+        step[tied] = np.sort(gaps)[np.arange(len(gaps)), -np.maximum(distinct[tied] // 2, 1)]
+        return cls(rows, pairs, commonest, distinct, step)
 
     def noise(self, spread: Floats) -> tuple[Floats, Floats]:
         """The noise that each column needs for a point mass, and for being rounded. One of the two is 0."""
@@ -54,9 +63,14 @@ class Ties(NamedTuple):
 
 def first_equal_rows(matrix: Array) -> Indices:
     """For each row, the first that equals it."""
-    seen: dict[int, int] = {}
     # Adding zero turns -0.0 into 0.0, so that equal rows have equal bytes.
-    return np.array([seen.setdefault(hash((row + 0.0).tobytes()), i) for i, row in enumerate(matrix)])
+    bits = (np.add(matrix[rows], 0.0, order="C").view(f"u{matrix.itemsize}") for rows in row_chunks(matrix))
+    sums = np.concatenate([each.sum(axis=1, dtype=np.uint64) for each in bits])
+    _, codes, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    first, seen = np.arange(len(matrix)), dict[int, int]()
+    for row in np.flatnonzero(counts[codes] > 1).tolist():
+        first[row] = seen.setdefault(hash((matrix[row] + 0.0).tobytes()), row)
+    return first
 
 
 def originals(matrix: Array) -> Indices:
@@ -71,15 +85,15 @@ def originals(matrix: Array) -> Indices:
     copied = counts[~frequent]
     if (pairs := copied @ (copied - 1) / 2) < 2 or np.count_nonzero(counts) < 2:
         return own
-    ties = Ties.of(matrix[~frequent[first]])
+    ties = Ties.of(sorted_sample(matrix[~frequent[first]]))
     chance = np.prod(ties.pairs / (ties.rows * (ties.rows - 1) / 2)) if len(copied[copied > 0]) > 1 else 0
     by_chance = chance * copied.sum() ** 2 / 2 >= pairs / 20
     return own if by_chance else np.where(frequent[first], own, first)
 
 
-def nearly_dead(matrix: Array) -> Array:
+def nearly_dead(matrix: Array, sample: Array) -> Array:
     """Whether nearly all rows, but not all, hold one value in each column. A sparse code has none."""
-    usual = np.quantile(some_rows(matrix), 0.5, axis=0, method="lower")
+    usual = sample[:, (sample.shape[1] - 1) // 2].copy()
     others = sum((matrix[rows] != usual).sum(axis=0) for rows in row_chunks(matrix))
     varying = np.asarray(others > 0)
     dead = varying & (others <= max(_NEARLY_DEAD * len(matrix), len(matrix) >= 20))

@@ -3,26 +3,29 @@
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, Indices
-from dirichlens.preparation.checks import row_chunks
-from dirichlens.preparation.ties import some_rows
+from dirichlens.preparation.checks import row_chunks, take_columns
 
 GAP = 4
 """How many times as far from the middle wild rows are than the farthest ordinary one."""
 _FEWEST_ROWS, _MOST_SHARE, _MOST = 20, 0.02, 20
 
 
-def wild_rows(matrix: Array, columns: Array, *, own_units: bool) -> Indices:
+def wild_rows(matrix: Array, sample: Array, columns: Array, *, own_units: bool) -> Indices:
     """Judged in `columns`: each by its spread or, with `own_units`, as principal axes would weigh them."""
     if len(matrix) < _FEWEST_ROWS:
         return np.empty(0, np.int64)
-    sample = some_rows(matrix)[:, columns].astype(np.float64)
-    middle, units = np.median(sample, axis=0), np.ones(len(columns))
+    count = sample.shape[1]
+    middle = sample[columns, (count - 1) // 2 : count // 2 + 1].mean(axis=1, dtype=np.float64)
+    units = None
     if not own_units:
-        reach = np.quantile(np.abs(sample - middle), 0.97, axis=0, method="lower")
+        reach = np.quantile(np.abs(sample[columns] - middle[:, None]), 0.97, axis=1, method="lower")
         units = np.where(reach > 0, reach, np.inf)
+    distances = np.empty(len(matrix))
     with np.errstate(over="ignore"):
-        parts = [np.linalg.norm((matrix[r][:, columns] - middle) / units, axis=1) for r in row_chunks(matrix)]
-    distances = np.concatenate(parts)
+        for rows in row_chunks(matrix):
+            offsets = take_columns(matrix[rows], columns) - middle
+            offsets = offsets if units is None else offsets / units
+            distances[rows] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
     farthest = np.argsort(-distances, kind="stable")[: int(np.clip(_MOST_SHARE * len(matrix), 1, _MOST)) + 1]
     beyond, within = distances[farthest[:-1]], distances[farthest[1:]]
     gaps = np.flatnonzero((beyond > GAP * within) & (within > 0))
