@@ -1,19 +1,24 @@
 """Who runs when, and on what."""
 
 import dataclasses
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from fastapi.testclient import TestClient
 
 from dirichlens.errors import InputError
+from dirichlens_backend.app import create_app
 from dirichlens_backend.supervisor import WorkerPlan, plan_workers
-from dirichlens_store import jobs
+from dirichlens_store import curves, jobs, leases
 from dirichlens_store.settings import Settings
-from dirichlens_worker import turn_timer
+from dirichlens_store.store import Store
+from dirichlens_worker import adapter, turn_timer
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
 from tests.service.counting import counted, look, new_experiment, steer, submit
 from tests.support.inline import drain, runner
+from tests.support.seed import add_representation, blobs
 
 
 @pytest.fixture
@@ -46,6 +51,26 @@ def test_a_new_job_in_a_running_study_gets_its_first_turn_promptly(store, counti
     counting.before_step = lambda job, count: len(counting.steps) == 9 and submit(store, 1, "x", study)
     drain(store)
     assert counting.steps.index("x") == 9
+
+
+def test_every_layer_has_a_point_before_any_has_a_second_turn(tmp_path, monkeypatch):
+    """Although setting up outlasts a turn, and reports are so dear that they are made seldom."""
+    settings = Settings(data_dir=tmp_path, threads=1, turn_seconds=0, step_seconds=0.001)
+    monkeypatch.setattr(adapter, "_REPORTING_SHARE", 1e-9)
+    with closing(Store.open(settings)) as store, TestClient(create_app(store), "http://127.0.0.1") as api:
+        study, worker, claim, points = new_experiment(store), runner(store), leases.claim, []
+        for position in range(7):
+            layer = add_representation(store, blobs()[0], experiment_id=study, position=position)
+            options = {"representation_id": layer.id, "sweeps": 10**4, "chains": 1, "folds": 2}
+            api.post("/api/v1/analyses", json=options).raise_for_status()
+
+        def count_points(session, *arguments):
+            points.append(sum("held_out_entropy" in each.measures for each in curves.points(session, study)))
+            return claim(session, *arguments) if len(points) <= 7 else None
+
+        monkeypatch.setattr(leases, "claim", count_points)
+        worker.work()
+    assert points == [0, 1, 2, 3, 4, 5, 6, 7]
 
 
 def test_a_job_that_is_dear_to_restore_keeps_its_worker_longer_except_from_a_newcomer(monkeypatch):

@@ -59,7 +59,7 @@ class Adapter:
             job,
             make(Task(inputs, job.options, StoredFiles(job.store, job.id), job.checkpoint)),
         )
-        self._report_due = 0.0
+        self._report_due, self._progressed = 0.0, False
 
     def advance(self, seconds: float) -> Commit:
         if not self._job.cancelled:
@@ -70,7 +70,9 @@ class Adapter:
     def _commit(self, step: Step) -> Commit:
         files = dict(step.files)
         if step.result is None:
-            summary = self._summary(due=not step.overlap)
+            # The first progress is reported at once: it is the analysis's first point on its curve.
+            summary = self._summary(due=not (step.overlap and self._progressed))
+            self._progressed = bool(step.completed)
         else:
             summary, files[FIT] = step.result.report.model_dump(mode="json"), step.result.to_bytes()
         headlines = (summary[name]["mean"] for name in HEADLINES if summary and summary.get(name))

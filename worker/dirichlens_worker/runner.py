@@ -117,7 +117,12 @@ class Runner:
                     logger.info("Done.")
                     return
                 view, began = self._look_around(), time.monotonic()
-                if self.stopping.is_set() or (view.waiting and timer.turn_is_over(newcomer=view.newcomer)):
+                if self.stopping.is_set():
+                    break
+                if job.is_analysis and loaded.steps == 1 and not step.completed:
+                    # It has only set up. Its turn starts now, so that it ends with a point on the curve.
+                    timer = TurnTimer(self.store.settings, restoring=0)
+                elif view.waiting and timer.turn_is_over(newcomer=view.newcomer):
                     break
         self._cache.put(loaded)
         self._let_go(lease)
