@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store import workers
@@ -29,6 +29,14 @@ LATE_COMMIT_SECONDS = 60.0
 _TICK = 0.05
 _PERIODS: dict[Scope, float] = {"job": 0, "experiment": 0.2, "list": 0.5}
 _THOROUGH_PERIOD = 1.0
+# Building these costs more than running them.
+_NOW, _SINCE = select(now()), bindparam("since", type_=Job.updated_at.type)
+_CHANGED = (
+    select(Job.id, Job.experiment_id, Job.updated_at, Job.steps, Job.attempt, Job.state).where(
+        Job.updated_at > _SINCE
+    ),
+    select(Experiment.id, Experiment.id, Experiment.updated_at).where(Experiment.updated_at > _SINCE),
+)
 
 logger = logging.getLogger(__name__)
 
@@ -144,17 +152,12 @@ class Changes:
         """What is new. Given the `watched` ids, also late commits, deletions and changes of workers."""
         news = _News()
         with self._store.read() as session:
-            cursor = session.execute(select(now())).scalar_one()
+            cursor = session.execute(_NOW).scalar_one()
             since = (self._cursor or cursor) - (1 if watched is None else LATE_COMMIT_SECONDS)
-            jobs = select(Job.id, Job.experiment_id, Job.updated_at, Job.steps, Job.attempt, Job.state)
-            experiments = select(Experiment.id, Experiment.id, Experiment.updated_at)
             stamps = {
                 row[0]: tuple(row)
-                for query in (
-                    jobs.where(Job.updated_at > since),
-                    experiments.where(Experiment.updated_at > since),
-                )
-                for row in session.execute(query)
+                for query in _CHANGED
+                for row in session.connection().execute(query, {"since": since})
             }
             news.rows = [(id, stamp[1]) for id, stamp in stamps.items() if self._stamps.get(id) != stamp]
             if watched is None:

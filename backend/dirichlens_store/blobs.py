@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from sqlalchemy import ColumnElement, delete, exists, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from dirichlens_store.columns import now
@@ -29,6 +29,7 @@ REFERENCES = [
     if key.references(Base.metadata.tables["blobs"])
 ]
 """Every column that names a blob."""
+_UNNAMED = and_(*(~exists().where(column == Blob.key) for column in REFERENCES))
 
 
 def file_name(key: str) -> str:
@@ -89,7 +90,7 @@ class Blobs:
         self._remove_unnamed(Blob.pinned_at.is_(None) | (Blob.pinned_at < now() - patience))
 
     def _remove_unnamed(self, among: ColumnElement[bool]) -> None:
-        unnamed = (among, *(~exists().where(column == Blob.key) for column in REFERENCES))
+        unnamed = (among, _UNNAMED)
         with self._database.read() as session:
             keys = session.scalars(select(Blob.key).where(*unnamed)).all()
         # Equal content has one name, so in another installation's storage it may be the other's file too.

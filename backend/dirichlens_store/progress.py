@@ -26,4 +26,4 @@ def append(session: Session, job: Job, entries: Iterable[tuple[str, dict[str, An
     ]
     if values:
         job.seq += len(values)
-        session.execute(insert(Progress).values(values))
+        session.execute(insert(Progress), values)

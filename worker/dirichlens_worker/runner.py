@@ -48,6 +48,8 @@ class Runner:
         self.lease: Lease | None = None
         self.busy = threading.Lock()
         self._queues = list(identity.queues)
+        ready = exists().where(turns.ready(identity.queues, identity.memory))
+        self._who_waits = select(ready, ready.where(Job.started_at.is_(None)))
         self._cache = JobCache(identity.memory // 8)
         self._pools = ThreadpoolController()
         self._modules = len(sys.modules)
@@ -146,9 +148,8 @@ class Runner:
         return LoadedJob(context, start(context), job.steps, job.memory)
 
     def _look_around(self) -> _Surroundings:
-        ready = exists().where(turns.ready(self._queues, self.identity.memory))
         with self.store.read() as session:
-            waiting, newcomer = session.execute(select(ready, ready.where(Job.started_at.is_(None)))).one()
+            waiting, newcomer = session.execute(self._who_waits).one()
             return _Surroundings(
                 self.identity.share_of_cores(session, self.store.settings), waiting, newcomer
             )
