@@ -14,6 +14,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 import dirichlens as dl
@@ -61,26 +62,48 @@ def through_service(server, matrices, **options):
     return seconds, [point["measures"]["relative_entropy"]["mean"] for point in points]
 
 
+def processor_seconds(server):
+    """Those of the API, and of each worker."""
+    processes = [psutil.Process(server.process.pid), *sorted(server.workers(), key=lambda each: each.pid)]
+    return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+
 @main.command()
 @path
 @cluster
 @repeats
+@click.option("--rows", type=int, help="Only the first so many.")
 @click.option("--sweeps", default=600)
-def overhead(path, cluster, repeats, sweeps):
-    """One large analysis on every core, with a client following its stream, against `dirichlens.fit`."""
-    X, ratios = np.load(path), []
-    with serving(2, cluster) as server, threadpool_limits(1, "blas"):
+@click.option("--threads", type=int, help="By default every core.")
+def overhead(path, cluster, repeats, rows, sweeps, threads):
+    """One analysis, with a client following its stream, against `dirichlens.fit`.
+
+    Processor time is that of the API and both workers. Steps and polls go by the clock, so a busy machine
+    makes more of them for the same work, and raises this ratio too.
+    """
+    X, elapsed, processor = np.load(path)[:rows], [], []
+    # The library's priority, or other programs would slow only the service.
+    env = {"DIRICHLENS_WORKER_NICENESS": "0"} | ({"DIRICHLENS_THREADS": str(threads)} if threads else {})
+    with serving(2, cluster, **env) as server, threadpool_limits(1, "blas"):
         dl.fit(X[:500], sweeps=20, progress=False)
         through_service(server, [X[:500]] * 2, sweeps=20)
         for _ in range(repeats):
-            began = time.perf_counter()
-            fit = dl.fit(X, sweeps=sweeps, progress=False)
-            library = time.perf_counter() - began
+            began, working = time.perf_counter(), time.process_time()
+            fit = dl.fit(X, sweeps=sweeps, threads=threads, progress=False)
+            library, working = time.perf_counter() - began, time.process_time() - working
+            before = processor_seconds(server)
             service, [nats] = through_service(server, [X], sweeps=sweeps)
+            api, *workers = processor_seconds(server) - before
             assert nats == fit.relative_entropy.mean, "the two did different work"
-            ratios.append(service / library)
-            print(f"library {library:.1f} s, service {service:.1f} s", flush=True)
-    print(f"service / library: {statistics.median(ratios):.2f} (target: at most 1.15)")
+            elapsed.append(service / library)
+            processor.append((api + sum(workers)) / working)
+            print(
+                f"elapsed: library {library:.1f} s, service {service:.1f} s; processor: library "
+                f"{working:.1f} s, worker {max(workers):.1f} s, API {api:.1f} s, idle {min(workers):.1f} s",
+                flush=True,
+            )
+    print(f"service / library, processor time: {statistics.median(processor):.2f}")
+    print(f"service / library, elapsed time: {statistics.median(elapsed):.2f} (target: at most 1.10)")
 
 
 @main.command()
