@@ -16,6 +16,7 @@ from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.catalogue import load_named
 from dirichlens_torch.data.dataset import Images, SplitImages
 from dirichlens_torch.device import explained_memory
+from dirichlens_torch.probing.extraction import extract
 from dirichlens_torch.probing.precision import exact_convolutions
 from dirichlens_torch.vae.network import as_unit_images
 from dirichlens_torch.vae.penalties import kl_penalty, mmd_penalty
@@ -159,6 +160,13 @@ def test_recording_is_exact_whatever_precision_the_program_has_set(data, cudnn, 
     finish(training)
 
     assert (seen[0], seen[-1], cudnn.conv.fp32_precision) == (chosen, "ieee", chosen)
+
+
+def test_any_models_layers_are_extracted_without_tf32(cudnn):
+    model, seen = torch.nn.Sequential(torch.nn.Conv2d(1, 2, 3)), []
+    model.register_forward_hook(lambda *_: seen.append(cudnn.conv.fp32_precision))
+    extract(model, torch.randn(4, 1, 5, 5))
+    assert (seen, cudnn.conv.fp32_precision) == (["ieee"], "tf32")
 
 
 def test_exact_convolutions_are_put_back_after_an_error(cudnn):

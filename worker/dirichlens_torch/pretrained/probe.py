@@ -21,7 +21,6 @@ from dirichlens_torch.pretrained.images import ImageRecorder
 from dirichlens_torch.pretrained.loading import load_model
 from dirichlens_torch.pretrained.text import TextRecorder
 from dirichlens_torch.probing.activations import Activations
-from dirichlens_torch.probing.precision import exact_convolutions
 from dirichlens_torch.study_steps import Recording
 
 
@@ -59,7 +58,7 @@ class PretrainedProbe(ExitStack):
         chosen = [
             self.examples.fetch(row) for row in self.examples.rows[start : start + self.study.batch_size]
         ]
-        with explained_memory("Lower batch_size or max_tokens."), exact_convolutions():
+        with explained_memory("Lower batch_size or max_tokens."):
             rows = self.recorder.record(chosen)
         rows.example += start
         return rows

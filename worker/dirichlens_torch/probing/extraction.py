@@ -18,6 +18,7 @@ from dirichlens.tokens import EvenSample
 from dirichlens_torch.probing.activations import Activations, take
 from dirichlens_torch.probing.batches import Batch, read_batch
 from dirichlens_torch.probing.families import showing_every_patch
+from dirichlens_torch.probing.precision import exact_convolutions
 from dirichlens_torch.probing.recorder import LayerRecorder, RowOptions
 
 _SLACK = 1.25
@@ -128,7 +129,7 @@ def _evaluating(model: nn.Module) -> Iterator[None]:
         eagerly = (
             torch.compiler.set_stance("force_eager") if "torch._dynamo" in sys.modules else nullcontext()
         )
-        with eagerly, torch.no_grad():
+        with eagerly, torch.no_grad(), exact_convolutions():
             yield
     finally:
         torch.backends.mha.set_fastpath_enabled(fast_path)
