@@ -37,11 +37,17 @@ class BoundRun(ABC, Generic[RestartType, OptionsType]):
     MEASURE: ClassVar[str]
     """The name of what is traced beside the bound."""
 
-    def __init__(self, inputs: Views, options: OptionsType, checkpoint: bytes | None = None) -> None:
+    def __init__(
+        self,
+        inputs: Views,
+        options: OptionsType,
+        checkpoint: bytes | None = None,
+        device: torch.device | None = None,
+    ) -> None:
         self.inputs, self.options = inputs, options
         self._schedule = Schedule(len(inputs.values), options)
         with computing():
-            self._values = torch.tensor(inputs.values, device=default_device())
+            self._values = torch.tensor(inputs.values, device=device or default_device())
             self.restarts = [self._restart(number) for number in range(options.restarts)]
             if checkpoint is None:
                 with threadpool_limits(1):

@@ -41,7 +41,11 @@ def grid_codes(fit: Fit, seed: int) -> dict[str, Array]:
 
 
 def image_grids(
-    study: VaeStudy, checkpoint: bytes, image_shape: tuple[int, ...], fit: Fit, device: torch.device
+    study: VaeStudy,
+    checkpoint: bytes,
+    image_shape: tuple[int, ...],
+    all_codes: dict[str, Array],
+    device: torch.device,
 ) -> dict[str, Image.Image]:
     """Decode `grid_codes` with the network in a training checkpoint."""
     side, _, channels = image_shape
@@ -50,7 +54,7 @@ def image_grids(
     load_weights(model, checkpoint)
     model.to(device).eval()
     grids = {}
-    for name, codes in grid_codes(fit, study.seed).items():
+    for name, codes in all_codes.items():
         with torch.no_grad():
             batches = torch.tensor(codes, dtype=torch.float32, device=device).split(study.batch_size)
             decoded = torch.cat([model.decode(batch) for batch in batches])
@@ -71,7 +75,8 @@ class DecodingWork(Work):
         torch.set_num_threads(threads)
         study, fit = VaeStudy.checked(**task.options["study"]), Fit.from_bytes(task.earlier[0].files[FIT])
         shape, device = task.options["image_shape"], task.device or default_device()
-        for name, grid in image_grids(study, task.files[WEIGHTS], shape, fit, device).items():
+        codes = grid_codes(fit, study.seed)
+        for name, grid in image_grids(study, task.files[WEIGHTS], shape, codes, device).items():
             grid.save(png := io.BytesIO(), "PNG")
             files[GRIDS + name] = png.getvalue()
         return StudyStep(done=True, completed=1, stage="decoding", files=files)

@@ -1,0 +1,1 @@
+"""Checks every path that runs on a GPU, for ``dirichlens check-gpu``."""
