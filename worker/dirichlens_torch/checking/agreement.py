@@ -47,6 +47,7 @@ def comparisons(device: torch.device) -> Iterator[Comparison]:
         return Comparison(name, tolerance, partial(compute, *given, device), partial(compute, *given, None))
 
     cnn, vae = CnnNetwork("8x16", "augmented", 1), VaeNetwork("kl", 1)
+    network: Any
     for name, network in {"CNN": cnn, "beta-VAE": vae, "MMD-VAE": VaeNetwork("mmd", 100)}.items():
         yield with_cpu(f"{name} training", 5e-2, _trained, network)
     for name, network in {"CNN": CnnNetwork("8x16", "augmented+dropout", 1), "VAE": vae}.items():
@@ -82,10 +83,13 @@ class _NoiseFromCpu(TorchFunctionMode):
 def _training(
     network: Network, device: torch.device, steps: int, *, mixed: bool, side: int = _SIDE
 ) -> NetworkTraining:
-    data, precision = models.pictures(steps * _BATCH, side), {"mixed_precision": mixed}
+    data, changes = models.pictures(steps * _BATCH, side), dict[str, Any](mixed_precision=mixed)
+    if steps == _FEW_STEPS:
+        # At the usual pace, one ReLU that rounding tips over changes the later steps by several percent.
+        changes["learning_rate"] = 1e-4
     if isinstance(network, CnnNetwork):
-        return CnnTraining(_CNN.model_copy(update=precision), network, data, device)
-    return VaeTraining(_VAE.model_copy(update=precision), network, data, device)
+        return CnnTraining(_CNN.model_copy(update=changes), network, data, device)
+    return VaeTraining(_VAE.model_copy(update=changes), network, data, device)
 
 
 def _trained(network: Network, device: torch.device | None) -> Results:

@@ -23,7 +23,7 @@ class _Augmented(TensorDataset):
     """A random crop and flip of each example as it is fetched, as torchvision's transforms do it."""
 
     def __getitem__(self, index: int) -> tuple[Tensor, ...]:
-        image, label = super().__getitem__(index)
+        image, label = (tensor[index] for tensor in self.tensors)
         side = image.shape[1]
         top, left = torch.randint(2 * (side // 8) + 1, (2,)).tolist()
         image = functional.pad(image, [side // 8] * 4)[:, top : top + side, left : left + side]

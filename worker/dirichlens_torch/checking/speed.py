@@ -106,4 +106,9 @@ def _our_extraction(data: SplitImages, device: torch.device) -> Loop:
 
 def _gp_steps(kind: type[BoundRun[Any, Any]], options: Any, rows: int, device: torch.device) -> Loop:
     run = kind(kind.prepare([models.units(rows, 64)], options), options, device=device)
-    return lambda: [run.advance(0) for _ in range(5)]
+
+    def steps() -> None:
+        for _ in range(5):
+            run.advance(0)
+
+    return steps
