@@ -75,7 +75,7 @@ class ClassFit(Result):
 
     def predict(self, Y: Any) -> Array:
         """Each row's most probable label, as `fits` names it."""
-        return np.take(list(self.fits), self._by_class(Y).argmax(axis=0))
+        return np.asarray(np.take(list(self.fits), self._by_class(Y).argmax(axis=0)))
 
     def score_samples(self, Y: Any) -> Floats:
         """Each row's log density under all the classes together, in the dimensions that they share."""
