@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from dirichlens import InputError
 from dirichlens_torch import PretrainedStudy, run_study
+from dirichlens_torch.pretrained import text
 from tests.networks import families, models
 from tests.networks.files import pets, write
 from tests.networks.models import configure, record
@@ -27,6 +28,18 @@ def test_a_tokenizer_that_pads_on_the_left_or_not_at_all_changes_no_row(tmp_path
     assert list(together) == list(paired) == ["wte", "h.0", "h.1"]
     for name in together:
         assert_allclose(together[name], paired[name], atol=1e-5)
+
+
+@pytest.mark.parametrize("pool", ["mean", "last", "tokens"])
+def test_lines_that_go_through_by_length_keep_their_rows_and_their_order(tmp_path, lines, pool, monkeypatch):
+    folder, unpadded, batch = models.gpt(tmp_path / "model"), [], text._batch
+    padded = record(folder, lines, pool=pool)
+    monkeypatch.setattr(text, "_WORTH_A_PASS", 0)
+    monkeypatch.setattr(text, "_batch", lambda ids, real: unpadded.append(real.all()) or batch(ids, real))
+    grouped = record(folder, lines, pool=pool)
+    assert all(unpadded)
+    for name in padded:
+        assert_allclose(grouped[name], padded[name], atol=1e-5)
 
 
 def test_text_layers_are_the_models_own_hidden_states(tmp_path, lines):

@@ -11,10 +11,12 @@ from torch.nn import functional
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens_torch.pretrained.loading import SAFELY, explained
 from dirichlens_torch.pretrained.recording import ModelRecorder
-from dirichlens_torch.probing.activations import Activations
+from dirichlens_torch.probing.activations import Activations, take
 
 # As a share of a row's length. Rounding alone reaches a tenth of this in GPT-2.
 _TOLERANCE = 1e-4
+_WORTH_A_PASS = 150
+"""Tokens of padding that another forward pass must save."""
 
 
 class TextRecorder(ModelRecorder):
@@ -56,7 +58,7 @@ class TextRecorder(ModelRecorder):
             _batch(ids[None, row, :length], real[None, row, :length]) for row, length in enumerate(lengths)
         ]
         if self._ignores_padding is not False:
-            together = self._extract(_batch(ids, real))
+            together = self._by_length(ids, real)
             # Convolutions over the tokens, as in ConvBERT, or FNet's Fourier transform let padding in.
             if self._ignores_padding is None and min(lengths) < max(lengths):
                 row = lengths.index(min(lengths))
@@ -64,6 +66,18 @@ class TextRecorder(ModelRecorder):
             if self._ignores_padding is not False:
                 return together
         return self._extract(alone)
+
+    def _by_length(self, ids: Tensor, real: Tensor) -> Activations:
+        """On a CPU padding costs as much as text does, so lines of like length go through together."""
+        lengths = real.sum(1).numpy()
+        order, starts = np.argsort(-lengths, kind="stable"), [0]
+        for place, row in enumerate(order if self._model.device.type == "cpu" else ()):
+            if (lengths[order[starts[-1]]] - lengths[row]) * (len(order) - place) > _WORTH_A_PASS:
+                starts.append(place)
+        cuts = [(group, slice(lengths[group[0]])) for group in np.split(order, starts[1:])]
+        rows = self._extract([_batch(ids[cut], real[cut]) for cut in cuts])
+        rows.example = order[rows.example]
+        return take(rows, np.argsort(rows.example, kind="stable"))
 
     def _at_full_length(self, ids: Tensor, real: Tensor) -> Activations:
         """SigLIP is trained on lines padded to one length, with no mask, and sums up at the last position."""
