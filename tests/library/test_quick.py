@@ -60,10 +60,10 @@ def test_it_gives_the_same_bytes_when_resumed_after_every_step():
         if step.result:
             break
         checkpoint = work.checkpoint()
-        seen.append((step.stage, "held_out_entropy" in work.summary()))
+        seen.append((step.stage, work.summary().get("verdict"), "held_out_entropy" in work.summary()))
     assert step.result.to_bytes() == dl.fit(X, **options).to_bytes()
     # The first point comes with the first sweep, and not while only the simpler densities are known.
-    assert seen[:2] == [("scoring unseen rows", False), ("scoring unseen rows", True)]
+    assert seen[:2] == [("scoring unseen rows", None, False), ("scoring unseen rows", "too_short", True)]
 
 
 def test_many_rows_need_fewer_folds_and_pair_only_with_the_same_rows(fit, monkeypatch):
@@ -81,7 +81,7 @@ def test_many_rows_need_fewer_folds_and_pair_only_with_the_same_rows(fit, monkey
 def test_extended_far_enough_its_chains_are_judged_too(fit):
     longer = fit.extend(60)
     assert "chains" in longer.report.advice
-    assert "quick" not in longer.report.advice
+    assert (fit.report.judged, longer.report.judged) == ("folds", "chains")
     assert longer.held_out_entropy == fit.held_out_entropy
 
 

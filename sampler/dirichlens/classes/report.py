@@ -1,5 +1,6 @@
 """What is known about each class, in a form that JSON can hold."""
 
+from dirichlens.fitting.report import Judged
 from dirichlens.results.report import Estimate, Measured, Report, ReportPart, Verdict
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -29,6 +30,7 @@ class ClassSummary(Measured):
 class ClassReport(Report):
     """The classes and how far apart they are, in nats. The verdict is the weakest among the classes."""
 
+    judged: Judged = "chains"
     within_class_held_out: Estimate | None = None
     within_class_entropy: Estimate | None = None
     classes: list[ClassSummary]

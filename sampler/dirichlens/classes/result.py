@@ -177,6 +177,7 @@ def compare_classes(
     held_out = [fit.report.held_out_entropy for fit in fits if fit.report.held_out_entropy]
     report = ClassReport(
         verdict=named[worst].verdict,
+        judged=named[worst].report.judged,
         advice=named[worst].advice if alike else f"Class {worst!r}: {named[worst].advice}",
         within_class_held_out=_mean_of(held_out) if len(held_out) == len(fits) else None,
         within_class_entropy=_mean_of([fit.relative_entropy for fit in fits]),

@@ -1,10 +1,13 @@
 """What is known about a mixture analysis."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from dirichlens.results.report import Estimate, Report, ReportPart
+
+Judged = Literal["chains", "folds"]
 
 
 class Diagnostic(ReportPart):
@@ -30,6 +33,8 @@ class LabelAgreement(ReportPart):
 class FitReport(Report):
     """The verdict and the measures, in nats."""
 
+    judged: Judged = "chains"
+    """What the verdict is on. A quick run's is on its folds alone."""
     held_out_entropy: Estimate | None = None
     """Null where no folds were run. Its interval includes sampling error."""
     ladder_correlation: Estimate | None = None

@@ -10,7 +10,7 @@ from dirichlens.arrays import Floats
 from dirichlens.fitting.cautions import on_prior
 from dirichlens.fitting.diagnostics import diagnose, estimate
 from dirichlens.fitting.held_out import CHECKED_EVERY, HeldOut
-from dirichlens.fitting.report import Diagnostic, FitReport, counted
+from dirichlens.fitting.report import Diagnostic, FitReport, Judged, counted
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import DIAGNOSED, SUMMARISED, quantity
@@ -52,8 +52,9 @@ def live_report(
     }
     counts, frequencies = np.unique(shown["components"][chains], return_counts=True)
     verdict, advice = judge(after["relative_entropy"][chains], diagnostics, options, same_start=same_start)
+    judged: Judged = "chains"
     if held_out and options.preset == "quick" and sweeps - warmup < _FEWEST_KEPT:
-        verdict, advice = judge_folds(held_out, options)
+        judged, (verdict, advice) = "folds", judge_folds(held_out, options)
     notices = [*prepared.notices, *on_prior(options, rows, dims)]
     if stuck:
         notices.append(_name_stuck(stuck, left_out=len(chains) < options.chains))
@@ -70,6 +71,7 @@ def live_report(
     return FitReport(
         verdict=verdict,
         advice=advice,
+        judged=judged,
         **estimates | (held_out.measures if held_out else {}),
         component_distribution={
             int(k): n / frequencies.sum() for k, n in zip(counts, frequencies, strict=True)
@@ -171,7 +173,10 @@ def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
         "figure are rough, and a full run may find a few percent more."
     )
     if held_out.chains:
-        return "too_short", "The held-out figure has not settled yet."
+        return (
+            "too_short",
+            "The held-out figure has not settled yet, and may still rise far beyond its interval.",
+        )
     moved = f"it moved by {held_out.last_change:.2f} nats in its last {CHECKED_EVERY} sweeps"
     if not held_out.has_settled(options.tolerance):
         return "too_short", f"The held-out figure did not settle: {moved}. Make a full run, without a preset."

@@ -87,7 +87,7 @@ class MixtureWork(Work):
     def summary(self) -> dict[str, Any]:
         assert self._run is not None
         held_out, known = self._run.held_out, {"rows", "dims", "reduced", "notices", "label_names"}
-        known |= {"blurred", *SPANS} if held_out and held_out.begun else set()
+        known |= {"verdict", "advice", "judged", "blurred", *SPANS} if held_out and held_out.begun else set()
         so_far = self._run.report().model_dump(mode="json", include=None if self._run.sweeps_done else known)
         return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
 
