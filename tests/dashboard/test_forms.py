@@ -271,7 +271,7 @@ def test_forms_suggest_a_quick_run_and_start_what_they_show(page, idle):
     expect(page.locator(".headline h2")).to_have_text("A quick figure, which the folds agree on.")
 
     visit(page, f"{idle.url}/analyses/{quick['id']}/rerun")
-    page.get_by_role("link", name="Full").click()
+    visit(page, page.get_by_role("link", name="Full").evaluate("link => link.href"))
     expect(sweeps).to_have_value("600")
     press(page, "Start the analysis")
     full = wait_for(page, lambda: listed(idle, "analyses")[:-1])[0]["options"]
