@@ -28,4 +28,6 @@ from .results.report import Estimate as Estimate
 from .results.report import Report as Report
 from .sensitivity.fit import fit_sensitivity as fit_sensitivity
 from .sensitivity.result import Sensitivity as Sensitivity
+from .topics.fit import fit_topics as fit_topics
+from .topics.result import TopicFit as TopicFit
 from .version import __version__ as __version__

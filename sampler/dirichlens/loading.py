@@ -15,6 +15,7 @@ RESULTS = {
     "grouping of units": "dirichlens.gp.results:UnitGroups",
     "sensitivity analysis": "dirichlens.sensitivity.result:Sensitivity",
     "study": "dirichlens.studies.result:StudyResult",
+    "topic model": "dirichlens.topics.result:TopicFit",
 }
 """The `Result` that opens each kind of container."""
 

@@ -129,6 +129,12 @@ QUANTITIES = {
     "group_count": Quantity(
         "Groups of units", "groups", "How many groups of units depend on different latent dimensions."
     ),
+    "prediction_gain": Quantity(
+        "Held-out gain between views",
+        "nats per word",
+        "How much better a view of an unseen document is predicted from its other views than by frequencies.",
+        least=None,
+    ),
     "intrinsic_dimension": Quantity(
         "Intrinsic dimension",
         "dimensions",

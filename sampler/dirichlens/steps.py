@@ -31,6 +31,8 @@ class Input(Protocol):
     def view(self) -> str: ...
     @property
     def origins(self) -> Origins | None: ...
+    @property
+    def column_names(self) -> Sequence[str] | None: ...
 
 
 class GivenInput(NamedTuple):
@@ -41,6 +43,7 @@ class GivenInput(NamedTuple):
     labels: Any = None
     view: str = "examples"
     origins: Origins | None = None
+    column_names: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -6,3 +6,4 @@ import dirichlens as dl
 
 if __name__ == "__main__":
     dl.fit(np.random.default_rng(0).normal(size=(200, 2)), sweeps=20, points=100, progress=False)
+    dl.fit_topics([np.ones((2, 2))] * 2, sweeps=2, progress=False)

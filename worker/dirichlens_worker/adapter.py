@@ -20,6 +20,7 @@ _LONGEST_UNREPORTED = 2.0
 class StoredInput:
     def __init__(self, store: Store, row: Representation) -> None:
         self._store, self._row, self.name, self.view = store, row, row.name, row.view
+        self.column_names: list[str] | None = row.details.get("column_names")
 
     @property
     def values(self) -> Array:

@@ -130,7 +130,7 @@ def analysis_form(
         shared_notices=shared,
         kind=kind,
         kinds=KINDS,
-        together=declared.inputs[0] > 1,
+        together=declared.inputs[1] > 1,
         **_analysis_form(declared.options, preset),
     )
 

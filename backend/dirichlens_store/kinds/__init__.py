@@ -4,13 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 from dirichlens.errors import InputError
-from dirichlens_store.kinds import gp, mixture, sensitivity
+from dirichlens_store.kinds import gp, mixture, sensitivity, topics
 from dirichlens_store.kinds.declaration import AnalysisKind
 
 DEFAULT_KIND = mixture.MIXTURE.name
 KINDS: dict[str, AnalysisKind[Any]] = {
     kind.name: kind
-    for kind in (mixture.MIXTURE, mixture.CLASSES, sensitivity.SENSITIVITY, gp.LATENT, gp.SHARED, gp.GROUPS)
+    for kind in (
+        mixture.MIXTURE,
+        mixture.CLASSES,
+        sensitivity.SENSITIVITY,
+        gp.LATENT,
+        gp.SHARED,
+        gp.GROUPS,
+        topics.TOPICS,
+    )
 }
 """In the order of the dashboard's menus."""
 

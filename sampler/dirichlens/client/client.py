@@ -107,11 +107,11 @@ class Client:
         A kind that compares representations, such as "shared", takes all of them together.
         """
         uploading, analysing = _split(options, _UPLOAD_KEYWORDS)
-        fewest, _ = self._connection.post("analyses/check", {"kind": kind, **analysing})["inputs"]
+        _, most = self._connection.post("analyses/check", {"kind": kind, **analysing})["inputs"]
         found = self.upload(data, **uploading)
         experiment = self.experiment(found[0]["experiment_id"])
         try:
-            for inputs in [found] if fewest > 1 else found:
+            for inputs in [found] if most > 1 else found:
                 self.submit(inputs, kind=kind, **analysing)
         except InputError:
             for each in found:

@@ -17,5 +17,6 @@ from .relevance import relevance_figure as relevance_figure
 from .restaurant import restaurant_figure as restaurant_figure
 from .sensitivity import sensitivity_figure as sensitivity_figure
 from .table_sizes import sizes_figure as sizes_figure
+from .topics import topic_figure as topic_figure
 from .traces import moves_figure as moves_figure
 from .traces import trace_figure as trace_figure
