@@ -29,8 +29,8 @@ _SHORTEST_WARMUP, _LONGEST_WARMUP = 16, 75
 _SCORED_EVERY, _SCORED_IN_WARMUP_EVERY = 2, 8
 _MOST_WITHOUT_SEARCH = 12
 _QUICK_WARMUP, _MOST_QUICK_KEPT = 24, 48
-# With this many rows scored, their sampling error is far below what a quick run's short search leaves.
-_ENOUGH_SCORED = 10_000
+# With this many rows scored, their sampling error is about what a quick run's short search leaves: 1%.
+_ENOUGH_SCORED = 2000
 
 
 def fold_groups(options: FitOptions, given: Input, groups: Any) -> Any:
