@@ -36,6 +36,9 @@ def submit(
     if not fewest <= len(inputs) <= most:
         wanted = "one representation" if most == 1 else f"{fewest} to {most} representations"
         raise InputError(f"A {kind} analysis takes {wanted}, not {len(inputs)}.")
+    if declared.gather is not None:
+        gathered = declared.gather(session, options, inputs)
+        name = name or gathered.name
     return jobs.submit(
         session,
         kind,

@@ -8,6 +8,7 @@ MAIN = {
     "FitOptions": ("chains", "sweeps", "dims", "seed"),
     "LatentOptions": ("latent_dims", "restarts", "steps", "seed"),
     "GroupOptions": ("latent_dims", "restarts", "steps", "seed"),
+    "CurveOptions": ("measure", "curves", "restarts", "seed"),
     "SensitivityOptions": ("dims", "seed"),
     "CnnStudy": ("dataset", "architectures", "epochs", "copies", "conditions", "views"),
     "VaeStudy": ("dataset", "architecture", "latent_dims", "epochs", "betas", "mmd_betas"),
@@ -76,6 +77,7 @@ def label_of(name: str) -> str:
 
 PLACEHOLDERS = {
     "alpha": "sampled",
+    "curves": "all",
     "dims": "keep the columns",
     "layers": "all",
     "model": "facebook/dinov2-small",

@@ -10,6 +10,8 @@ from .fitting.fit import Fit as Fit
 from .fitting.fit import fit as fit
 from .flows import Flow as Flow
 from .flows import flow as flow
+from .gp.alignment.options import AlignmentOptions as AlignmentOptions
+from .gp.alignment.result import Alignment as Alignment
 from .gp.options import GroupOptions as GroupOptions
 from .gp.options import LatentOptions as LatentOptions
 from .gp.results import LatentFit as LatentFit

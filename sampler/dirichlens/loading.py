@@ -13,6 +13,7 @@ RESULTS = {
     "per-class fit": "dirichlens.classes.result:ClassFit",
     "latent map": "dirichlens.gp.results:LatentFit",
     "grouping of units": "dirichlens.gp.results:UnitGroups",
+    "set of aligned curves": "dirichlens.gp.alignment.result:Alignment",
     "sensitivity analysis": "dirichlens.sensitivity.result:Sensitivity",
     "study": "dirichlens.studies.result:StudyResult",
     "topic model": "dirichlens.topics.result:TopicFit",

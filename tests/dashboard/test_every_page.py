@@ -11,13 +11,14 @@ from dirichlens_store import studies
 from dirichlens_store.kinds import KINDS
 from tests.dashboard.watching import plot, visit
 from tests.support.browser import accessibility_problems
+from tests.support.curves import add_curve
 from tests.support.inline import drain
 from tests.support.seed import add_representation, blobs
 
 LONG = "a_long_name_with_nowhere_to_break_" * 3
 PHONE = 390
 QUICK = {"chains": 2, "sweeps": 30, "points": 100, "folds": 2}
-QUICK |= {"latent_dims": 2, "inducing": 5, "restarts": 2, "steps": 3}
+QUICK |= {"latent_dims": 2, "inducing": 5, "restarts": 2, "steps": 3, "measure": "relative_entropy"}
 # Sign-in is checked behind the proxy, and the API's reference is Swagger UI's own page.
 ELSEWHERE = ("/sign-in", "/docs", "/docs/start.js")
 
@@ -37,10 +38,15 @@ def pages(unserved):
         ).id
         for seed in (1, 2)
     ]
+    curved = post("/experiments", name=LONG)
+    points = [
+        id for n in "12" for id in add_curve(unserved.store, curved, LONG + n, range(7), np.sin(np.arange(7)))
+    ]
     found = {}
     for name, kind in KINDS.items():
         options = {key: value for key, value in QUICK.items() if key in kind.options.model_fields}
-        id = post("/analyses", kind=name, representation_ids=layers[: kind.inputs[0]], **options)
+        inputs = points if kind.gather else layers[: kind.inputs[0]]
+        id = post("/analyses", kind=name, representation_ids=inputs, **options)
         found[name] = f"/analyses/{id}"
     drain(unserved.store)
     post("/analyses", representation_id=layers[1])

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from dirichlens_store.kinds import kind_named
 from dirichlens_torch.study_steps import STUDY_WORK
 from dirichlens_worker.adapter import Adapter
+from dirichlens_worker.gathering import with_gathered
 from dirichlens_worker.studies import StudyAdapter
 from dirichlens_worker.work import Context, JobWork
 
@@ -14,4 +15,5 @@ from dirichlens_worker.work import Context, JobWork
 def starter(kind: str) -> Callable[[Context], JobWork]:
     if kind in STUDY_WORK:
         return partial(StudyAdapter, resolve_name(STUDY_WORK[kind]))
-    return partial(Adapter, resolve_name(kind_named(kind).work))
+    declared = kind_named(kind)
+    return lambda job: Adapter(partial(with_gathered, declared, resolve_name(declared.work), job), job)

@@ -4,20 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from dirichlens.errors import InputError
-from dirichlens_store.kinds import gp, mixture, sensitivity, topics
+from dirichlens_store.kinds import alignment, gp, mixture, sensitivity, topics
 from dirichlens_store.kinds.declaration import AnalysisKind
 
 DEFAULT_KIND = mixture.MIXTURE.name
 KINDS: dict[str, AnalysisKind[Any]] = {
     kind.name: kind
     for kind in (
-        mixture.MIXTURE,
-        mixture.CLASSES,
-        sensitivity.SENSITIVITY,
-        gp.LATENT,
-        gp.SHARED,
-        gp.GROUPS,
-        topics.TOPICS,
+        *(mixture.MIXTURE, mixture.CLASSES, sensitivity.SENSITIVITY),
+        *(gp.LATENT, gp.SHARED, gp.GROUPS, topics.TOPICS, alignment.ALIGNMENT),
     )
 }
 """In the order of the dashboard's menus."""

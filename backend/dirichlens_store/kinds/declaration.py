@@ -12,6 +12,7 @@ from dirichlens_store.tables import Representation
 if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
+    from sqlalchemy.orm import Session
 
 KindOptions = TypeVar("KindOptions", bound=Options)
 
@@ -23,6 +24,15 @@ class Panel(NamedTuple):
     explanation: str
     draw: Callable[[Any], "go.Figure | None"]
     """Is given the result."""
+
+
+class Gathered(NamedTuple):
+    """What a kind has read from other analyses."""
+
+    name: str
+    """The analysis's, unless it is given one."""
+    files: Mapping[str, bytes]
+    """Its task starts with these, and its first step must store them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +61,8 @@ class AnalysisKind(Generic[KindOptions]):
     """The fewest and the most representations that it takes."""
     check: Callable[[KindOptions, Sequence[Representation], Settings], None] = lambda *_: None
     """Raises `InputError` for a request that could only fail, or that is beyond a limit."""
+    gather: Callable[["Session", KindOptions, Sequence[Representation]], Gathered] | None = None
+    """For a kind that works on its inputs' results. It runs to check a request, and when the job starts."""
 
     work: str
     """Its `dirichlens.steps.Work`, as "module:Class". Only workers import it."""

@@ -1,3 +1,4 @@
+from .alignment import alignment_figure as alignment_figure
 from .bounds import bound_figure as bound_figure
 from .classes import class_density_figure as class_density_figure
 from .classes import class_entropy_figure as class_entropy_figure

@@ -1,0 +1,1 @@
+"""Aligned curves: what goes in and what comes out. Fitting them is in `dirichlens_torch`."""
