@@ -118,6 +118,7 @@ def test_with_a_dozen_points_the_bands_are_wide_and_a_stranger_is_told_apart(ali
     fit = fit_alignment(given, **BRIEF)
     assert [each.relation for each in fit.report.comparisons] == ["shared", "unrelated"]
     assert "'b' as a hint" in fit.advice
+    assert fit.verdict == "too_short"
     (low, high), truth = fit.alignment_band("b", 100 * GRID), DOZEN.alignment(GRID)
     assert np.mean((low < truth) & (truth < high)) > 0.85
     assert np.mean(high - low) > 2 * np.ptp(aligned.alignment_band(1, GRID), axis=0).mean()

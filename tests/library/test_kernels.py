@@ -112,7 +112,7 @@ def test_screening_ahead_on_other_threads_never_changes_a_draw(dims, distance, a
         clustering, rng = clustered(X, np.arange(2501) % 25, diagonal), np.random.default_rng(0)
         clustering.helpers = helpers
         moved = [clustering.gibbs(alpha, rng, margin=margin) for margin in (9.0, 9.0, 0.5, 9.0, 9.0, 9.0)]
-        outcomes.append((moved, clustering.labels.tolist()))
+        outcomes.append((moved, clustering.labels.tolist(), clustering.log_joint(alpha)))
     assert outcomes[0] == outcomes[1] == outcomes[2]
     assert outcomes[0][0][-1] > 0
 

@@ -79,6 +79,11 @@ def pause_analyses(user, values, labels):
     ]:
         id = user.submit(kind, layers, name=name, **options)
         user.post(f"/jobs/{user.advance(id, completed) if completed else id}/pause")
+    id = user.submit("mixture", layers, name="quick, in its folds", preset="quick")
+    for _ in range(29):
+        user.step()
+    assert user.get(f"/jobs/{id}").json()["stage"] == "scoring unseen rows"
+    user.post(f"/jobs/{id}/pause")
     return layers[0]["experiment_id"]
 
 

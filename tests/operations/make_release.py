@@ -24,6 +24,7 @@ from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
 from tests.support.inline import drain, runner
 from tests.support.seed import blobs
+from tests.topics.planted import planted
 
 RELEASES = Path(__file__).with_name("releases")
 SAMPLING = {"chains": 2, "sweeps": 12, "warmup": 4, "points": 200, "folds": 2}
@@ -35,7 +36,10 @@ OPTIONS = {
     "latent": CLIMBING,
     "shared": CLIMBING,
     "groups": CLIMBING,
+    "topics": {"shared": 2, "private": 1, "chains": 2, "sweeps": 12, "warmup": 6, "folds": 2},
+    "alignment": {"measure": "relative_entropy", "restarts": 2, "steps": 4},
 }
+INPUTS = {"shared": 2, "topics": 2, "alignment": 100}
 STUDY = {"train_examples": 32, "probe_examples": 40, "epochs": 3, "analysis": SAMPLING | {"dims": 2}}
 CNN = STUDY | {
     "kind": "cnn",
@@ -62,7 +66,7 @@ class Session:
         return response.json()
 
     def submit(self, kind, layers, **options):
-        ids = [layer["id"] for layer in layers[: 2 if kind == "shared" else 1]]
+        ids = [layer["id"] for layer in layers[: INPUTS.get(kind, 1)]]
         return self.post("/analyses", {"kind": kind, "representation_ids": ids} | OPTIONS[kind] | options)[
             "id"
         ]
@@ -81,6 +85,12 @@ class Session:
         return id
 
 
+def upload(user, experiment, values, **place):
+    np.save(file := BytesIO(), values)
+    sent = {"files": {"file": ("more.npy", file.getvalue())}, "data": {"experiment_id": experiment, **place}}
+    return user.post("/representations", **sent)["representations"][0]
+
+
 def fill(user, folder):
     values, labels = blobs(rows=60, columns=4)
     np.savez(
@@ -96,23 +106,37 @@ def fill(user, folder):
     logged = {"position": 1, "values": {"loss": 0.5, "lost": None}}
     user.post(f"/experiments/{layers[0]['experiment_id']}/metrics", logged)
     user.post("/datasets", files={"file": ("lines.txt", "".join(f"Line {n}.\n" for n in range(20)).encode())})
-    finished = {kind: user.submit(kind, layers) for kind in OPTIONS}
+    experiment = layers[0]["experiment_id"]
+    counts = planted(0, 40, shared=2, private=1, length=20).views
+    inputs = dict.fromkeys(OPTIONS, layers) | {
+        "topics": [upload(user, experiment, view, condition="counts", position=0) for view in counts],
+        "alignment": [
+            upload(user, experiment, blobs(20, 2, position)[0], condition=condition, position=position)
+            for condition in ("one", "another")
+            for position in range(5)
+        ],
+    }
+    for layer in inputs["alignment"]:
+        user.submit("mixture", [layer], folds=0, describe=False)
+    drain(user.store)
+    finished = {kind: user.submit(kind, inputs[kind]) for kind in OPTIONS}
+    user.submit("mixture", layers, preset="quick")
     user.submit("mixture", layers[1:], covariance="diagonal", holdout=0.2, dims=3)
     for study in (CNN, VAE):
         user.post("/studies", study)
     drain(user.store)
 
     for kind in OPTIONS:
-        id = user.submit(kind, layers, seed=1)
+        id = user.submit(kind, inputs[kind], seed=1)
         user.post(f"/jobs/{user.advance(id, 7 if kind == 'mixture' else 1)}/pause")
     for study in (CNN, VAE):
-        experiment = user.post("/studies", study | {"seed": 1})["id"]
-        jobs = user.get(f"/jobs?experiment_id={experiment}&kind={study['kind']}").json()["items"]
+        started = user.post("/studies", study | {"seed": 1})["id"]
+        jobs = user.get(f"/jobs?experiment_id={started}&kind={study['kind']}").json()["items"]
         user.advance(jobs[0]["id"], 1)
-        user.post(f"/experiments/{experiment}/pause")
+        user.post(f"/experiments/{started}/pause")
     user.post(f"/jobs/{user.submit('mixture', layers, seed=2)}/cancel")
 
-    for kind in ("mixture", "latent", "groups"):
+    for kind in ("mixture", "latent", "groups", "topics", "alignment"):
         (folder / f"{kind}.npz").write_bytes(user.get(f"/analyses/{finished[kind]}/export/fit.npz").content)
     archive = user.get(f"/experiments/{layers[0]['experiment_id']}/export/archive.zip")
     (folder / "archive.zip").write_bytes(archive.content)

@@ -112,3 +112,10 @@ def test_its_saved_fits_load(expected, tmp_path):
     assert fit.extend(3).trace["log_joint"].shape == (2, 15)
     assert dl.load(tmp_path / "latent.npz").relevance.shape == (1, 2)
     assert len(dl.load(tmp_path / "groups.npz").groups) == 4
+
+
+def test_every_result_that_it_exported_loads_with_its_report(expected, tmp_path):
+    for path in tmp_path.glob("*.npz"):
+        result, summary = dl.load(path), expected["jobs"][expected["finished"][path.stem]]["summary"]
+        assert result.report.verdict == summary["verdict"]
+        assert result.tables()

@@ -59,6 +59,9 @@ class Clustering:
 
     def adopt(self, base: BaseMeasure) -> None:
         """Keep the partition, under another prior."""
+        # The old copy of the rows goes before the new one is made.
+        self.model = self.model.without_data()
+        del self.data
         self.model = self.model.under(base)
         self.data = self.model.data
         self.components.scalars["changed"] = 1
@@ -131,8 +134,8 @@ class Clustering:
         if margin is None:
             margin = math.inf if self._crowded else (_MARGIN + math.log(self.used)) / power
         visit = Visit(rows, uniforms, *self.partition[:2], math.log(alpha), power, margin)
-        position = moved = 0
-        for ahead in rounds(self, visit, self.helpers) if self._worth_help and margin < math.inf else [None]:
+        position, moved, helped = 0, 0, self._worth_help and margin < math.inf
+        for ahead in rounds(self, visit, self.helpers) if helped else [None]:
             while position < (ahead.stop if ahead else len(rows)):
                 self.reserve(1)
                 visit = visit._replace(choices=self.partition.order)

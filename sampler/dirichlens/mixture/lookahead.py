@@ -17,18 +17,18 @@ if TYPE_CHECKING:
     from dirichlens.mixture.clustering import Clustering
 
 # A longer round loses less to handing work over, and more to components that change before their turn.
-ROUND = 512
+ROUND = 768
 _MOST_HELPERS = 3
-SHARE = 0.7
+_ONE_HELPERS_SHARE = 0.68
 
 
 def rounds(clustering: "Clustering", visit: Visit, helpers: int) -> Iterator[Ahead]:
     """Yield each round's rows once they are screened, and start on the next round's.
 
-    The caller sweeps a round before it asks for the next. It screens a round's last rows itself.
+    The caller sweeps a round before it asks for the next. With one helper, it screens the last rows itself.
     """
     helpers, rows = min(helpers, _MOST_HELPERS), len(visit.rows)
-    share = SHARE if helpers == 1 else 1
+    share = _ONE_HELPERS_SHARE if helpers == 1 else 1
     scratches: list[Scratch] = []
 
     def hand_out(first: int) -> tuple[Ahead, list[Future[None]]]:

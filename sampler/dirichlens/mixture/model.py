@@ -40,10 +40,16 @@ class Model:
 
     def under(self, base: BaseMeasure) -> Self:
         """The same rows, in the same order, under another prior."""
-        if base is self.base:
+        if base is self.base and hasattr(self, "data"):
             return self
         model = copy(self)
         model._adopt(base)
+        return model
+
+    def without_data(self) -> Self:
+        """All that `under` needs."""
+        model = copy(self)
+        del model.data
         return model
 
     def _adopt(self, base: BaseMeasure) -> None:

@@ -85,6 +85,7 @@ def conclude(
         )
     weak = [it.name for it in comparisons if it.relation == "shared" and it.evidence < _BEYOND_CHANCE]
     if weak and not climbing:
+        verdict = "too_short" if verdict != "disagree" else verdict
         findings.append(
             f"Take the match of {', '.join(map(repr, weak))} as a hint: "
             "curves with few peaks can look this alike by chance."
