@@ -1,8 +1,9 @@
 """Spreading chains over threads, where that pays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from dirichlens.arrays import Floats
 from dirichlens.blas import one_thread
@@ -11,6 +12,7 @@ from dirichlens.mixture.sampler import Sampler
 # With fewer, kernels are so brief that threads mostly hand Python's lock back and forth.
 _FEWEST_VALUES = 20_000
 
+Mapper = Callable[..., Iterable[Any]]
 Spread = Callable[[Sequence[Sampler], Callable[[int], None]], None]
 """Takes some chains, and what to do for each by its place among them."""
 
@@ -21,13 +23,20 @@ def in_turn(chains: Sequence[Sampler], work: Callable[[int], None]) -> None:
 
 
 @contextmanager
+def mapping(values: Floats, threads: int) -> Iterator[Mapper]:
+    """A `map` for the chains of this matrix."""
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
+        yield pool.map if threads > 1 and values.size >= _FEWEST_VALUES else map
+
+
+@contextmanager
 def spreading(values: Floats, threads: int) -> Iterator[Spread]:
-    """For the chains of this matrix. Threads beyond one for each chain help with its sweeps."""
+    """For a mixture's chains. Threads beyond one for each chain help with its sweeps."""
 
     def spread(chains: Sequence[Sampler], work: Callable[[int], None]) -> None:
         for chain in chains:
             chain.clustering.helpers = max(threads // len(chains) - 1, 0)
-        list(pool.map(work, range(len(chains))))
+        list(mapper(work, range(len(chains))))
 
-    with one_thread(), ThreadPoolExecutor(threads) as pool:
-        yield spread if threads > 1 and values.size >= _FEWEST_VALUES else in_turn
+    with mapping(values, threads) as mapper:
+        yield spread
