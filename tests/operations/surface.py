@@ -23,7 +23,7 @@ PACKAGES = dirichlens, dirichlens_torch
 _MOST_STEPS = 4
 _SPECIAL = "__call__", "__enter__", "__iter__", "__len__", "__getitem__"
 # Users can reach these, but no page describes them: they pass between the library's parts.
-_PLUMBING = "prepared", "of"
+_PLUMBING = "prepared", "of", "model_post_init"
 # Other classes are models, whose fields are their keywords, or come from a function.
 _MADE_BY_USERS = "Chain", "Client", "DirichletProcessMixture", "Representation"
 
