@@ -56,7 +56,8 @@ class Run:
         self._labels = None if labels is None else prepared.of_modelled_rows(labels, "labels")
         self._coded = None if self._labels is None else LabelCodes.of(self._labels)
         self._recorders: list[Recorder] = []
-        """Empty while a quick run waits for its folds."""
+        """Empty while a quick run waits for its folds, and once the run has made its result."""
+        self._ended: Checkpoint | None = None
         self._trace = {name: np.empty((options.chains, 0)) for name in TRACES}
         self._same_start = self._stable = False
         self._seconds_per_sweep = np.inf
@@ -127,6 +128,10 @@ class Run:
         base = BaseMeasure.for_run(values[self.prepared.sampled], self.options)
         return Model(values, base, self.prepared.stand_ins)
 
+    def _bare(self, model: Model) -> Model:
+        """Without its copy of the rows, if every use is under another prior anyway."""
+        return model.without_data() if self.options.learn_prior else model
+
     def _add(self, sampler: Sampler) -> None:
         count = sampler.clustering.used
         self._recorders.append(Recorder(sampler, ComponentIds(np.arange(count), count), self._coded))
@@ -145,12 +150,12 @@ class Run:
     @property
     def sweeps_done(self) -> int:
         """The sweeps that every chain has made."""
-        return self._recorders[0].sampler.sweeps if self._recorders else 0
+        return self._recorders[0].sampler.sweeps if self._recorders else self._state().chains[0].sweeps
 
     @property
     def warmup(self) -> int:
         """The sweeps that are discarded. Extending a run does not change it."""
-        return self._recorders[0].sampler.warmup if self._recorders else self.options.warmup_sweeps
+        return self._recorders[0].sampler.warmup if self._recorders else self._state().chains[0].warmup
 
     @property
     def done(self) -> bool:
@@ -167,7 +172,7 @@ class Run:
             while not folds.ended and time.monotonic() < deadline:
                 folds.advance(folds.sweeps_done + 1, spread)
             if folds.ended:
-                model = self._model()
+                model = self._bare(self._model())
                 for index in range(self.options.chains):
                     # Few groups make few folds.
                     fold = index % len(folds.ended)
@@ -231,9 +236,14 @@ class Run:
         )
 
     def _state(self) -> Checkpoint:
+        if self._ended:
+            return self._ended
         if not self._recorders:
             labels, count = np.zeros(len(self.prepared.values), np.int64), self.options.chains
-            unstarted, ids = ChainState(labels, 1.0, 0, self.warmup, None), ComponentIds(labels[:1], 1)
+            unstarted, ids = (
+                ChainState(labels, 1.0, 0, self.options.warmup_sweeps, None),
+                ComponentIds(labels[:1], 1),
+            )
             return Checkpoint([unstarted] * count, [ids] * count, dict(self._trace), same_start=False)
         return Checkpoint(
             [recorder.sampler.state() for recorder in self._recorders],
@@ -262,5 +272,9 @@ class Run:
         sampled = Posterior(
             self.prepared, self.options, report, self._labels, state, kept, summary, self.held_out
         )
+        model = self._bare(self._recorders[0].sampler.clustering.model if self._recorders else self._model())
+        if self.done:
+            # Measuring copies the rows, so the chains give up their copies first.
+            self._ended, self._recorders = state, []
         with one_thread():
-            return conclude(sampled, self._recorders[0].sampler.clustering.model, threads)
+            return conclude(sampled, model, threads)

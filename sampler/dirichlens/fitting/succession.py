@@ -20,7 +20,7 @@ def successor(
     gains = np.nanmean(held_out.gains, axis=1)
     # Folds keep spare components even of noise, and a short chain would not shed them.
     if gains[MIXTURE] <= gains[:2].max() + _LEAST_GAIN:
-        return Sampler.start(model, options, index, np.zeros_like(fold.labels))
+        return Sampler.start(model.under(model.base), options, index, np.zeros_like(fold.labels))
     labels = np.full_like(fold.labels, fold.labels.max() + 1)
     labels[seen] = fold.labels[seen]
     state = ChainState(labels, fold.alpha, 0, options.warmup_sweeps, options.split_merge, fold.prior)

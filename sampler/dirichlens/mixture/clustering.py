@@ -135,7 +135,8 @@ class Clustering:
             margin = math.inf if self._crowded else (_MARGIN + math.log(self.used)) / power
         visit = Visit(rows, uniforms, *self.partition[:2], math.log(alpha), power, margin)
         position, moved, helped = 0, 0, self._worth_help and margin < math.inf
-        for ahead in rounds(self, visit, self.helpers) if helped else [None]:
+        parts = rounds(self.data, lambda: (self.components, self.occupied), visit, self.helpers)
+        for ahead in parts if helped else [None]:
             while position < (ahead.stop if ahead else len(rows)):
                 self.reserve(1)
                 visit = visit._replace(choices=self.partition.order)
