@@ -1,4 +1,4 @@
-"""Make the data of the headline benchmarks: fashion.npy, and a settled partition of it, start.npy.
+"""Make the data of the headline benchmarks: fashion.npy, its classes.npy, and a settled partition, start.npy.
 
     pip install timm
     python -m benchmarks.fashion_data FOLDER
@@ -38,6 +38,7 @@ def main(folder, rows):
     chain = dl.Chain(X, init=KMeans(60, n_init=1, random_state=0).fit_predict(X), alpha=1.0).step(40)
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "fashion.npy", X)
+    np.save(folder / "classes.npy", load_named("fashion-mnist").train.labels[:rows])
     np.save(folder / "start.npy", chain.labels)
     print(f"{rows} x 64, in {chain.components} components")
 

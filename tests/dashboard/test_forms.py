@@ -274,8 +274,8 @@ def test_forms_suggest_a_quick_run_and_start_what_they_show(page, idle):
     visit(page, page.get_by_role("link", name="Full").evaluate("link => link.href"))
     expect(sweeps).to_have_value("600")
     press(page, "Start the analysis")
-    full = wait_for(page, lambda: listed(idle, "analyses")[:-1])[0]["options"]
-    assert full == FitOptions().model_dump(mode="json")
+    page.wait_for_url("**/analyses/*")
+    assert listed(idle, "analyses")[0]["options"] == FitOptions().model_dump(mode="json")
 
     for query, preset, count in (("", "quick", 20), ("?preset=full", None, 600)):
         visit(page, f"{idle.url}/new/cnn{query}")

@@ -117,7 +117,7 @@ def fill(user, folder):
         ],
     }
     for layer in inputs["alignment"]:
-        user.submit("mixture", [layer], folds=0, describe=False)
+        user.submit("mixture", [layer], describe=False)
     drain(user.store)
     finished = {kind: user.submit(kind, inputs[kind]) for kind in OPTIONS}
     user.submit("mixture", layers, preset="quick")
