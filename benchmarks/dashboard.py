@@ -157,7 +157,7 @@ def renderer_megabytes(processes):
 
 
 def memory(folder, options):
-    """The same page in two browsers, since one that a tool drives keeps every response for that tool."""
+    """The same page in two browsers, to show whether a tool that drives one adds to its growth."""
     with Server(folder / "data") as server, new_page() as page:
         address = start_sampling(server, options.data) + "#plot-components"
         fetched = []

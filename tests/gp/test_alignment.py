@@ -22,7 +22,7 @@ from dirichlens_torch.gp.alignment.work import AlignmentWork
 from tests.gp import curve_problems as problems
 
 GRID = np.linspace(0, 1, 51)
-SINES = problems.two_sines(0, points=60)
+SINES = problems.two_sines(0, points=100)
 DOZEN = problems.two_sines(1, points=12, periods=1.25)
 BRIEF = {"restarts": 2, "steps": 70}
 

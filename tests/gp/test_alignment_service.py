@@ -133,7 +133,8 @@ def test_it_starts_from_the_experiments_page_and_shows_what_matches(server, page
     page.get_by_label("Measure", exact=True).select_option(label="Relative entropy")
     page.get_by_label("Restarts", exact=True).fill("2")
     page.get_by_role("button", name="Start the analysis").click()
-    expect(page.locator("#summary h2")).to_have_text("The curves have a shape in common.")
+    expect(page.locator("#summary")).to_contain_text("as a hint")
+    expect(page.locator("#summary h2")).to_contain_text("do not settle")
     middle = page.locator("#matches tbody tr").nth(5).locator("td")
     assert float(middle.nth(1).inner_text().split()[0]) == pytest.approx(4.5, abs=0.2)
     for name in ("panel-0", "panel-1", "panel-2", "panel-3", "bound"):
