@@ -57,8 +57,16 @@ class Run:
         self._coded = None if self._labels is None else LabelCodes.of(self._labels)
         self._recorders: list[Recorder] = []
         """Empty while a quick run waits for its folds, and once the run has made its result."""
-        self._ended: Checkpoint | None = None
         self._trace = {name: np.empty((options.chains, 0)) for name in TRACES}
+        together = np.zeros(len(prepared.values), np.int64)
+        unstarted, ids = (
+            ChainState(together, 1.0, 0, options.warmup_sweeps, None),
+            ComponentIds(together[:1], 1),
+        )
+        self._at_rest = Checkpoint(
+            [unstarted] * options.chains, [ids] * options.chains, dict(self._trace), False
+        )
+        """The chains' state while there are no recorders."""
         self._same_start = self._stable = False
         self._seconds_per_sweep = np.inf
 
@@ -150,12 +158,12 @@ class Run:
     @property
     def sweeps_done(self) -> int:
         """The sweeps that every chain has made."""
-        return self._recorders[0].sampler.sweeps if self._recorders else self._state().chains[0].sweeps
+        return self._recorders[0].sampler.sweeps if self._recorders else self._at_rest.chains[0].sweeps
 
     @property
     def warmup(self) -> int:
         """The sweeps that are discarded. Extending a run does not change it."""
-        return self._recorders[0].sampler.warmup if self._recorders else self._state().chains[0].warmup
+        return self._recorders[0].sampler.warmup if self._recorders else self._at_rest.chains[0].warmup
 
     @property
     def done(self) -> bool:
@@ -236,15 +244,8 @@ class Run:
         )
 
     def _state(self) -> Checkpoint:
-        if self._ended:
-            return self._ended
         if not self._recorders:
-            labels, count = np.zeros(len(self.prepared.values), np.int64), self.options.chains
-            unstarted, ids = (
-                ChainState(labels, 1.0, 0, self.options.warmup_sweeps, None),
-                ComponentIds(labels[:1], 1),
-            )
-            return Checkpoint([unstarted] * count, [ids] * count, dict(self._trace), same_start=False)
+            return self._at_rest
         return Checkpoint(
             [recorder.sampler.state() for recorder in self._recorders],
             [recorder.identities for recorder in self._recorders],
@@ -275,6 +276,6 @@ class Run:
         model = self._bare(self._recorders[0].sampler.clustering.model if self._recorders else self._model())
         if self.done:
             # Measuring copies the rows, so the chains give up their copies first.
-            self._ended, self._recorders = state, []
+            self._at_rest, self._recorders = state, []
         with one_thread():
             return conclude(sampled, model, threads)
