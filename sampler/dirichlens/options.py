@@ -24,6 +24,15 @@ def whole_number(name: str, value: Any, *, least: int = 0) -> int:
     return int(value)
 
 
+def check_warmup(warmup: int | None, sweeps: int) -> None:
+    if warmup is not None and warmup >= sweeps:
+        raise ValueError(f"warmup ({warmup}) must be less than sweeps ({sweeps})")
+
+
+def warmup_or_default(warmup: int | None, sweeps: int) -> int:
+    return min(sweeps // 2, 300) if warmup is None else warmup
+
+
 class Options(BaseModel):
     """Settings that refuse unknown names and values that are not finite."""
 
@@ -143,8 +152,7 @@ class FitOptions(Options):
 
     @model_validator(mode="after")
     def _leave_draws(self) -> Self:
-        if self.warmup is not None and self.warmup >= self.sweeps:
-            raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
+        check_warmup(self.warmup, self.sweeps)
         if self.folds == 1:
             raise ValueError("folds must be at least 2, or 0 for no held-out figure")
         if self.preset == "quick" and self.folds < self.chains:
@@ -157,7 +165,7 @@ class FitOptions(Options):
     @property
     def warmup_sweeps(self) -> int:
         """The number of sweeps that are discarded."""
-        return min(self.sweeps // 2, 300) if self.warmup is None else self.warmup
+        return warmup_or_default(self.warmup, self.sweeps)
 
 
 class FitKeywords(TypedDict, total=False):

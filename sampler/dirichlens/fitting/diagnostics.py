@@ -9,6 +9,7 @@ from dirichlens.results.report import Estimate, Z
 
 _FEWEST_DRAWS = 8
 _NEARLY_ALWAYS = 0.98
+_MOST_RHAT, _ESS_PER_CHAIN = 1.01, 100
 
 
 def diagnose(draws: Floats) -> Diagnostic:
@@ -37,6 +38,12 @@ def diagnose(draws: Floats) -> Diagnostic:
     return Diagnostic.model_validate(
         {name: float(value) for name, value in values.items() if np.isfinite(value)}
     )
+
+
+def has_mixed(diagnostic: Diagnostic, chains: int) -> bool:
+    """By R-hat and ESS, and so never where they are not defined."""
+    rhat, ess = diagnostic.rhat, diagnostic.ess
+    return rhat is not None and ess is not None and rhat <= _MOST_RHAT and ess >= _ESS_PER_CHAIN * chains
 
 
 def _error_between(draws: Floats) -> float:

@@ -8,7 +8,7 @@ from scipy import special
 
 from dirichlens.arrays import Floats
 from dirichlens.fitting.cautions import on_prior
-from dirichlens.fitting.diagnostics import diagnose, estimate
+from dirichlens.fitting.diagnostics import diagnose, estimate, has_mixed
 from dirichlens.fitting.held_out import CHECKED_EVERY, HeldOut
 from dirichlens.fitting.report import Diagnostic, FitReport, Judged, counted
 from dirichlens.options import FitOptions
@@ -16,8 +16,6 @@ from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import DIAGNOSED, SUMMARISED, quantity
 from dirichlens.results.report import Verdict, weakest
 
-_MOST_RHAT = 1.01
-_ESS_PER_CHAIN = 100
 _LEAST_TOLERANCE = 0.1
 _FOLD_ERRORS = 3
 _FEWEST_KEPT = _FEWEST_ROWS = 20
@@ -196,4 +194,4 @@ def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
 def _mixed(diagnostic: Diagnostic, chains: int) -> bool:
     if diagnostic.rhat is None or diagnostic.ess is None:
         return diagnostic.constant
-    return diagnostic.rhat <= _MOST_RHAT and diagnostic.ess >= _ESS_PER_CHAIN * chains
+    return has_mixed(diagnostic, chains)

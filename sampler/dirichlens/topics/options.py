@@ -4,7 +4,7 @@ from typing import Self, TypedDict
 
 from pydantic import Field, model_validator
 
-from dirichlens.options import Options
+from dirichlens.options import Options, check_warmup, warmup_or_default
 
 MOST_VIEWS = 6
 """Of those that are given. Texts and labels may add two."""
@@ -38,8 +38,7 @@ class TopicOptions(Options):
 
     @model_validator(mode="after")
     def _leave_draws(self) -> Self:
-        if self.warmup is not None and self.warmup >= self.sweeps:
-            raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
+        check_warmup(self.warmup, self.sweeps)
         if self.folds == 1:
             raise ValueError("folds must be at least 2, or 0 for no held-out check")
         return self
@@ -47,7 +46,7 @@ class TopicOptions(Options):
     @property
     def warmup_sweeps(self) -> int:
         """The number of sweeps that are discarded."""
-        return min(self.sweeps // 2, 300) if self.warmup is None else self.warmup
+        return warmup_or_default(self.warmup, self.sweeps)
 
 
 class TopicKeywords(TypedDict, total=False):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from dirichlens.arrays import Floats
+from dirichlens.fitting.diagnostics import has_mixed
 from dirichlens.results.report import Verdict
 from dirichlens.topics.options import TopicOptions
 from dirichlens.topics.report import TopicsReport, ViewReport
 from dirichlens.topics.sharing import ENOUGH_DOCUMENTS, Evidence
 
 _FEWEST_KEPT, _TOLERANCE = 20, 0.05
-_MOST_RHAT, _ESS_PER_CHAIN = 1.01, 100
 _IDLE = 0.4
 """Of the best correlation among a view's shared topics."""
 _UNCHECKED = (
@@ -89,12 +89,7 @@ def _on_chains(report: TopicsReport, fractions: Floats, options: TopicOptions) -
     found = f"{len(repeated)} of the {len(report.shared)} shared topics were found by most chains"
     if 2 * sum(topic.share for topic in repeated) < sum(topic.share for topic in report.shared):
         return "disagree", f"The chains' fractions agree within {span:.2f}, but only {found}. {remedy}"
-    mixed = all(
-        each.rhat is not None
-        and each.rhat <= _MOST_RHAT
-        and (each.ess or 0) >= _ESS_PER_CHAIN * options.chains
-        for each in report.diagnostics.values()
-    )
+    mixed = all(has_mixed(each, options.chains) for each in report.diagnostics.values())
     if mixed and all(topic.chains == options.chains for topic in (*report.shared, *report.private)):
         return (
             "converged",
