@@ -8,6 +8,7 @@ import argparse
 import numpy as np
 import torch
 
+from dirichlens.steps import Site
 from dirichlens.studies.demo import DEMO
 from dirichlens.studies.plan import cnn_groups
 from dirichlens_torch import fit_latent_gp
@@ -17,7 +18,7 @@ from dirichlens_torch.data.sources import study_data
 
 def demo_layers():
     """For each of the demo's networks: its title, its layers by number, and the probe digits' labels."""
-    data = study_data(DEMO, None)
+    data = study_data(DEMO, Site())
     for network, *_ in cnn_groups(DEMO):
         recorded = CnnTraining(DEMO, network, data, torch.device("cpu")).advance().recorded
         yield (

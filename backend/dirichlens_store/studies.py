@@ -1,12 +1,15 @@
 """Studies: the jobs that one starts with, and the representations that those jobs add."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
 
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.recordings import PlannedJob, Recording
 from dirichlens.studies.options import (
     TEST_EXAMPLES,
     UNLABELLED,
@@ -15,7 +18,7 @@ from dirichlens.studies.options import (
     VaeStudy,
     width_of,
 )
-from dirichlens.studies.plan import PlannedJob, Point, first_jobs, job_count
+from dirichlens.studies.plan import first_jobs, job_count
 from dirichlens.studies.text_options import TextOptions
 from dirichlens_store import analyses, experiments, jobs, representations, workers
 from dirichlens_store.kinds.mixture import MIXTURE
@@ -111,15 +114,29 @@ def queue(
     return jobs.submit(session, job.kind, job.options, total=job.total, after=after, artifacts=files, **place)
 
 
+def save_recordings(
+    store: Store, recordings: Iterable[Recording], pictures: Array | None
+) -> list[tuple[Recording, representations.Stored, dict[str, str]]]:
+    """Write the files of what a step has recorded, ahead of the transaction in which `analyse` names them."""
+    images_key = None if pictures is None else representations.save_array(store, pictures)
+    saved = []
+    for each in recordings:
+        stored = representations.save(store, each.values, labels=each.labels, origins=each.origins)
+        handed_on = {name: store.blobs.put(data) for name, data in each.handed_on.items()}
+        saved.append((each, replace(stored, images_key=images_key), handed_on))
+    return saved
+
+
 def analyse(
     store: Store,
     session: Session,
     experiment_id: str,
-    point: Point,
+    recording: Recording,
     stored: representations.Stored,
-    notices: Sequence[str] = (),
-) -> Job:
-    """Add a representation that a study has recorded, and queue its analysis."""
+    handed_on: dict[str, str],
+) -> None:
+    """Add a representation that a study has recorded, and queue its analysis and any job that follows it."""
+    point = recording.point
     representation = representations.add(
         session,
         experiment_id,
@@ -130,6 +147,8 @@ def analyse(
         position=point.position,
         layer=point.layer,
         copy=point.copy or 0,
-        notices=notices,
+        notices=recording.notices,
     )
-    return analyses.submit(store, session, [representation], point.options)
+    analysis = analyses.submit(store, session, [representation], point.options)
+    if recording.follower is not None:
+        queue(session, experiment_id, recording.follower, [analysis.id], handed_on)

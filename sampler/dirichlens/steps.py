@@ -3,14 +3,17 @@
 import signal
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
+from dirichlens.arrays import Array
 from dirichlens.options import whole_number
 from dirichlens.origins import Origins
+from dirichlens.recordings import Recording
 from dirichlens.resources import usable_cores
 from dirichlens.results.result import Result
 
@@ -46,6 +49,22 @@ class GivenInput(NamedTuple):
     column_names: Sequence[str] | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """What the place where a study runs offers to its tasks."""
+
+    own_data: Callable[[], Path | None] = lambda: None
+    """The user's images or text, if the study has any. A worker fetches them when they are asked for."""
+    datasets: Path | None = None
+    """The folder of the named data sets."""
+    device: Any = None
+    """A `torch.device`. By default the best that the machine has."""
+    serverless: bool = True
+    """Then a model may be a local folder, no pictures are wanted, and only files outlast the process."""
+    loaded: dict[str, Any] = field(default_factory=dict)
+    """What one task of the study has loaded, for the next in the same process."""
+
+
 @dataclass(frozen=True)
 class Task:
     """What a `Work` is made from."""
@@ -56,6 +75,9 @@ class Task:
     """Those that its steps have written so far. A step can read what earlier steps wrote."""
     checkpoint: bytes | None = None
     """Where to go on from, or None at the very beginning."""
+    earlier: Sequence["Task"] = ()
+    """Of the tasks that it waited for, those that succeeded, with their options and files."""
+    site: Site = field(default_factory=Site)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,10 +93,19 @@ class Step:
     """Named records, for those who follow the work live."""
     files: Mapping[str, bytes | None] = field(default_factory=dict)
     """Files to add or replace. None removes one."""
+    recordings: Iterable[Recording] = ()
+    """Representations, which whoever runs the work analyses."""
+    pictures: Array | None = None
+    """A small one for each example that the recordings have rows of."""
     result: Result | None = None
-    """The last step has it."""
+    """The last step of an analysis has it."""
+    done: bool = False
+    """Whether this is the last step. A result implies it."""
     overlap: bool = False
     """Whether the next step may start before this one is stored. It must then not read this one's files."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "done", self.done or self.result is not None)
 
 
 class Work(ABC):

@@ -5,9 +5,9 @@ from scipy import stats
 from sklearn.datasets import load_iris
 
 import dirichlens as dl
-from dirichlens.classes.work import ClassesWork
 from dirichlens_store import jobs
-from dirichlens_worker.adapter import Adapter
+from dirichlens_worker.loaded_job import LoadedJob
+from dirichlens_worker.tasks import work_of
 from tests.support.inline import drain
 from tests.support.seed import add_representation
 
@@ -67,13 +67,14 @@ def test_unusable_labels_are_named(labels, message):
 
 
 def test_the_job_gives_the_librarys_result_though_it_is_rebuilt_before_every_step(store, api, monkeypatch):
-    advance = Adapter.advance
+    advance = LoadedJob.advance
 
-    def rebuilt(self, seconds):
-        self._job.checkpoint = jobs.read_checkpoint(store, self._job.id)
-        return advance(Adapter(ClassesWork, self._job), 0)
+    def rebuilt(self, seconds, threads):
+        with store.read() as session:
+            job = jobs.get(session, self.id)
+        return advance(LoadedJob(job, work_of(store, job)), 0, threads)
 
-    monkeypatch.setattr(Adapter, "advance", rebuilt)
+    monkeypatch.setattr(LoadedJob, "advance", rebuilt)
     iris, settings = load_iris(), QUICK | {"sweeps": 8}
     labels = np.r_[iris.target_names[iris.target][:-1], ["stray"]]
     body = {

@@ -10,12 +10,11 @@ from sklearn.datasets import load_digits
 from torch import nn
 
 import dirichlens as dl
-from dirichlens.steps import store_files
+from dirichlens.steps import Site, Task, store_files
 from dirichlens.studies.plan import first_jobs
 from dirichlens.studies.text_options import TextOptions
 from dirichlens_torch import CnnStudy, PretrainedStudy, extract, run_study
 from dirichlens_torch.pretrained import work
-from dirichlens_torch.study_steps import StudyTask
 from tests.networks import models
 from tests.networks.files import pets, write
 
@@ -123,16 +122,7 @@ def recordings(study, data, *, resumed):
     while True:
         if resumed or probing is None:
             options = first_jobs(study, TextOptions())[0].options
-            task = StudyTask(
-                (),
-                options,
-                files,
-                checkpoint,
-                earlier=(),
-                own_data=lambda: data,
-                images=None,
-                serverless=True,
-            )
+            task = Task((), options, files, checkpoint, site=Site(own_data=lambda: data))
             probing = work.ProbingWork(task)
         step = probing.advance(0 if resumed else 1000, 1)
         store_files(step, files)

@@ -4,8 +4,7 @@ import pytest
 
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
-from dirichlens_worker import runner
-from dirichlens_worker.jobs import starter
+from dirichlens_worker import tasks
 from tests.service.counting import Counting
 
 
@@ -33,6 +32,12 @@ def either_store(request, tmp_path):
 def counting(monkeypatch):
     """Adds the job kind "counting" to this process. Set `before_step` to act just before each step ends."""
     kind = SimpleNamespace(steps=[], starts=[], overlap=False, before_step=lambda job, count: None)
-    kind.start = lambda job: Counting(job, kind)
-    monkeypatch.setattr(runner, "starter", lambda name: kind.start if name == "counting" else starter(name))
+    usual = tasks.work_class
+
+    def work_class(name):
+        if name == "counting":
+            return lambda task: Counting(task.files._job_id, task, kind)
+        return usual(name)
+
+    monkeypatch.setattr(tasks, "work_class", work_class)
     return kind

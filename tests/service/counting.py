@@ -1,28 +1,31 @@
 """A kind of job that only counts, for watching the machinery around jobs."""
 
+from types import SimpleNamespace
+
+from dirichlens.steps import Step, Work
 from dirichlens_store import experiments, jobs, progress
-from dirichlens_worker.work import Commit, Output
 
 
-class Counting:
-    def __init__(self, job, kind):
-        self.job, self.kind = job, kind
-        self.count = int(job.checkpoint or 0)
-        kind.starts.append(job)
+class Counting(Work):
+    def __init__(self, id, task, kind):
+        self.job, self.kind = SimpleNamespace(id=id, options=task.options), kind
+        self.count = int(task.checkpoint or 0)
+        kind.starts.append(task)
 
-    def advance(self, seconds):
-        self.count += 1
+    def advance(self, seconds, threads):
+        self.count, self.job.threads = self.count + 1, threads
         self.kind.steps.append(self.job.options["tag"])
-        then = self.kind.before_step(self.job, self.count)
-        return Commit(
+        self.kind.before_step(self.job, self.count)
+        return Step(
             done=self.count >= self.job.options["to"],
-            checkpoint=b"%d" % self.count,
             completed=self.count,
             progress=[("count", {"count": self.count})],
-            artifacts={"latest": Output(f"{self.job.id} {self.count}".encode())},
+            files={"latest": f"{self.job.id} {self.count}".encode()},
             overlap=self.kind.overlap,
-            then=then if callable(then) else None,
         )
+
+    def checkpoint(self):
+        return b"%d" % self.count
 
 
 def new_experiment(store):

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select, update
 
 from dirichlens.errors import InputError
-from dirichlens_store import artifacts, experiments, jobs, leases, recovery
+from dirichlens_store import artifacts, experiments, jobs, leases, progress, recovery
 from dirichlens_store.errors import Unavailable
 from dirichlens_store.tables import Experiment, Job
 from dirichlens_worker import heartbeat
@@ -148,14 +148,14 @@ def test_an_outage_is_no_fault_of_the_job(store, counting):
     assert counted(store, id) == [1, 2, 3]
 
 
-def test_a_step_commits_whole_or_not_at_all(store, counting):
+def test_a_step_commits_whole_or_not_at_all(store, counting, monkeypatch):
     id = submit(store)
 
-    def spawn_then_refuse(session):
+    def spawn_then_refuse(session, job, records):
         experiments.create(session, "spawned")
         raise InputError("Refused.")
 
-    counting.before_step = lambda job, count: spawn_then_refuse
+    monkeypatch.setattr(progress, "append", spawn_then_refuse)
     drain(store)
     job = look(store, id)
     assert (job.state, job.error, job.checkpoint, job.seq) == ("failed", "Refused.", None, 0)

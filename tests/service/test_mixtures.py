@@ -7,7 +7,7 @@ import pytest
 
 import dirichlens as dl
 from dirichlens.fitting.work import MixtureWork
-from dirichlens_worker.adapter import Adapter
+from dirichlens_worker.loaded_job import LoadedJob
 from tests.support.inline import drain, runner
 from tests.support.seed import add_representation, blobs
 
@@ -65,12 +65,12 @@ def test_the_result_is_the_librarys(api, store, start, options):
 
 def test_a_new_worker_for_every_sweep_changes_nothing(api, store, start, monkeypatch):
     store.settings.step_seconds = 1e-9
-    path, advance, seen = start(chains=2, sweeps=16), Adapter.advance, []
+    path, advance, seen = start(chains=2, sweeps=16), LoadedJob.advance, []
     while (analysis := api.get(path).json())["state"] in ("queued", "running"):
         seen.append(analysis)
         worker = runner(store)
         monkeypatch.setattr(
-            Adapter, "advance", lambda *given, to=worker: to.stopping.set() or advance(*given)
+            LoadedJob, "advance", lambda *given, to=worker: to.stopping.set() or advance(*given)
         )
         worker.work()
         if len(seen) == 5:
@@ -99,15 +99,15 @@ def test_an_extended_analysis_equals_a_longer_one(api, store, start):
 
 def sweep(api, store, path, until):
     """Let a worker make one sweep at a time, and stop it there."""
-    worker, advance = runner(store), Adapter.advance
+    worker, advance = runner(store), LoadedJob.advance
 
-    def watched(adapter, seconds):
-        commit = advance(adapter, 0)
-        if commit.completed == until:
+    def watched(loaded, seconds, threads):
+        step, *state = advance(loaded, 0, threads)
+        if step.completed == until:
             worker.stopping.set()
-        return commit
+        return step, *state
 
-    with mock.patch.object(Adapter, "advance", watched):
+    with mock.patch.object(LoadedJob, "advance", watched):
         worker.work()
     assert api.get(path).json()["completed"] == until
 

@@ -13,7 +13,7 @@ from dirichlens_backend.supervisor import WorkerPlan, plan_workers
 from dirichlens_store import curves, jobs, leases
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
-from dirichlens_worker import adapter, turn_timer
+from dirichlens_worker import loaded_job, turn_timer
 from dirichlens_worker.identity import Identity
 from dirichlens_worker.runner import Runner
 from tests.service.counting import counted, look, new_experiment, steer, submit
@@ -56,7 +56,7 @@ def test_a_new_job_in_a_running_study_gets_its_first_turn_promptly(store, counti
 def test_every_layer_has_a_point_before_any_has_a_second_turn(tmp_path, monkeypatch):
     """Although setting up outlasts a turn, and reports are so dear that they are made seldom."""
     settings = Settings(data_dir=tmp_path, threads=1, turn_seconds=0, step_seconds=0.001)
-    monkeypatch.setattr(adapter, "_REPORTING_SHARE", 1e-9)
+    monkeypatch.setattr(loaded_job, "_REPORTING_SHARE", 1e-9)
     with closing(Store.open(settings)) as store, TestClient(create_app(store), "http://127.0.0.1") as api:
         study, worker, claim, points = new_experiment(store), runner(store), leases.claim, []
         for position in range(7):
@@ -125,7 +125,7 @@ def test_a_job_waits_until_its_prerequisites_have_ended_in_any_way(store, counti
     steer(store, jobs.cancel, earlier[2])
     drain(store)
     assert look(store, last).state == "done"
-    assert [job.state for job in counting.starts[-1].prerequisites] == ["done", "failed", "cancelled"]
+    assert [task.options["tag"] for task in counting.starts[-1].earlier] == ["done"]
 
 
 def test_a_worker_takes_only_its_queues_and_what_fits(store, counting):

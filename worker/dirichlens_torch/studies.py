@@ -16,17 +16,16 @@ from tqdm.auto import tqdm
 
 import dirichlens
 from dirichlens.errors import InputError
-from dirichlens.steps import FIT, GivenInput, show_step, store_files
+from dirichlens.recordings import PlannedJob, Recording
+from dirichlens.steps import FIT, GivenInput, Site, Task, show_step, store_files
 from dirichlens.studies.image_files import holds_images
 from dirichlens.studies.options import CnnStudy, PretrainedStudy, VaeStudy
-from dirichlens.studies.plan import GRIDS, TRAINED, PlannedJob, first_jobs, network_of
+from dirichlens.studies.plan import GRIDS, STUDY_WORK, TRAINED, first_jobs, network_of
 from dirichlens.studies.result import StudyResult
 from dirichlens.studies.text_options import TextFormat, TextOptions
 from dirichlens.studies.texts import read_texts
-from dirichlens_torch.data.dataset import SplitImages
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
-from dirichlens_torch.study_steps import STUDY_WORK, FinishedJob, Recording, StudyTask
 from dirichlens_torch.workspace import KeptNetwork, Workspace
 
 __all__ = ["CnnStudy", "PretrainedStudy", "StudyResult", "VaeStudy", "run_study"]
@@ -55,8 +54,9 @@ def run_study(
     the result's notices state. With a `folder`, checkpoints and activations are kept there: a second call
     goes on where the first one stopped.
     """
-    result, finished = StudyResult(study.axis), dict[str, FinishedJob]()
-    own, chosen = None if data is None else Path(data), torch.device(device or default_device())
+    result, finished = StudyResult(study.axis), dict[str, Task]()
+    own = None if data is None else Path(data)
+    site = Site(own_data=lambda: own, device=torch.device(device or default_device()))
     text = TextOptions.checked(
         labelled=labelled,
         text_column=text_column,
@@ -68,11 +68,11 @@ def run_study(
         found = read_texts(own, text)
         text, result.cautions = found.reading, found.notices
     with TemporaryDirectory() as scratch:
-        driver = _Driver(study, own, Path(scratch if folder is None else folder), chosen, progress, result)
+        driver = _Driver(study, site, Path(scratch if folder is None else folder), progress, result)
         for job in tqdm(first_jobs(study, text), unit="job", disable=not progress):
             files = driver.files_of(job)
             if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
-                finished[job.name] = FinishedJob(job.options, files)
+                finished[job.name] = Task((), job.options, files)
     if not result.fits:
         name, cause = next(iter(result.failures.items()))
         raise InputError(f"Nothing in the study could be analysed. {name}: {cause}")
@@ -84,19 +84,14 @@ class _Driver:
     """Does for a study's jobs what a server's workers do, one job after another."""
 
     study: Any
-    own: Path | None
+    site: Site
     folder: Path
-    device: torch.device
     progress: bool
     result: StudyResult
 
     @cached_property
-    def _images(self) -> SplitImages:
-        return study_data(self.study, self.own)
-
-    @cached_property
     def _workspace(self) -> Workspace:
-        return Workspace(self.folder, self.study, self._images)
+        return Workspace(self.folder, self.study, study_data(self.study, self.site))
 
     def files_of(self, job: PlannedJob) -> MutableMapping[str, bytes]:
         """A network's files are kept in the folder, and any other job's in memory."""
@@ -106,22 +101,12 @@ class _Driver:
         self.result.conditions[job.name] = network.title(self.study)
         return self._workspace.network(network)
 
-    def run(self, job: PlannedJob, files: MutableMapping[str, bytes], earlier: Sequence[FinishedJob]) -> bool:
+    def run(self, job: PlannedJob, files: MutableMapping[str, bytes], earlier: Sequence[Task]) -> bool:
         """Whether the job succeeded. The study goes on if it did not."""
         kept, checkpoint, seconds = files if isinstance(files, KeptNetwork) else None, None, 0
         if kept is not None:
             (self.result.training[job.name], checkpoint), seconds = kept.load(), _SECONDS_BETWEEN_CHECKPOINTS
-        task = StudyTask(
-            inputs=(),
-            options=job.options,
-            files=files,
-            checkpoint=checkpoint,
-            earlier=earlier,
-            own_data=lambda: self.own,
-            images=lambda _: self._images,
-            device=self.device,
-            serverless=True,
-        )
+        task = Task((), job.options, files, checkpoint, earlier, self.site)
         try:
             work = resolve_name(STUDY_WORK[job.kind])(task)
             with tqdm(unit=work.unit, leave=False, disable=not self.progress) as bar:
@@ -150,9 +135,7 @@ class _Driver:
             return
         result.points[point.name], result.fits[point.name] = point, fit
         result.cautions += [f"{point.name}: {notice}" for notice in recording.notices]
-        if recording.follower and self.run(
-            recording.follower, files, [FinishedJob({}, {FIT: fit.to_bytes()})]
-        ):
+        if recording.follower and self.run(recording.follower, files, [Task((), {}, {FIT: fit.to_bytes()})]):
             result.grids[point.name] = {
                 name.removeprefix(GRIDS): Image.open(io.BytesIO(png)).copy()
                 for name, png in files.items()

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 
 from dirichlens.arrays import Array
-from dirichlens.steps import Work
-from dirichlens.studies.plan import TRAINING, PlannedJob, network_of
+from dirichlens.recordings import PlannedJob, Recording
+from dirichlens.steps import Step, Task, Work
+from dirichlens.studies.plan import TRAINING, activations_name, network_of
 from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.pictures import thumbnails
+from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.device import default_device
-from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask, activations_name
 from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.grids import WEIGHTS
 from dirichlens_torch.vae.training import CODES, VaeTraining
@@ -33,9 +34,9 @@ class TrainingWork(Work):
     unit = "epoch"
     _TRAINER: ClassVar[Callable[..., NetworkTraining]]
 
-    def __init__(self, task: StudyTask) -> None:
+    def __init__(self, task: Task) -> None:
         self._task, (self._study, self._network) = task, network_of(task.options)
-        self._data, device = task.images(self._study), task.device or default_device()
+        self._data, device = study_data(self._study, task.site), task.site.device or default_device()
         self._training = type(self)._TRAINER(self._study, self._network, self._data, device)
         self._summary: dict[str, Any] | None = None
         if task.checkpoint is not None:
@@ -48,18 +49,18 @@ class TrainingWork(Work):
     @abstractmethod
     def _recordings(self, layers: Layers) -> Iterator[Recording]: ...
 
-    def advance(self, seconds: float, threads: int) -> StudyStep:
-        training, files, serverless = self._training, self._task.files, self._task.serverless
+    def advance(self, seconds: float, threads: int) -> Step:
+        training, files, serverless = self._training, self._task.files, self._task.site.serverless
         if training.done:
             layers = ((key, np.load(io.BytesIO(files[activations_name(*key)]))) for key in self._recorded())
-            return StudyStep(done=True, recordings=self._recordings(layers))
+            return Step(done=True, recordings=self._recordings(layers))
         torch.set_num_threads(threads)
         added = training.advance(seconds)
         if added.rows:
             self._summary = added.rows[-1] | {"device": training.device.type}
         kept = added.recorded if serverless or "neurons" in getattr(self._study, "views", ()) else {}
         recordings = [] if serverless else list(self._recordings(added.recorded.items()))
-        return StudyStep(
+        return Step(
             done=training.done and not serverless,
             completed=training.step / training.steps_per_epoch,
             total=self._study.epochs,

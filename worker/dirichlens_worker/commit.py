@@ -4,19 +4,22 @@ import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
-from dirichlens_store import artifacts, jobs, leases, progress
+from dirichlens.quantities import HEADLINES
+from dirichlens.steps import FIT, Step
+from dirichlens.studies.plan import GRIDS
+from dirichlens_store import artifacts, jobs, leases, progress, studies
 from dirichlens_store.columns import now
 from dirichlens_store.errors import StorageFull
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Artifact, Job
-from dirichlens_worker.work import Commit
 
 _RATE_MEMORY_SECONDS = 20
 
@@ -36,66 +39,76 @@ class Committer:
         with self._thread:
             self._wait()
 
-    def record(self, step: Commit, seconds: float) -> float:
-        """Commit a step that took `seconds`. Returns the time that committing has cost the work."""
+    def record(
+        self, step: Step, checkpoint: bytes | None, summary: Mapping[str, Any] | None, seconds: float
+    ) -> float:
+        """Commit a step that took `seconds`, whole or not at all. Returns the time that it cost the work."""
         began = time.monotonic()
-        computing = self._wait()
+        computing, commit = self._wait(), partial(self._commit, step, checkpoint, summary, seconds)
         if step.overlap:
-            self._pending = self._thread.submit(self._timed, step, seconds)
+            self._pending = self._thread.submit(commit)
         else:
-            _commit(self._store, self._lease, step, seconds)
+            commit()
         return computing + time.monotonic() - began
 
     def _wait(self) -> float:
         pending, self._pending = self._pending, None
         return pending.result() if pending else 0.0
 
-    def _timed(self, step: Commit, seconds: float) -> float:
-        began = time.thread_time()
-        _commit(self._store, self._lease, step, seconds)
+    def _commit(
+        self, step: Step, state: bytes | None, summary: Mapping[str, Any] | None, seconds: float
+    ) -> float:
+        """Returns the processor time that it took."""
+        store, began, files = self._store, time.thread_time(), dict(step.files)
+        if step.result is not None:
+            summary, files[FIT] = step.result.report.model_dump(mode="json"), step.result.to_bytes()
+        keys: dict[str, str] = {}
+        checkpoint = None
+        try:
+            recorded = studies.save_recordings(store, step.recordings, step.pictures)
+            for name, content in files.items():
+                if content is not None:
+                    keys[name] = store.blobs.put(content)
+            if state:
+                checkpoint = jobs.save_checkpoint(store, state)
+            with store.write() as session:
+                job = leases.hold(session, self._lease)
+                previous, job.checkpoint = job.checkpoint, checkpoint or job.checkpoint
+                replaced = _swap_artifacts(session, job, list(files), keys)
+                _record(session, job, step, summary, seconds)
+                for each in recorded:
+                    studies.analyse(store, session, str(job.experiment_id), *each)
+                if step.done:
+                    job.stage = ""
+                    jobs.halt(session, job, "cancelled" if job.concluding else "done")
+        except (LeaseLost, InputError, StorageFull):
+            # Only here is it certain that nothing was committed. Otherwise orphan collection decides.
+            if checkpoint:
+                store.storage.remove(checkpoint)
+            for key in keys.values():
+                store.blobs.discard(key)
+            raise
+        if checkpoint and previous:
+            store.storage.remove(previous)
+        store.blobs.release(replaced)
         return time.thread_time() - began
 
 
-def _commit(store: Store, lease: Lease, step: Commit, seconds: float) -> None:
-    keys: dict[str, str] = {}
-    checkpoint = None
-    try:
-        for name, output in step.artifacts.items():
-            if output is not None:
-                content = output.content
-                keys[name] = content if isinstance(content, str) else store.blobs.put(content)
-        if step.checkpoint is not None:
-            checkpoint = jobs.save_checkpoint(store, step.checkpoint)
-        with store.write() as session:
-            job = leases.hold(session, lease)
-            previous, job.checkpoint = job.checkpoint, checkpoint or job.checkpoint
-            replaced = _swap_artifacts(session, job, step, keys)
-            _record(session, job, step, seconds)
-    except (LeaseLost, InputError, StorageFull):
-        # Only here is it certain that nothing was committed. After other errors, orphan collection decides.
-        if checkpoint:
-            store.storage.remove(checkpoint)
-        for key in keys.values():
-            store.blobs.discard(key)
-        raise
-    if checkpoint and previous:
-        store.storage.remove(previous)
-    store.blobs.release(replaced)
-
-
-def _swap_artifacts(session: Session, job: Job, step: Commit, keys: Mapping[str, str]) -> list[str]:
-    if not step.artifacts:
+def _swap_artifacts(session: Session, job: Job, names: list[str], keys: Mapping[str, str]) -> list[str]:
+    if not names:
         return []
-    old = delete(Artifact).where(Artifact.job_id == job.id, Artifact.name.in_(step.artifacts))
+    old = delete(Artifact).where(Artifact.job_id == job.id, Artifact.name.in_(names))
     replaced = list(session.scalars(old.returning(Artifact.key)))
     with session.no_autoflush:
-        for name, output in step.artifacts.items():
-            if output is not None:
-                artifacts.attach(session, job.id, name, keys[name], output.media_type)
+        for name, key in keys.items():
+            media_type = "image/png" if name.startswith(GRIDS) else artifacts.BINARY
+            artifacts.attach(session, job.id, name, key, media_type)
     return replaced
 
 
-def _record(session: Session, job: Job, step: Commit, seconds: float) -> None:
+def _record(
+    session: Session, job: Job, step: Step, summary: Mapping[str, Any] | None, seconds: float
+) -> None:
     with session.no_autoflush:
         clock = session.execute(select(now())).scalar_one()
     if step.total is not None:
@@ -105,17 +118,13 @@ def _record(session: Session, job: Job, step: Commit, seconds: float) -> None:
         job.completed = float(step.completed)
     if step.stage is not None:
         job.stage = step.stage
-    if step.summary is not None:
-        job.summary = dict(step.summary)
-    if step.headline is not None:
-        job.headline = float(step.headline) if math.isfinite(step.headline) else None
+    if summary is not None:
+        job.summary = dict(summary)
+        headline = next((summary[name]["mean"] for name in HEADLINES if summary.get(name)), None)
+        if headline is not None:
+            job.headline = float(headline) if math.isfinite(headline) else None
     job.steps, job.seconds, job.crashes = job.steps + 1, job.seconds + seconds, 0
     progress.append(session, job, step.progress)
-    if step.then is not None and (more := step.then(session)):
-        job.summary = {**job.summary, **more}
-    if step.done:
-        job.stage = ""
-        jobs.halt(session, job, "cancelled" if job.concluding else "done")
 
 
 def _update_rate(job: Job, completed: float, clock: float) -> None:

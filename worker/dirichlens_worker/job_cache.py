@@ -1,20 +1,9 @@
 """Jobs that are kept in memory between their turns, so that they need not be rebuilt from a checkpoint."""
 
-from dataclasses import dataclass
-
 from dirichlens_store.tables import Job
-from dirichlens_worker.work import Context, JobWork
+from dirichlens_worker.loaded_job import LoadedJob
 
 _MOST_JOBS = 128
-
-
-@dataclass
-class LoadedJob:
-    context: Context
-    work: JobWork
-    steps: int
-    """The count of committed steps that this state reflects."""
-    memory: int
 
 
 class JobCache:
@@ -23,7 +12,7 @@ class JobCache:
         self._kept: dict[str, LoadedJob] = {}
 
     def put(self, loaded: LoadedJob) -> None:
-        self._kept[loaded.context.id] = loaded
+        self._kept[loaded.id] = loaded
 
     def take(self, job: Job) -> LoadedJob | None:
         """The job's state, unless another worker has moved it on. Others are dropped to make room for it."""
@@ -37,7 +26,7 @@ class JobCache:
                 room -= other.memory
                 kept[id] = other
         self._kept = kept
-        current = loaded and (loaded.steps, loaded.context.options) == (job.steps, job.options)
+        current = loaded and (loaded.steps, loaded.options) == (job.steps, job.options)
         return loaded if current else None
 
     def clear(self) -> None:

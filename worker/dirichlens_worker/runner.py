@@ -18,13 +18,12 @@ from dirichlens_store.errors import StorageFull, StorageRefused, Unavailable
 from dirichlens_store.leases import Lease, LeaseLost
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
-from dirichlens_worker import gpu
+from dirichlens_worker import gpu, tasks
 from dirichlens_worker.commit import Committer
 from dirichlens_worker.identity import Identity
-from dirichlens_worker.job_cache import JobCache, LoadedJob
-from dirichlens_worker.jobs import starter
+from dirichlens_worker.job_cache import JobCache
+from dirichlens_worker.loaded_job import LoadedJob
 from dirichlens_worker.turn_timer import TurnTimer
-from dirichlens_worker.work import Context
 
 _OUTAGE_PAUSE = 1.0
 _SHORTAGES: dict[str | None, str] = {"machine": "Out of memory", "GPU": "Out of GPU memory"}
@@ -110,10 +109,12 @@ class Runner:
         with Committer(self.store, lease) as committer:
             while True:
                 self._limit(view.threads)
-                loaded.context.threads, loaded.context.cancelled = view.threads, job.concluding
-                step = loaded.work.advance(timer.step_seconds)
-                worked = time.monotonic()
-                timer.note_commit(committer.record(step, worked - began))
+                step, checkpoint, summary = (
+                    loaded.conclude(view.threads)
+                    if job.concluding
+                    else loaded.advance(timer.step_seconds, view.threads)
+                )
+                timer.note_commit(committer.record(step, checkpoint, summary, time.monotonic() - began))
                 loaded.steps += 1
                 if step.done:
                     logger.info("Done.")
@@ -131,21 +132,10 @@ class Runner:
 
     def _restore(self, job: Job, threads: int) -> LoadedJob:
         gpu.free_memory()
-        start = starter(job.kind)
+        # Its libraries are loaded first, so that the limit holds for them too.
+        tasks.work_class(job.kind)
         self._limit(threads)
-        with self.store.read() as session:
-            prerequisites = jobs.prerequisites(session, job.id)
-        context = Context(
-            id=job.id,
-            experiment_id=job.experiment_id,
-            options=job.options,
-            inputs=job.inputs,
-            prerequisites=prerequisites,
-            checkpoint=self.store.storage.read(job.checkpoint) if job.checkpoint else None,
-            store=self.store,
-            threads=threads,
-        )
-        return LoadedJob(context, start(context), job.steps, job.memory)
+        return LoadedJob(job, tasks.work_of(self.store, job))
 
     def _look_around(self) -> _Surroundings:
         with self.store.read() as session:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from dirichlens.options import FitOptions
+from dirichlens.recordings import PlannedJob, Point
 from dirichlens.studies.options import (
     PAPER_DIMS,
     CnnStudy,
@@ -17,6 +17,14 @@ from dirichlens.studies.options import (
 from dirichlens.studies.text_options import TextOptions
 
 _TITLES = {"true": "true labels", "augmented": "augmented", "random": "random labels"}
+STUDY_WORK = {
+    "cnn": "dirichlens_torch.training_work:CnnWork",
+    "vae": "dirichlens_torch.training_work:VaeWork",
+    "pooling": "dirichlens_torch.cnn.neurons:PoolingWork",
+    "decoding": "dirichlens_torch.vae.grids:DecodingWork",
+    "pretrained": "dirichlens_torch.pretrained.work:ProbingWork",
+}
+"""The `Work` for each kind of `PlannedJob`. Only those who run it import it."""
 TRAINING = "training"
 """The name of the progress records with a network's loss and accuracy."""
 GRIDS = "grid/"
@@ -29,17 +37,9 @@ GRID_TITLES = {
 }
 
 
-@dataclass(frozen=True)
-class Point:
-    """Where a representation stands in its experiment, and how it is analysed."""
-
-    name: str
-    view: View
-    condition: str
-    position: float
-    layer: str
-    options: FitOptions
-    copy: int | None = None
+def activations_name(epoch: int, layer: int) -> str:
+    """The file in which a network keeps one layer, examples x units."""
+    return f"activations/epoch{epoch}-layer{layer}.npy"
 
 
 @dataclass(frozen=True)
@@ -143,17 +143,6 @@ def network_of(options: Mapping[str, Any]) -> tuple[Any, Any]:
     """The study and the network in a job's options."""
     study, network = TRAINED[options["study"]["kind"]]
     return study.checked(**options["study"]), network(**options["network"])
-
-
-@dataclass(frozen=True)
-class PlannedJob:
-    kind: str
-    name: str
-    options: dict[str, Any]
-    after: Sequence[str] = ()
-    """The names of the jobs that it waits for."""
-    queue: str = "gpu"
-    total: float = 1
 
 
 def first_jobs(study: CnnStudy | VaeStudy | PretrainedStudy, text: TextOptions) -> list[PlannedJob]:

@@ -12,10 +12,10 @@ from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.report import FitReport
 from dirichlens.options import FitOptions
 from dirichlens.quantities import FITTED, HELD_OUT, SUMMARISED
+from dirichlens.recordings import Point
 from dirichlens.results.report import Report, weakest
 from dirichlens.results.result import Result
 from dirichlens.studies.options import View
-from dirichlens.studies.plan import Point
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,9 +9,9 @@ import numpy as np
 
 from dirichlens.arrays import Array, pack, unpack
 from dirichlens.errors import InputError
-from dirichlens.steps import Work
-from dirichlens.studies.plan import network_of
-from dirichlens_torch.study_steps import Recording, StudyStep, StudyTask, activations_name
+from dirichlens.recordings import Recording
+from dirichlens.steps import Step, Task, Work
+from dirichlens.studies.plan import activations_name, network_of
 
 _FORMAT = 1
 
@@ -34,7 +34,7 @@ class PoolingWork(Work):
 
     unit = "layer"
 
-    def __init__(self, task: StudyTask) -> None:
+    def __init__(self, task: Task) -> None:
         self._study, self._network = network_of(task.options)
         self._files = {job.options["network"]["copy"]: job.files for job in task.earlier}
         if not self._files:
@@ -48,14 +48,14 @@ class PoolingWork(Work):
         values: Array = np.load(io.BytesIO(self._files[copy][name]))
         return values
 
-    def advance(self, seconds: float, threads: int) -> StudyStep:
+    def advance(self, seconds: float, threads: int) -> Step:
         study, copies, layers = self._study, self._state["copies"], self._network.recorded(self._study)
         epoch, layer = layers[self._state["pooled"]]
         name, point = activations_name(epoch, layer), self._network.point(study, "neurons", layer, epoch)
         values, labels = pool_units({copy: partial(self._activations, copy, name) for copy in copies})
         notice = f"Only {len(copies)} of the {study.copies} copies finished training."
         self._state["pooled"] += 1
-        return StudyStep(
+        return Step(
             done=self._state["pooled"] == len(layers),
             completed=self._state["pooled"],
             total=len(layers),

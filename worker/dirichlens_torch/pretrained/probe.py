@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from dirichlens.arrays import Array
+from dirichlens.recordings import Recording
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.plan import layer_point
 from dirichlens.studies.text_options import TextOptions
@@ -21,7 +22,6 @@ from dirichlens_torch.pretrained.images import ImageRecorder
 from dirichlens_torch.pretrained.loading import load_model
 from dirichlens_torch.pretrained.text import TextRecorder
 from dirichlens_torch.probing.activations import Activations
-from dirichlens_torch.study_steps import Recording
 
 
 class PretrainedProbe(ExitStack):

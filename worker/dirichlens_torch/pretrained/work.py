@@ -7,14 +7,13 @@ import torch
 
 from dirichlens.arrays import pack, unpack
 from dirichlens.errors import InputError
-from dirichlens.steps import Work
+from dirichlens.steps import Step, Task, Work
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.text_options import TextOptions
 from dirichlens.tokens import EvenSample
 from dirichlens_torch.device import default_device
 from dirichlens_torch.pretrained.probe import PretrainedProbe
 from dirichlens_torch.probing.activations import Activations, about, join, made_of, take
-from dirichlens_torch.study_steps import StudyStep, StudyTask
 
 _FORMAT = 1
 # Loading a model takes seconds, and may have to be repeated after every step.
@@ -26,16 +25,16 @@ class ProbingWork(Work):
 
     unit = "example"
 
-    def __init__(self, task: StudyTask) -> None:
+    def __init__(self, task: Task) -> None:
         self._task, self._study = task, PretrainedStudy.checked(**task.options["study"])
         self._probe = PretrainedProbe(
             self._study,
-            task.own_data(),
-            task.device or default_device(),
+            task.site.own_data(),
+            task.site.device or default_device(),
             place=task.options.get("place", 0),
             text=TextOptions.stored_in(task.options),
-            datasets=task.datasets,
-            local_models=task.serverless,
+            datasets=task.site.datasets,
+            local_models=task.site.serverless,
         )
         self._recorded = self._parts = 0
         self._sample = EvenSample(self._study.max_token_rows, self._study.seed)
@@ -48,7 +47,7 @@ class ProbingWork(Work):
                 state.get("offered", 0),
             )
 
-    def advance(self, seconds: float, threads: int) -> StudyStep:
+    def advance(self, seconds: float, threads: int) -> Step:
         if self._recorded == self._probe.count:
             return self._finish()
         torch.set_num_threads(threads)
@@ -66,7 +65,7 @@ class ProbingWork(Work):
         # A layer may have any name, so the names go in the header.
         arrays = {str(index): values for index, values in enumerate(layers.values())} | about(layers)
         self._parts += 1
-        return StudyStep(
+        return Step(
             completed=self._recorded,
             total=self._probe.count,
             stage="recording",
@@ -79,7 +78,7 @@ class ProbingWork(Work):
         rows = made_of({layer: arrays.pop(str(at)) for at, layer in enumerate(fields["layers"])}, arrays)
         return rows if rows.position is None else take(rows, self._sample.holds(rows.example, rows.position))
 
-    def _finish(self) -> StudyStep:
+    def _finish(self) -> Step:
         names = [f"part/{number}" for number in range(1, self._parts + 1)]
         rows = join(list(map(self._part, names)))
         if rows.position is None:
@@ -89,12 +88,12 @@ class ProbingWork(Work):
         said = self._probe.recorder.notices
         notices = {layer: [*said.get(layer, ()), *self._sample.notices] for layer in rows}
         with self._probe:
-            return StudyStep(
+            return Step(
                 done=True,
                 stage="recording",
                 files=dict.fromkeys(names),
                 recordings=list(self._probe.recordings(rows, notices)),
-                pictures=None if self._task.serverless else self._probe.thumbnails(rows),
+                pictures=None if self._task.site.serverless else self._probe.thumbnails(rows),
             )
 
     def checkpoint(self) -> bytes:

@@ -9,12 +9,11 @@ from PIL import Image
 from dirichlens import Fit
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.steps import FIT, Work
+from dirichlens.steps import FIT, Step, Task, Work
 from dirichlens.studies.options import VaeStudy
 from dirichlens.studies.plan import GRIDS
 from dirichlens_torch.data.pictures import as_image
 from dirichlens_torch.device import default_device
-from dirichlens_torch.study_steps import StudyStep, StudyTask
 from dirichlens_torch.training import load_weights
 from dirichlens_torch.vae.network import VaeModel
 
@@ -65,21 +64,21 @@ def image_grids(
 class DecodingWork(Work):
     """One step, whose files are the grids as PNG."""
 
-    def __init__(self, task: StudyTask) -> None:
+    def __init__(self, task: Task) -> None:
         self._task = task
 
-    def advance(self, seconds: float, threads: int) -> StudyStep:
+    def advance(self, seconds: float, threads: int) -> Step:
         task, files = self._task, {}
         if not task.earlier:
             raise InputError("The analysis of the codes did not finish. Resume it, and then this job.")
         torch.set_num_threads(threads)
         study, fit = VaeStudy.checked(**task.options["study"]), Fit.from_bytes(task.earlier[0].files[FIT])
-        shape, device = task.options["image_shape"], task.device or default_device()
+        shape, device = task.options["image_shape"], task.site.device or default_device()
         codes = grid_codes(fit, study.seed)
         for name, grid in image_grids(study, task.files[WEIGHTS], shape, codes, device).items():
             grid.save(png := io.BytesIO(), "PNG")
             files[GRIDS + name] = png.getvalue()
-        return StudyStep(done=True, completed=1, stage="decoding", files=files)
+        return Step(done=True, completed=1, stage="decoding", files=files)
 
     def checkpoint(self) -> bytes:
         return b""

@@ -1,0 +1,48 @@
+"""What a step of a study hands on: representations to analyse, and jobs to follow their analyses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dirichlens.arrays import Array
+from dirichlens.options import FitOptions
+from dirichlens.origins import Origins
+
+
+@dataclass(frozen=True)
+class Point:
+    """Where a representation stands in its experiment, and how it is analysed."""
+
+    name: str
+    view: Literal["examples", "neurons"]
+    condition: str
+    position: float
+    layer: str
+    options: FitOptions
+    copy: int | None = None
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    kind: str
+    name: str
+    options: dict[str, Any]
+    after: Sequence[str] = ()
+    """The names of the jobs that it waits for."""
+    queue: str = "gpu"
+    total: float = 1
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A representation, for whoever runs the work to analyse."""
+
+    point: Point
+    values: Array
+    labels: Array | None
+    notices: Sequence[str] = ()
+    follower: PlannedJob | None = None
+    """A job that waits for the analysis."""
+    handed_on: Mapping[str, bytes] = field(default_factory=dict)
+    """The files that the follower starts with."""
+    origins: Origins | None = None
