@@ -1,11 +1,12 @@
 """A per-class analysis in steps: split the rows, sample one class after another, and then compare them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dirichlens.arrays import pack, unpack
-from dirichlens.classes.result import CLASSES, compare_classes, fit_name, summarise_class
+from dirichlens.classes.result import CLASSES, ClassFit, compare_classes, fit_name, summarise_class
 from dirichlens.classes.splitting import Classes, split_classes, within_class
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.stored import DRAWS, FOLDS, PREPARED
@@ -50,10 +51,7 @@ class ClassesWork(Work):
             classes = self._classes = split_classes(given.values, given.labels, self._options)
             return self._step(classes, 0, {CLASSES: classes.to_bytes()})
         if index == len(classes.names):
-            fits = [Fit.from_bytes(files[fit_name(each)]) for each in range(index)]
-            result = compare_classes(
-                classes, fits, as_labels(given.labels, len(classes.codes)), given.origins
-            )
+            result = self.cut_short(threads)
             return Step(result=result, files=dict.fromkeys([CLASSES, *map(fit_name, range(index))]))
         self._mixture = self._mixture or self._next_mixture(classes)
         step = self._mixture.advance(seconds, threads)
@@ -67,6 +65,26 @@ class ClassesWork(Work):
             [name for name in files if name in (PREPARED, FOLDS) or name.startswith(DRAWS)],
         )
         return self._step(classes, 0, dict.fromkeys(spent) | {fit_name(index): saved})
+
+    def cut_short(self, threads: int) -> ClassFit | None:
+        """The classes that are finished, compared with each other."""
+        given, classes, done = self._task.inputs[0], self._classes, len(self._finished)
+        if classes is None or not done:
+            return None
+        fits = [Fit.from_bytes(self._task.files[fit_name(each)]) for each in range(done)]
+        finished = replace(
+            classes, names=classes.names[:done], codes=np.where(classes.codes < done, classes.codes, -1)
+        )
+        result = compare_classes(finished, fits, as_labels(given.labels, len(classes.codes)), given.origins)
+        if done == len(classes.names):
+            return result
+        # A mean over some of the classes must not stand on a curve beside means over all of them.
+        partial = {"verdict": "too_short", "within_class_held_out": None, "within_class_entropy": None}
+        advice = (
+            f"Interrupted after {done} of {len(classes.names)} classes. The others are left out of the "
+            "tables, and no new row is assigned to them."
+        )
+        return replace(result, report=result.report.model_copy(update=partial | {"advice": advice}))
 
     def _step(self, classes: Classes, sweeps: float, files: dict[str, bytes | None]) -> Step:
         done, count = len(self._finished), len(classes.names)

@@ -21,6 +21,7 @@ from dirichlens.steps import Step, Task, Work
 
 _KIND, _VERSION = "sensitivity analysis in progress", 1
 _LEAST_RISE = 0.1
+_UNJUDGED = "It stopped before all the rows were scored, so it cannot tell whether more would matter."
 
 
 class SensitivityWork(Work):
@@ -104,6 +105,14 @@ class SensitivityWork(Work):
         return SensitivityReport(
             verdict=verdict, advice=advice, notices=notices, last_doubling=rise, points=points, dims=top.dims
         )
+
+    def cut_short(self, threads: int) -> Sensitivity | None:
+        if not self._state["points"]:
+            return None
+        report, done, total = self._report(), self._state["done"], len(SHARES) * len(self._state["lines"])
+        notices = report.notices + [f"Interrupted after {done} of {total} points."] * (done < total)
+        unjudged = {"verdict": "too_short", "advice": _UNJUDGED} if done < len(SHARES) else {}
+        return Sensitivity(report.model_copy(update={"notices": notices} | unjudged))
 
     def checkpoint(self) -> bytes:
         arrays = {name: np.frombuffer(each.to_bytes(), np.uint8) for name, each in self._kept.items()}
