@@ -52,7 +52,7 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
     fill(page, warmup=20, points=200)
     page.keyboard.press("Enter")
 
-    expect(page.locator("#head [data-state=done]")).to_be_visible(timeout=180_000)
+    expect(page.locator("#head [data-state=done]")).to_be_visible()
     experiment = page.url.rpartition("/")[2]
     points = server.client.get(f"/api/v1/experiments/{experiment}/curves").json()["points"]
     means = [point["measures"]["held_out_entropy"]["mean"] for point in points]
@@ -144,7 +144,7 @@ def test_a_study_from_its_form_on_the_users_own_images(page, server, tmp_path):
     page.keyboard.press("Enter")
 
     expect(page.locator("h1")).to_have_text("From the form")
-    expect(page.locator("#grids img")).to_have_count(12, timeout=240_000)
+    expect(page.locator("#grids img")).to_have_count(12)
     image = page.locator("#grids img").first
     image.scroll_into_view_if_needed()
     wait_for(page, lambda: image.evaluate("image => image.naturalWidth"))

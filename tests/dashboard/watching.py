@@ -4,6 +4,7 @@ import csv
 import io
 
 from tests.support.seed import add_representation, blobs
+from tests.support.waiting import until
 
 
 def start(server, *, name="layer", rows=90, columns=3, labels=None, place=None, **options):
@@ -72,11 +73,7 @@ def sweeps_shown(page, name="alpha"):
 
 def wait_for(page, condition, describe=""):
     """Poll through Playwright, which handles the page's events only while it waits."""
-    for _ in range(1200):
-        if found := condition():
-            return found
-        page.wait_for_timeout(100)
-    raise AssertionError(f"Timed out. {describe}")
+    return until(condition, describe=lambda: describe, pause=lambda time: page.wait_for_timeout(1000 * time))
 
 
 def advances(page, name="alpha"):

@@ -15,6 +15,7 @@ from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.cli import main
 from tests.files.conftest import QUICK
 from tests.support.server import DIRICHLENS, free_port
+from tests.support.waiting import PATIENCE
 
 FLAGS = [f"--{name}={value}" for name, value in QUICK.items()]
 
@@ -95,7 +96,7 @@ def test_ctrl_c_leaves_the_later_layers_and_still_prints():
         try:
             assert process.stderr.readline().startswith("[1/2]")
             process.send_signal(signal.SIGINT)
-            printed, told = process.communicate(timeout=200)
+            printed, told = process.communicate(timeout=PATIENCE)
         finally:
             process.kill()
     assert process.returncode == 130, told

@@ -133,6 +133,7 @@ def test_it_starts_from_the_experiments_page_and_shows_what_matches(server, page
     page.get_by_label("Measure", exact=True).select_option(label="Relative entropy")
     page.get_by_label("Restarts", exact=True).fill("2")
     page.get_by_role("button", name="Start the analysis").click()
+    expect(page.locator("#head [data-state=done]")).to_be_visible()
     expect(page.locator("#summary")).to_contain_text("as a hint")
     expect(page.locator("#summary h2")).to_contain_text("do not settle")
     middle = page.locator("#matches tbody tr").nth(5).locator("td")

@@ -10,6 +10,7 @@ import pytest
 
 from dirichlens import InputError
 from dirichlens_torch.pretrained.hub import model_folder
+from tests.support.waiting import PATIENCE
 
 huggingface_hub = pytest.importorskip("huggingface_hub")
 
@@ -34,7 +35,7 @@ class HubHandler(BaseHTTPRequestHandler):
         body = json.dumps(listing).encode() if self.path.startswith("/api/models/") else FILES[name]
         fault = hub.fault if hub.at in f"{self.command} {self.path}" else None
         if fault == "hangs":
-            hub.closing.wait(60)
+            hub.closing.wait(PATIENCE)
         elif fault == "login page":
             self.answer(200, b"<html>Sign in to use this network</html>")
         elif isinstance(fault, tuple):
@@ -43,7 +44,7 @@ class HubHandler(BaseHTTPRequestHandler):
             headers = {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha256(body).hexdigest()}
             self.answer(200, body, headers, sent=2 if fault else None)
             if fault == "stalls":
-                hub.closing.wait(60)
+                hub.closing.wait(PATIENCE)
 
     do_HEAD = do_GET
 

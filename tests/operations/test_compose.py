@@ -125,7 +125,6 @@ def healthy(service, addresses, **more):
     return subprocess.run(command, env=variables, capture_output=True).returncode == 0
 
 
-@pytest.mark.timeout(600)
 def test_its_commands_and_variables_run_an_analysis(services, postgres, tmp_path):
     required("weed"), required("redis-server"), required("wget")
     with ExitStack() as stack:

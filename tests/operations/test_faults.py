@@ -5,7 +5,6 @@ import pytest
 from tests.support.faults import full_disk, setups, trial
 
 
-@pytest.mark.timeout(600)
 @pytest.mark.parametrize("setup", ["embedded", "cluster"])
 def test_no_fault_changes_a_result(request, setup):
     cluster = None

@@ -16,7 +16,7 @@ from tests.support import events
 from tests.support.browser import accessibility_problems, browser, page  # noqa: F401
 from tests.support.seed import blobs
 from tests.support.server import Server, free_port
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 _CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {}
@@ -102,7 +102,9 @@ def test_every_page_links_below_the_prefix(lab, analysis):
     info = analysis.info
     paths = ["/", "/new", "/priors", "/workers", "/new/"]
     paths += [f"/experiments/{info['experiment_id']}", f"/representations/{info['representation_id']}"]
-    with httpx.Client(headers=bearer(SECRET), trust_env=False, timeout=60, follow_redirects=True) as client:
+    with httpx.Client(
+        headers=bearer(SECRET), trust_env=False, timeout=PATIENCE, follow_redirects=True
+    ) as client:
         for path in paths:
             text = client.get(lab.outside + path).raise_for_status().text
             addresses = re.findall(r'\s(?:href|src|action|data-stream)="(/[^"]*)"', text)
@@ -113,7 +115,7 @@ def test_every_page_links_below_the_prefix(lab, analysis):
 
 def test_a_stream_is_not_buffered_and_ends_when_its_token_is_revoked(lab, analysis):
     secret = create(lab, "leaver", can_write=False)
-    with httpx.Client(headers=bearer(secret), trust_env=False, timeout=60) as client:
+    with httpx.Client(headers=bearer(secret), trust_env=False, timeout=PATIENCE) as client:
         stream = events.read(client, f"{lab.outside}/api/v1/events")
         assert next(event for event in stream if event.name == "workers")
         with lab.store.write() as session:

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from tests.operations.make_release import RELEASES
 from tests.support.server import Server
+from tests.support.waiting import PATIENCE
 
 EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 10))
 COLLECTIONS = ("analyses", "datasets", "experiments", "jobs", "representations")
@@ -62,7 +63,7 @@ def statuses_of(operation, session, url, ids):
     def send(case, number, data):
         if number < 4:
             with_real_ids(case, ids, data.draw)
-        with session.request(**case.as_transport_kwargs(url), stream=True, timeout=120) as response:
+        with session.request(**case.as_transport_kwargs(url), stream=True, timeout=PATIENCE) as response:
             # An event stream may never end.
             text = "" if case.path.endswith("/events") else response.text
         statuses[response.status_code] += 1
@@ -72,7 +73,7 @@ def statuses_of(operation, session, url, ids):
     return statuses
 
 
-@pytest.mark.timeout(max(600, 30 * EXAMPLES))
+@pytest.mark.timeout(max(2 * PATIENCE, 30 * EXAMPLES))
 def test_no_request_gets_a_server_error(server):
     schema = schemathesis.openapi.from_dict(server.client.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]

@@ -17,7 +17,7 @@ from dirichlens_backend.serving import _listen
 from tests.support import events
 from tests.support.seed import blobs
 from tests.support.server import DIRICHLENS, Server, Worker
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 API = "/api/v1"
 X, _ = blobs()
@@ -92,7 +92,7 @@ def test_a_killed_worker_a_ctrl_c_and_a_killed_server_lose_nothing(start_server)
     assert server.client.get(f"{API}/events").status_code == 429
     server.process.send_signal(signal.SIGINT)
     assert "end" not in [event.name for event in stream]
-    assert server.process.wait(30) == 0
+    assert server.process.wait(PATIENCE) == 0
     assert ended(worker)
     assert "Traceback" not in server.log()
 
@@ -171,7 +171,9 @@ def test_a_second_demo_shows_the_first_ones_experiment(start_server):
 )
 def test_a_start_that_cannot_work_says_why(server, tmp_path, variables, message):
     command = [DIRICHLENS, "serve", "--port", str(server.port), "--data-dir", tmp_path]
-    refused = subprocess.run(command, env=server.env | variables, capture_output=True, text=True, timeout=120)
+    refused = subprocess.run(
+        command, env=server.env | variables, capture_output=True, text=True, timeout=PATIENCE
+    )
     assert refused.returncode == 2
     assert message in refused.stderr
 

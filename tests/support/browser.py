@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.waiting import PATIENCE
+
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
-PATIENCE_MS = 60_000
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -30,7 +31,9 @@ def chromium_path():
 @contextlib.contextmanager
 def chromium(*flags):
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium_path(), args=[*QUIET, *flags])
+        launched = playwright.chromium.launch(
+            executable_path=chromium_path(), args=[*QUIET, *flags], timeout=1000 * PATIENCE
+        )
         try:
             yield launched
         finally:
@@ -57,7 +60,7 @@ def record_faults(context):
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=PATIENCE_MS)
+    expect.set_options(timeout=1000 * PATIENCE)
     with chromium() as launched:
         yield launched
 
@@ -66,7 +69,7 @@ def browser():
 def page(browser):
     """A page that fails its test on any fault. A test that provokes one removes it from `page.faults`."""
     context = browser.new_context(viewport={"width": 1360, "height": 900})
-    context.set_default_timeout(PATIENCE_MS)
+    context.set_default_timeout(1000 * PATIENCE)
     faults = record_faults(context)
     opened = context.new_page()
     opened.faults = faults

@@ -16,7 +16,7 @@ import psutil
 
 from dirichlens_store.settings import Settings
 from dirichlens_store.store import Store
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 DIRICHLENS = str(Path(sys.executable).with_name("dirichlens"))
 ENDED = ("done", "failed", "cancelled")
@@ -76,7 +76,7 @@ class Command:
             return None
         self.process.send_signal(signal.SIGTERM)
         try:
-            return self.process.wait(30)
+            return self.process.wait(PATIENCE)
         finally:
             self.kill()
 
@@ -106,7 +106,7 @@ class Server(Command):
         self.port = free_port()
         super().__init__(data_dir, [command, "--port", str(self.port), "--workers", str(workers), *args], env)
         self.url = f"http://127.0.0.1:{self.port}"
-        self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.client = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
 
     def __exit__(self, *details):
         self.client.close()
@@ -126,13 +126,13 @@ class Server(Command):
         with suppress(httpx.TransportError):
             return self.client.get("/api/v1/health").status_code < 500
 
-    def wait(self, job_id, state="done", timeout=180):
+    def wait(self, job_id, state="done", timeout=PATIENCE):
         """Wait until a job is in `state`, and return it; as an analysis, if it is one."""
         job = self._wait(f"/api/v1/jobs/{job_id}", state, timeout)
         analysis = self.client.get(f"/api/v1/analyses/{job_id}")
         return analysis.json() if analysis.is_success else job
 
-    def wait_experiment(self, experiment_id, state="done", timeout=280):
+    def wait_experiment(self, experiment_id, state="done", timeout=PATIENCE):
         return self._wait(f"/api/v1/experiments/{experiment_id}", state, timeout)
 
     def _wait(self, path, state, timeout):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.server import free_port
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 
 class Missing(Exception):
@@ -65,7 +65,7 @@ class _Daemon:
     def stop(self):
         if self.process is not None:
             self.process.send_signal(self.stop_signal)
-            self.process.wait(60)
+            self.process.wait(PATIENCE)
 
 
 class Redis(_Daemon):

@@ -2,12 +2,15 @@
 
 import time
 
+PATIENCE = 600
+"""Seconds for any one wait. Only a failing test spends them, so they allow for a very busy machine."""
 
-def until(condition, timeout=90, describe=lambda: ""):
+
+def until(condition, timeout=PATIENCE, describe=lambda: "", pause=time.sleep):
     """Return the first true value of `condition()`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Still false after {timeout} s. {describe()}")
-        time.sleep(0.05)
+        pause(0.05)
     return value

@@ -32,7 +32,7 @@ class _OnSmallDisk(Server):
         with self._log.open("ab") as log:
             command = [*_MOUNTED, self.data_dir, DIRICHLENS, *self.arguments]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
-        until(self._answers, 300, self.log)
+        until(self._answers, describe=self.log)
         return self
 
     def fill(self):
@@ -76,7 +76,9 @@ def run(cluster, sweeps):
         assert refusal.status_code == 507, refusal.text
         told = {"upload": refusal.json()["detail"]}
         # With a full database the failure itself cannot be recorded, and the job waits for room instead.
-        until(lambda: state(struck)["state"] != "running" or "disk is full" in server.log(), 300, server.log)
+        until(
+            lambda: state(struck)["state"] != "running" or "disk is full" in server.log(), describe=server.log
+        )
         told["analysis"] = state(struck)["error"] or state(struck)["waiting"] or f"({state(struck)['state']})"
         assert workload.results(client, earlier) == expected, "Reading needs no room."
 

@@ -11,7 +11,6 @@ from dirichlens_store.tables import ACTIVE, Job, Worker
 from tests.support.waiting import until
 
 # Far beyond the target, so that a slow recovery is measured rather than cut short.
-_PATIENCE = 300
 
 
 class Harm:
@@ -79,15 +78,15 @@ class Harm:
 
     def _resumption(self, id, then=lambda: None):
         """Until the job that was struck has committed again, and some worker has claimed a job."""
-        began, job = time.monotonic(), until(lambda: self._job(id), _PATIENCE)
+        began, job = time.monotonic(), until(lambda: self._job(id))
         then()
-        until(lambda: self._moved(job) and self._held(), _PATIENCE, self._installation.logs)
+        until(lambda: self._moved(job) and self._held(), describe=self._installation.logs)
         return time.monotonic() - began
 
     def _victim(self):
         """After a random pause: a job, and the command and the process that work on it."""
         time.sleep(self._random.uniform(0, 0.5))
-        return self._random.choice(until(self._held, _PATIENCE, self._installation.logs))
+        return self._random.choice(until(self._held, describe=self._installation.logs))
 
     def _held(self):
         processes = {

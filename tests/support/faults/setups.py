@@ -57,5 +57,5 @@ def installation(cluster, workers=2, **settings):
             api = stack.enter_context(Server(folder / "api", 0, env))
         if token := settings.get("initial_token"):
             api.client.headers["Authorization"] = f"Bearer {token}"
-        until(lambda: len(api.client.get("/api/v1/workers").json()["workers"]) == workers, 300)
+        until(lambda: len(api.client.get("/api/v1/workers").json()["workers"]) == workers)
         yield Installation(api, machines, cluster)

@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from dirichlens_store.errors import Unavailable
 from dirichlens_store.tables import ACTIVE, Job
 from tests.support.seed import add_representation, blobs
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 _AT_ONCE = 3
 
@@ -41,7 +41,7 @@ def submit(client, request):
             response = client.post("/api/v1/analyses", json=request, headers=headers)
             return None if response.status_code == 503 else response.raise_for_status().json()["id"]
 
-    return until(accepted, 600)
+    return until(accepted)
 
 
 def results(client, id):
@@ -74,7 +74,7 @@ class Supply:
 
     def __exit__(self, *_):
         self._stopping.set()
-        self._thread.join(60)
+        self._thread.join(PATIENCE)
 
     def _run(self):
         numbers = itertools.cycle(range(len(self._requests)))
