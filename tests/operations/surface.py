@@ -1,6 +1,7 @@
-"""What programs can rely on, a line for each thing: ``python -m tests.operations.surface``.
+"""What the docs promise to programs, a line for each thing: ``python -m tests.operations.surface``.
 
-That adds today's lines to `releases/surface.txt`. Run it for each release, and never take a line out.
+That adds today's lines to `releases/surface.txt`. Run it for each release. Take a line out only together with
+an upgrade step in the changelog.
 """
 
 import ast
@@ -21,28 +22,31 @@ from dirichlens_backend.cli import main
 RELEASED = Path(__file__).with_name("releases") / "surface.txt"
 PACKAGES = dirichlens, dirichlens_torch
 _MOST_STEPS = 4
-_SPECIAL = "__call__", "__enter__", "__iter__", "__len__", "__getitem__"
-# Users can reach these, but no page describes them: they pass between the library's parts.
-_PLUMBING = "prepared", "of", "model_post_init"
 # Other classes are models, whose fields are their keywords, or come from a function.
 _MADE_BY_USERS = "Chain", "Client", "DirichletProcessMixture", "Representation"
+
+
+def code_words(text):
+    """The words in a page's code blocks and code spans. A function that is called shows `__call__`."""
+    return {"__call__", *re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`.*?`", text, re.S)))}
+
+
+def showing(pages, *words):
+    return [page for page in pages if page.issuperset(words)]
 
 
 def _ours(thing):
     return inspect.isclass(thing) and thing.__module__.startswith("dirichlens")
 
 
-def call(name, function, *, lenient):
-    """Its parameters, with the place of those that can be passed by position."""
+def parameters(name, function, pages):
+    """Those that the pages show, with the place of each that can be passed by position."""
     for place, parameter in enumerate(inspect.signature(function).parameters.values()):
-        positional = parameter.kind == parameter.POSITIONAL_OR_KEYWORD and parameter.name not in (
-            "self",
-            "cls",
-        )
-        if positional:
-            yield f"{name}({place}: {parameter.name})"
-        if parameter.kind == parameter.KEYWORD_ONLY or (positional and lenient):
-            yield f"{name}({parameter.name})"
+        if parameter.name not in ("self", "cls") and showing(pages, parameter.name):
+            if parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
+                yield f"{name}({place}: {parameter.name})"
+            elif parameter.kind == parameter.KEYWORD_ONLY:
+                yield f"{name}({parameter.name})"
 
 
 @cache
@@ -59,7 +63,7 @@ def members(kind):
                 found[name] = inspect.get_annotations(getter).get("return")
             elif inspect.isfunction(function := getattr(value, "__func__", value)):
                 found[name] = function
-    return {name: value for name, value in found.items() if name[0].islower() or name in _SPECIAL}
+    return {name: value for name, value in found.items() if name[0].islower() or name == "__call__"}
 
 
 def classes_in(annotation, owner=None):
@@ -68,7 +72,12 @@ def classes_in(annotation, owner=None):
         # It may be imported for type checkers alone, so look for it in every module.
         modules = [module for name, module in list(sys.modules.items()) if name.startswith("dirichlens")]
         words = re.findall(r"\w+", getattr(annotation, "__forward_arg__", annotation))
-        return [kind for word in words for module in modules if _ours(kind := vars(module).get(word))]
+        return [
+            kind
+            for word in words
+            for module in ([dirichlens] if word in dirichlens.__all__ else modules)
+            if _ours(kind := vars(module).get(word))
+        ]
     if isinstance(annotation, TypeVar):
         bases = [
             base for each in getattr(owner, "__mro__", ()) for base in vars(each).get("__orig_bases__", ())
@@ -84,39 +93,40 @@ def exported(module):
         yield from exported(thing) if inspect.ismodule(thing) else [(f"{module.__name__}.{name}", thing)]
 
 
-def python(*, lenient):
-    """A private class is named by the way to it, as in ``Client.submit().wait``, so that it may move.
+def python(pages, *, every_way):
+    """The exported names, and the members and arguments that the pages show.
 
-    One shortest way to each is enough to record. With `lenient`, give every way that a release may have
-    recorded, and count a positional parameter as a keyword too.
+    A private class is named by the way to it, as in ``Client.submit().wait``, so that it may move. One page
+    must show that whole way. One way to each class is enough to record, and `every_way` gives them all.
     """
     public = dict(pair for package in PACKAGES for pair in exported(package))
-    seen, reached = list(public.values()), []
+    reached = []
     for name, thing in public.items():
         yield name
+        if inspect.isfunction(thing) or name.rpartition(".")[2] in _MADE_BY_USERS:
+            yield from parameters(name, thing, pages)
         if inspect.isfunction(thing):
-            yield from call(name, thing, lenient=lenient)
-            reached += [(f"{name}()", kind) for kind in classes_in(thing.__annotations__.get("return"))]
-        elif name.rpartition(".")[2] in _MADE_BY_USERS:
-            yield from call(name, thing, lenient=lenient)
-    classes = [(name, thing) for name, thing in public.items() if _ours(thing)]
+            shown = showing(pages, thing.__name__)
+            reached += [
+                (f"{name}()", kind, shown) for kind in classes_in(thing.__annotations__.get("return"))
+            ]
+    classes = [(name, thing, pages) for name, thing in public.items() if _ours(thing)]
+    seen = [*public.values()]
     for _ in range(_MOST_STEPS):
-        for name, kind in classes:
+        for name, kind, its_pages in classes:
             for member, value in members(kind).items():
-                if member in _PLUMBING and not lenient:
-                    continue
-                yield (path := f"{name}.{member}")
-                if inspect.isfunction(value):
-                    yield from call(path, value, lenient=lenient)
-                    path, value = f"{path}()", value.__annotations__.get("return")
-                    yield path
-                reached += [(path, each) for each in classes_in(value, kind)]
+                if shown := showing(its_pages, member):
+                    yield (path := f"{name}.{member}")
+                    if inspect.isfunction(value):
+                        yield from parameters(path, value, shown)
+                        path, value = f"{path}()", value.__annotations__.get("return")
+                    reached += [(path, each, shown) for each in classes_in(value, kind)]
         classes = []
-        for path, kind in dict.fromkeys(reached):
-            if lenient or kind not in seen:
+        for path, kind, shown in reached:
+            if every_way or kind not in seen:
                 seen.append(kind)
-                classes.append((path, kind))
-        reached = []
+                classes.append((path, kind, shown))
+        classes, reached = list({each[:2]: each for each in classes}.values()), []
 
 
 def commands(name, command):
@@ -136,8 +146,9 @@ def routes(description):
             yield from (f"{route}?{name}" for name in queries)
 
 
-def surface(description, *, lenient=True):
-    return {*python(lenient=lenient), *commands("dirichlens", main), *routes(description)}
+def surface(description, pages, *, every_way=False):
+    """Every flag and route is documented, by ``--help`` and at ``/docs``."""
+    return {*python(pages, every_way=every_way), *commands("dirichlens", main), *routes(description)}
 
 
 if __name__ == "__main__":
@@ -147,6 +158,7 @@ if __name__ == "__main__":
     from dirichlens_store.settings import Settings
     from dirichlens_store.store import Store
 
+    pages = [code_words(path.read_text()) for path in Path("docs").glob("*.md")]
     with tempfile.TemporaryDirectory() as folder:
-        lines = surface(create_app(Store.open(Settings(data_dir=folder))).openapi(), lenient=False)
+        lines = surface(create_app(Store.open(Settings(data_dir=folder))).openapi(), pages)
     RELEASED.write_text("\n".join(sorted(lines | set(RELEASED.read_text().splitlines()))) + "\n")

@@ -33,10 +33,6 @@ class BoundResult(Result, Generic[ReportType, OptionsType]):
     """Rows x latent dimensions, most relevant first."""
     latent_variance: Floats
 
-    @property
-    def notices(self) -> tuple[str, ...]:  # type: ignore[override]
-        return tuple(self.report.notices)  # as released, and a list would not compare equal to it
-
     def tables(self) -> "dict[str, pd.DataFrame]":
         """The result as tables, by name. Rows, units, restarts, steps and dimensions count from 0."""
         import pandas as pd
