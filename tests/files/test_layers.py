@@ -123,6 +123,21 @@ def test_labels_from_a_second_file(tmp_path, name, save):
     np.testing.assert_array_equal(found.labels, DIGITS, strict=True)
 
 
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("mark", ",;|\t")
+@pytest.mark.parametrize("name", ["l.csv", "l.txt", "l.tsv"])
+def test_the_delimiter_of_a_labels_file_does_not_depend_on_its_name(tmp_path, name, mark, header):
+    table = pd.DataFrame({"id": range(6), "label": WORDS})
+    table.to_csv(tmp_path / name, sep=mark, index=False, header=header)
+    assert dl.read(write(tmp_path / "a.npy", X), labels_file=tmp_path / name)[0].labels.tolist() == WORDS
+
+
+@pytest.mark.parametrize("labels", [["Paris, France", "Rome, Italy"] * 3, ["a|b", "c", "d;e"] * 2])
+def test_a_label_on_its_own_line_may_hold_a_delimiter(tmp_path, labels):
+    (tmp_path / "l.txt").write_text("\n".join(labels))
+    assert dl.read(write(tmp_path / "a.npy", X), labels_file=tmp_path / "l.txt")[0].labels.tolist() == labels
+
+
 @pytest.mark.parametrize("labels", [WORDS[:5], ["label", *WORDS[:5]], [*WORDS, "cat"]])
 def test_labels_of_another_length_are_refused_with_both_lengths(tmp_path, labels):
     (tmp_path / "l.txt").write_text("\n".join(labels))

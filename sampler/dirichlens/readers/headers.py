@@ -6,9 +6,9 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.readers.delimited import TextRow, padded
 from dirichlens.readers.numerals import CellKind, kinds_of
 from dirichlens.readers.source import InputFile, listing
-from dirichlens.readers.text_rows import TextRow, padded
 
 
 @dataclass(frozen=True)

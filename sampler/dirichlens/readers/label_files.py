@@ -1,15 +1,13 @@
 """Files that hold nothing but labels, such as the TensorBoard projector's metadata."""
 
-import csv
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import dropwhile, islice
 
 import numpy as np
 
 from dirichlens.errors import InputError
+from dirichlens.readers.delimited import USUAL_DELIMITERS, best_split, rows_of, table_of_words
 from dirichlens.readers.formats import TEXT, Format, suffix_of
 from dirichlens.readers.labels import Candidate, as_candidate
 from dirichlens.readers.options import ReadOptions
@@ -39,60 +37,40 @@ def _from_arrays(source: InputFile, entries: Iterable[Entry]) -> list[Candidate]
 
 
 def _from_text(source: InputFile, wanted: str | None) -> list[Candidate]:
-    rows, projector = _rows(source), suffix_of(source.name) == ".tsv"
-    start = next((at for at, row in enumerate(rows) if any(row)), None)
-    if start is None:
-        return []
-    first, repeated = rows[start], rows[start] in rows[start + 1 :]
-    # In the projector's format, several columns always have a header.
-    headed = (projector and len(first) > 1) or not first[0] or wanted in first
-    headed |= not repeated and any(map(_heads_labels, first))
-    rows, candidates = rows[start + 1 :] if headed else rows, []
-    blank = np.array([not any(row) for row in rows])
-    may_be_blank = projector and "meta" in source.name.lower()
-    for position, cell in enumerate(first):
-        cells = [row[position] if position < len(row) else "" for row in rows]
-        name = cell if headed else str(position + 1)
-        where = f"{source.name}, column {name!r}" if headed or len(first) > 1 else source.name
-        # pandas heads an unnamed column with its number.
-        may_have_header = not headed and (projector or cell == "0" or not repeated)
-        if any(cells):
-            values = np.array(cells, np.dtypes.StringDType())
-            candidates.append(Candidate(name, where, values, True, may_have_header, blank, may_be_blank))
-    return candidates
-
-
-def _heads_labels(cell: str) -> bool:
-    return sounds_like_labels(cell) and len(cell) > 1
-
-
-def _rows(source: InputFile) -> list[list[str]]:
-    """The cells of each line below any title. Other spaces than the keyboard's may be tokens, and stay."""
-    lines = list(islice(source.lines(), source.budget.limits.max_rows + 2))
+    lines, suffix = list(islice(source.lines(), source.budget.limits.max_rows + 2)), suffix_of(source.name)
     source.budget.check_count(source.name, len(lines) - 1, "rows")
-    is_csv = suffix_of(source.name) == ".csv"
-    delimiter = max(",;\t", key=lambda mark: sum(mark in line for line in lines[:50])) if is_csv else "\t"
+    split, head = best_split(lines, suffix), list(filter(None, lines[:200]))
+    usual = split.delimiter == USUAL_DELIMITERS.get(suffix)
+    # Lines with ids all differ. Others, such as "Paris, France", are one label unless there is a header.
+    if not (split.named or (split.regular and (usual or len(set(head)) == len(head)))):
+        return _one_a_line(source, lines, wanted)
+    # In the projector's format, several columns always have a header.
+    header = True if suffix == ".tsv" and "meta" in source.name.lower() else None
     try:
-        rows = [[cell.strip(" \t") for cell in row] for row in _split(lines, delimiter, is_csv)]
-    except csv.Error as error:
-        raise InputError(f"{source.name} cannot be read: {error}. Is a quote left open?") from error
-    filled = {at: row for at, row in enumerate(rows) if any(row)}
-    width = Counter(map(len, filled.values())).most_common(1)[0][0] if filled else 0
-    titles = takewhile(lambda at: len(rows[at]) < width or rows[at][0].startswith(("# ", "sep=")), filled)
-    below = max(titles, default=-1) + 1
-    # A spreadsheet pads its title to the width of the table, so only a header below it gives it away.
-    full = next((at for at in filled if any(rows[at][1:])), 0)
-    if full > below and any(_heads_labels(cell) and cell.isalpha() for cell in rows[full]):
-        below = full
-    return rows[below:] if any(map(any, rows[below:])) else rows
+        table = table_of_words(lines, split.delimiter, header, [wanted] if wanted else [], unsure=False)
+    except InputError as error:
+        raise InputError(f"{source.name}: {error}") from error
+    return [
+        Candidate(name, f"{source.name}, column {name!r}", np.array(cells, "T"), True, not table.header)
+        for name, cells in table.columns.items()
+        if any(cells)
+    ]
 
 
-def _split(lines: list[str], delimiter: str, is_csv: bool) -> list[list[str]]:
-    if is_csv:
-        return list(csv.reader((f"{line}\n" for line in lines), delimiter=delimiter, skipinitialspace=True))
-    # pandas quotes its cells, whereas the projector's label may be a lone quote.
-    with suppress(csv.Error):
-        rows = list(csv.reader(lines, delimiter=delimiter, strict=True))
-        if len(rows) == len(lines):
-            return rows
-    return [line.split(delimiter) for line in lines]
+def _one_a_line(source: InputFile, lines: list[str], wanted: str | None) -> list[Candidate]:
+    """Other spaces than the keyboard's may be tokens, and stay."""
+    cells, projector = [""] * len(lines), suffix_of(source.name) == ".tsv"
+    for line, row in rows_of(lines, "tab"):
+        cells[line - 1] = " ".join(filter(None, row))
+    cells = list(dropwhile(lambda cell: cell.startswith("# "), cells))
+    if (first := next(filter(None, cells), None)) is None:
+        return []
+    once = cells.count(first) == 1
+    headed = first == wanted or (once and sounds_like_labels(first) and len(first) > 1)
+    values = np.array(cells[cells.index(first) + 1 :] if headed else cells, "T")
+    name, where = (first, f"{source.name}, column {first!r}") if headed else ("1", source.name)
+    # pandas heads an unnamed column with its number.
+    may_have_header = not headed and (projector or first == "0" or once)
+    may_be_blank = projector and "meta" in source.name.lower()
+    found = Candidate(name, where, values, True, may_have_header, values == "", may_be_blank)
+    return [found] if any(values) else []

@@ -8,12 +8,12 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import ColumnRoles, check_ignored, sort_columns
+from dirichlens.readers.delimited import COMMENT, USUAL_DELIMITERS, TextRow, best_split, column_names, rows_of
 from dirichlens.readers.formats import WORD_VECTORS, suffix_of
 from dirichlens.readers.headers import FirstRows, counts_rows, holds_data, split_table
 from dirichlens.readers.list_columns import holds_printed_lists
 from dirichlens.readers.numerals import CellKind, DecimalMark, kinds_of
 from dirichlens.readers.source import InputFile, listing
-from dirichlens.readers.text_rows import COMMENT, TextRow, guess_delimiter, rows_of
 
 _MOST_ROWS, _LEAST_ROWS, _SAMPLE_CHARACTERS = 200, 12, 2**18
 
@@ -44,7 +44,8 @@ class TableLayout:
 def find_layout(source: InputFile) -> TableLayout:
     options, suffix, head = source.options, suffix_of(source.name), list(islice(source.lines(), 50))
     layout = TableLayout()
-    layout.delimiter, layout.notices = options.delimiter or guess_delimiter(head, suffix == ".tsv"), []
+    layout.delimiter = options.delimiter or best_split(head, suffix, of_numbers=True).delimiter
+    layout.notices = []
     shape = (
         re.fullmatch(r"([1-9]\d{,11})\s(\d{1,9})\s*", head[0]) if head[1:] and not options.header else None
     )
@@ -57,7 +58,7 @@ def find_layout(source: InputFile) -> TableLayout:
     layout.decimal = options.decimal or _decimal_mark(source, rows.cells[:, data], rows.kinds[:, data])
     if layout.decimal == "comma" and not options.decimal:
         notices.append("Read commas as decimal marks. Set decimal to point to change that.")
-    usual = {".tsv": "tab", ".csv": "comma"}.get(suffix, "space")
+    usual = USUAL_DELIMITERS.get(suffix, "space")
     if len(layout.names) > 1 and layout.delimiter != usual and not options.delimiter:
         notices.append(f"Took the {layout.delimiter} as the delimiter. Set delimiter to change that.")
     return layout
@@ -115,10 +116,7 @@ def _find_columns(source: InputFile, layout: TableLayout, rows: FirstRows) -> No
     if 0 < len(given) == len(header) == filled.max(initial=0):
         given.insert(0, "")  # R's write.table has no header cell above the row names.
     given = (given + [""] * width)[:width]
-    layout.names, seen = [], dict[str, int]()
-    for name in (name or f"{'unnamed ' * bool(header)}{at}" for at, name in enumerate(given, 1)):
-        layout.names.append(f"{name}.{seen[name]}" if name in seen else name)
-        seen[name] = seen.get(name, 0) + 1
+    layout.names = column_names(given if header else [], width)
     check_ignored(source, layout.names)
     named = np.flatnonzero(list(map(bool, given)))
     used = np.union1d(filled, named).tolist() or [0]

@@ -17,7 +17,6 @@ from dirichlens.errors import InputError
 from dirichlens.readers import formats
 from dirichlens.readers.archives import gunzip, open_zip, unzip
 from dirichlens.readers.assembly import assemble
-from dirichlens.readers.label_files import read_labels
 from dirichlens.readers.labels import Candidate
 from dirichlens.readers.numpy_files import check_zipped_npy
 from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
@@ -156,6 +155,8 @@ class _Contents:
             self._add_zip(source)
         elif as_labels or (found is formats.TEXT and named_as_labels):
             if source.options.labels != NO_LABELS:
+                from dirichlens.readers.label_files import read_labels  # which loads Arrow
+
                 self.labels += read_labels(source, found)
         else:
             self.entries += found.read(source)

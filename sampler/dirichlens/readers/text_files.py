@@ -2,7 +2,8 @@
 
 import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -13,14 +14,14 @@ from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, open_csv
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import add_columns
+from dirichlens.readers.delimited import DELIMITERS, TextRow, padded, rows_of
 from dirichlens.readers.layout import TableLayout, find_layout
 from dirichlens.readers.list_columns import printed_entries
 from dirichlens.readers.numerals import matches, numbers_of
 from dirichlens.readers.source import Entry, InputFile, listing
-from dirichlens.readers.text_rows import DELIMITERS, TextRow, padded, rows_of
 
 # Some rows' numbers, and their cells column by column.
-_Blocks = Iterator[tuple[Array, Array | dict[int, pa.Array]]]
+_Block = tuple[Array, Array | dict[int, pa.Array]]
 # A token's quote that swallowed lines, a quote that Arrow did not see as one, or a comment.
 _ODD_CELL = r'(?s:.*[\r\n\x00].*| +".*|\s*#+\s.*)'
 _REMEDY = "Mend it, or set drop_bad_rows to leave such rows out"
@@ -31,10 +32,7 @@ def read_text(source: InputFile) -> list[Entry]:
     names, data = layout.names, layout.roles.data
     if not layout.lists and not source.admit(None, (0, len(data)), 8):
         return []
-    try:
-        values, columns = _gather(source, layout, _regular_blocks(source, layout))
-    except pa.ArrowInvalid:
-        values, columns = _gather(source, layout, _any_blocks(source, layout))
+    values, columns = _gather(source, layout)
     if layout.promised_rows not in (0, len(values)):
         layout.notices.append(f"The first line promises {layout.promised_rows} rows: is the file cut off?")
     if layout.lists:
@@ -48,10 +46,10 @@ def read_text(source: InputFile) -> list[Entry]:
     return entries
 
 
-def _gather(source: InputFile, layout: TableLayout, blocks: _Blocks) -> tuple[Array, dict[str, Array]]:
+def _gather(source: InputFile, layout: TableLayout) -> tuple[Array, dict[str, Array]]:
     values, rows = array.array("d"), 0
     beside = {at: [np.array([], "T")] for at in layout.roles.side + layout.roles.ids}
-    for numbers, cells in blocks:
+    for numbers, cells in _blocks(source, layout):
         source.budget.check_count(source.name, rows := rows + len(numbers), "rows")
         source.budget.check_bytes(source.name, 8 * (len(values) + numbers.size))
         values.frombytes(numbers.ravel().view(np.uint8).data)
@@ -62,11 +60,16 @@ def _gather(source: InputFile, layout: TableLayout, blocks: _Blocks) -> tuple[Ar
     return np.frombuffer(values).reshape(rows, len(values) // max(rows, 1)), columns
 
 
-def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
-    """Read with Arrow, which is fast. Raises `ArrowInvalid` at whatever needs a look at each line."""
-    data, mark, above = layout.roles.data, DELIMITERS[layout.delimiter], layout.first_line - 1
-    if layout.lists or not data or not source.options.encoding.startswith("utf-8"):
-        raise pa.ArrowInvalid
+def _blocks(source: InputFile, layout: TableLayout) -> Iterator[_Block]:
+    plain = layout.roles.data and not layout.lists and source.options.encoding.startswith("utf-8")
+    done = (yield from _regular_blocks(source, layout)) if plain else 0
+    if done is not None:
+        yield from _any_blocks(source, layout, done)
+
+
+def _regular_blocks(source: InputFile, layout: TableLayout) -> Generator[_Block, None, int | None]:
+    """Read with Arrow, which is fast. If the rest needs a look at each line, return the rows read so far."""
+    data, mark, above, done = layout.roles.data, DELIMITERS[layout.delimiter], layout.first_line - 1, 0
     # word2vec and fastText end each line with a space.
     width = len(layout.names) + (mark == " " and next(source.lines(above)).endswith(" "))
     odd = {at: _ODD_CELL if at in layout.span else ".+" for at in set(range(width)).difference(data)}
@@ -77,18 +80,21 @@ def _regular_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
     reading = ReadOptions(use_threads=False, column_names=list(types), skip_rows=above, block_size=size)
     parsing = ParseOptions(delimiter=mark, quote_char=quote)
     converting = ConvertOptions(column_types=types, null_values=[], decimal_point=point)
-    with open_csv(source.path, reading, parsing, converting) as reader:
+    with suppress(pa.ArrowInvalid), open_csv(source.path, reading, parsing, converting) as reader:
         for batch in filter(len, reader):
             numbers = np.asarray(batch.select(data).to_tensor())
             regular = np.isfinite(numbers).all() and not (numbers == header).all(1).any()
             if not regular or any(matches(batch[at], pattern).any() for at, pattern in odd.items()):
-                raise pa.ArrowInvalid
+                return done
             yield numbers, {at: pc.ascii_trim(batch[at], " \t") for at in odd}
+            done += len(numbers)
+        return None
+    return done
 
 
-def _any_blocks(source: InputFile, layout: TableLayout) -> _Blocks:
-    """Read line by line. A bad row, where those are dropped, is NaN until it goes with its label."""
-    rows, count, span = _table_rows(source, layout), 0, layout.span
+def _any_blocks(source: InputFile, layout: TableLayout, count: int) -> Iterator[_Block]:
+    """Read line by line, after `count` rows. A bad row that is to be dropped is NaN until then."""
+    rows, span = islice(_table_rows(source, layout), count, None), layout.span
     data = [] if layout.lists else layout.roles.data
     while block := list(islice(rows, 1 + 2**17 // (len(layout.names) + 30))):
         cells, spare = padded(block, len(layout.names)), [r[: span.start] + r[span.stop :] for _, r in block]

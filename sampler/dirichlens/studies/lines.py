@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dirichlens.errors import InputError
+from dirichlens.readers.delimited import rows_of
 from dirichlens.studies.text_options import TextOptions
 
 _LARGEST_FILE = 64 * 2**20
-# Spreadsheets and pandas quote a cell and double the quotes in it. Any other quote is part of the text.
-_QUOTED = r'"(?:[^"]|"")*"'
-_LABELLED = re.compile(rf"({_QUOTED}|[^\t]+)\t({_QUOTED}|[^\t]+)")
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ def one_a_line(lines: list[str], *, labelled: bool) -> Texts:
 
 
 def _cells(line: str, number: int) -> list[str]:
-    if (match := _LABELLED.fullmatch(line)) is None:
+    cells = [cell.strip() for cell in next(rows_of([line], "tab")).cells]
+    if len(cells) != 2:
         raise InputError(f"Line {number} is not a label, a tab and a text: {line[:60]!r}.")
-    cells = [cell.strip() for cell in match.groups()]
-    return [cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell for cell in cells]
+    return cells

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dirichlens.errors import InputError
+from dirichlens.readers.delimited import TextTable, are_names, best_split, rows_of, table_of_words
 from dirichlens.readers.formats import suffix_of
 from dirichlens.readers.options import NO_LABELS
 from dirichlens.readers.source import (
@@ -18,7 +19,6 @@ from dirichlens.readers.source import (
 from dirichlens.studies import text_tables
 from dirichlens.studies.lines import Texts, content_of, lines_of, one_a_line
 from dirichlens.studies.text_options import TextFormat, TextOptions
-from dirichlens.studies.text_tables import TextTable
 
 _BY_SUFFIX: dict[str, TextFormat] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
@@ -44,7 +44,11 @@ def read_texts(path: Path, options: TextOptions | None = None, name: str | None 
         return one_a_line(lines, labelled=options.labelled)
     if text_format == "jsonl":
         return _choose(text_tables.json_table(lines), options, text_format)
-    table = text_tables.delimited_table(lines, text_format, options.header, set(filter(None, chosen)))
+    delimiter = best_split(lines, f".{text_format}").delimiter
+    try:
+        table = table_of_words(lines, delimiter, options.header, set(filter(None, chosen)), unsure=True)
+    except InputError as error:
+        raise InputError(f"{error} If each line is one text, set text_format to lines.") from error
     return _choose(table, options, text_format)
 
 
@@ -53,14 +57,20 @@ def _judge(
 ) -> TextFormat:
     if promised == "jsonl" or text_tables.starts_as_json(lines):
         return "jsonl"
-    if has_choice or options.header is not None or text_tables.has_header(lines):
+    split = best_split(lines, f".{promised}")
+    if has_choice or options.header is not None or split.named:
         return promised or "csv"
     tabbed = options.labelled and all("\t" in line for line in lines[:5] if line.strip())
-    return promised if promised and not tabbed and text_tables.has_columns(lines, promised) else "lines"
+    first = next(rows_of(lines, split.delimiter), None)
+    return (
+        promised
+        if promised and not tabbed and first and (split.regular or are_names(first.cells))
+        else "lines"
+    )
 
 
 def _choose(table: TextTable, options: TextOptions, text_format: TextFormat) -> Texts:
-    columns, notices = table.columns, table.notices
+    columns, notices = table.columns, list(table.notices)
     for option, name in (("text_column", options.text_column), ("label_column", options.label_column)):
         if name is not None and name not in columns and (option, name) != ("label_column", NO_LABELS):
             raise InputError(f"There is no column {name!r} for {option}, only {listing(list(columns), 30)}.")
