@@ -50,7 +50,8 @@ services:
       <<: *settings
       DIRICHLENS_REQUIRE_TOKEN: "true"
       DIRICHLENS_INITIAL_TOKEN: ${DIRICHLENS_INITIAL_TOKEN:?put a secret of at least 32 characters in .env}
-    ports: ["${API_ADDRESS:-8000}:8000"]
+    # Plain HTTP carries tokens in the clear, and Docker's published ports bypass most firewalls.
+    ports: ["${API_ADDRESS:-127.0.0.1:8000}:8000"]
     volumes: ["api:/data"]
     healthcheck:
       test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/api/v1/ready'); exit(c.getresponse().status != 200)"]

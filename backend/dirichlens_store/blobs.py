@@ -37,14 +37,15 @@ def file_name(key: str) -> str:
 
 
 class Blobs:
-    def __init__(self, database: Database, storage: Folder | Bucket, owned: Callable[[], bool]) -> None:
-        self._database, self._storage, self._owned = database, storage, owned
+    def __init__(self, database: Database, storage: Folder | Bucket, require_own: Callable[[], None]) -> None:
+        self._database, self._storage, self._require_own = database, storage, require_own
 
     def put(self, data: bytes) -> str:
         return self.put_file(io.BytesIO(data))
 
     def put_file(self, file: IO[bytes]) -> str:
         """Store the whole of a seekable file without loading it, and return its key."""
+        self._require_own()
         file.seek(0)
         digest = hashlib.sha256()
         while chunk := file.read(2**20):
@@ -93,9 +94,9 @@ class Blobs:
         unnamed = (among, _UNNAMED)
         with self._database.read() as session:
             keys = session.scalars(select(Blob.key).where(*unnamed)).all()
-        # Equal content has one name, so in another installation's storage it may be the other's file too.
-        if keys and not self._owned():
-            return
+        if keys:
+            # Equal content has one name, so in another installation's storage it may be the other's file too.
+            self._require_own()
         for start in range(0, len(keys), 20):
             with self._database.write() as session:
                 batch = select(Blob.key).where(Blob.key.in_(keys[start : start + 20]), *unnamed)

@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dirichlens_store import sqlite_log
 from dirichlens_store.disks import require_local
 from dirichlens_store.errors import SetupError
 from dirichlens_store.settings import Settings
@@ -95,6 +96,8 @@ class Broker:
             for queue, count in ready.items():
                 for _ in range(min(count, _MOST_WAKE_UPS)):
                     self.celery.send_task(TASK, queue=queue)
+            if ready and not self.url:
+                sqlite_log.checkpoint_if_long(self._file)
         except Exception as error:
             # The work is committed, and idle workers will find it. Requests must not wait on a dead broker.
             self._resting_until = time.monotonic() + _REST_SECONDS
@@ -110,10 +113,11 @@ class Broker:
         if not self.url:
             with closing(_connect(self._file)) as connection, connection:
                 connection.execute("DELETE FROM kombu_message WHERE NOT visible")
+            sqlite_log.checkpoint_if_long(self._file)
 
 
 def _connect(file: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(file, timeout=10, check_same_thread=False)
-    connection.execute("PRAGMA journal_mode=WAL")
+    sqlite_log.use_log(connection)
     connection.execute("PRAGMA synchronous=NORMAL")
     return connection

@@ -8,9 +8,11 @@ from dirichlens_store.errors import NoBucket, StorageFull, StorageRefused, Unava
 _FULL = ("QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
 # These come with a status of 4xx, and yet another try can succeed.
 _PASSING = (
-    *("RequestTimeout", "BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "NoSuchUpload"),
-    *("OperationAborted", "TooManyRequests", "408", "409", "429"),
+    *("RequestTimeout", "IncompleteBody", "NoSuchUpload", "OperationAborted", "TooManyRequests"),
+    *("408", "409", "429"),
 )
+# These two of 5xx say that the server does not support the request.
+_UNSUPPORTED = (501, 505)
 _ADVICE = (
     "Check DIRICHLENS_STORAGE_URL and DIRICHLENS_STORAGE_OPTIONS. "
     "The key must be allowed to list, read, write and delete."
@@ -41,7 +43,7 @@ def _meaning(error: Exception) -> Exception | None:
             return StorageFull("The bucket is full. Free some space, then try again.")
         if code == "NoSuchBucket":
             return NoBucket("The bucket in DIRICHLENS_STORAGE_URL does not exist. Create it first.")
-        if status >= 500 or code in _PASSING:
+        if (status >= 500 and status not in _UNSUPPORTED) or code in _PASSING:
             return Unavailable(f"The storage is not answering: {answer}")
         if status == 404:
             return None
@@ -52,6 +54,7 @@ def _meaning(error: Exception) -> Exception | None:
     if isinstance(error, OSError) and error.filename:
         return StorageRefused(f"The storage cannot be used without {error.filename}: {error.strerror}.")
     misconfigured = (boto.NoCredentialsError, boto.PartialCredentialsError, boto.ProfileNotFound)
-    if isinstance(error, (*misconfigured, boto.ParamValidationError, TypeError, ValueError)):
+    distrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+    if distrusted or isinstance(error, (*misconfigured, boto.ParamValidationError, TypeError, ValueError)):
         return StorageRefused(f"The storage cannot be used: {error}. {_ADVICE}")
     return Unavailable(f"The storage is not answering: {error}")

@@ -14,10 +14,11 @@ from sqlalchemy.engine import URL
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError, TimeoutError
 from sqlalchemy.orm import Session
 
+from dirichlens_store import sqlite_log
 from dirichlens_store.columns import dump_json
 from dirichlens_store.disks import require_local
 from dirichlens_store.errors import SetupError, StorageFull, Unavailable
-from dirichlens_store.settings import MIB, Settings
+from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Base
 
 _COMMON: dict[str, Any] = {"json_serializer": dump_json, "json_deserializer": from_json}
@@ -35,8 +36,9 @@ class Database:
         except ArgumentError:
             raise SetupError("DIRICHLENS_DATABASE_URL must look like postgresql://user@host/name.") from None
         self.embedded = url.get_backend_name() == "sqlite"
-        if self.embedded and shared and url.database and not settings.allow_network_disk:
-            require_local(Path(url.database), "DIRICHLENS_DATABASE_URL to use PostgreSQL")
+        self._shared_file = Path(url.database) if self.embedded and shared and url.database else None
+        if self._shared_file and not settings.allow_network_disk:
+            require_local(self._shared_file, "DIRICHLENS_DATABASE_URL to use PostgreSQL")
         self.engine = _sqlite(url, shared) if self.embedded else _postgresql(url, settings.lease_seconds)
         self.writer = self.engine.execution_options(writing=True)
         # SQLite makes a second writer sleep and retry. Threads hand over faster, and in order, at a lock.
@@ -49,23 +51,22 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        with (
-            _explained(),
-            self._lock,
-            Session(self.writer, expire_on_commit=False) as session,
-            session.begin(),
-        ):
-            yield session
+        with _explained(), self._lock:
+            with Session(self.writer, expire_on_commit=False) as session, session.begin():
+                yield session
+            if self._shared_file:
+                sqlite_log.checkpoint_if_long(self._shared_file)
 
     def shrink(self) -> None:
         """Give the space of deleted rows back to the disk. PostgreSQL reuses it by itself."""
-        if self.embedded:
+        if self._shared_file:
             with (
                 self._lock,
                 closing(self.engine.raw_connection()) as connection,
                 suppress(sqlite3.OperationalError),
             ):
-                connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+                connection.executescript("PRAGMA incremental_vacuum")
+                sqlite_log.checkpoint(self._shared_file)
 
 
 def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.Insert:
@@ -103,11 +104,13 @@ def _sqlite(url: URL, shared: bool) -> Engine:
         # This one takes the write lock, which a reader must never wait for, and only counts in a new file.
         if connection.execute("PRAGMA page_count").fetchone() == (0,):
             connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
-        journal = "WAL" if shared else "DELETE"
+        if shared:
+            sqlite_log.use_log(connection)
+        else:
+            connection.execute("PRAGMA journal_mode=DELETE")
         # FULL, because the previous checkpoint is deleted as soon as a commit returns.
-        for pragma in (f"journal_mode={journal}", "synchronous=FULL", "foreign_keys=ON"):
+        for pragma in ("synchronous=FULL", "foreign_keys=ON"):
             connection.execute(f"PRAGMA {pragma}")
-        connection.execute(f"PRAGMA journal_size_limit={16 * MIB}")
         # The built-in one knows only ASCII, and searches ignore case.
         connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 

@@ -91,8 +91,8 @@ def _delete(
             for name in filter(None, checkpoints):
                 store.storage.remove(name)
             store.blobs.release(keys)
-            store.database.shrink()
         except Unavailable as error:
             logger.warning("Deleted files stay until orphans are next collected. %s", error)
+        store.database.shrink()
 
     return free

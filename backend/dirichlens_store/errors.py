@@ -31,6 +31,10 @@ class NoBucket(StorageRefused):
     """The storage says that the bucket does not exist."""
 
 
+class ForeignStorage(StorageRefused):
+    """The storage belongs to another installation."""
+
+
 class FileRemoved(Unavailable):
     """A deletion removed a stored file just before a row could name it. Storing it again will help."""
 

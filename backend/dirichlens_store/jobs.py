@@ -117,6 +117,7 @@ def prerequisites(session: Session, id: str) -> list[Job]:
 
 def save_checkpoint(store: Store, data: bytes) -> str:
     name = f"checkpoints/{new_id()}{new_id()}"
+    store.ownership.require()
     store.storage.write(name, io.BytesIO(data), len(data))
     return name
 

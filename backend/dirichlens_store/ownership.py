@@ -1,26 +1,55 @@
-"""Whose files a storage holds. An installation deletes files only from a storage that is its own."""
+"""Whose files a storage holds. An installation writes to and deletes from only a storage that is its own.
+
+The owner takes every file that its own database does not name for an orphan, and deletes it.
+"""
 
 import io
+import math
+import time
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
 from dirichlens_store import blobs
 from dirichlens_store.database import Database
-from dirichlens_store.errors import NoBucket, StorageRefused
-from dirichlens_store.storage import Bucket, Folder
+from dirichlens_store.errors import ForeignStorage, NoBucket, StorageRefused
+from dirichlens_store.storage import FOLDERS, Bucket, Folder
 from dirichlens_store.tables import Blob, Installation, Job
 
 OWNER_FILE = "installation"
+# A shared folder may be unmounted, or another mounted in its place, while we run.
+_TRUSTED_SECONDS = 10.0
 
 
-def owns(database: Database, storage: Folder | Bucket) -> bool:
-    """Whether the storage was first used with this database. One that is nobody's becomes this one's."""
-    with database.read() as session:
-        id = session.scalars(select(Installation.id)).one().encode()
+class Ownership:
+    def __init__(self, database: Database, storage: Folder | Bucket) -> None:
+        self._database, self._storage = database, storage
+        self._confirmed_at = -math.inf
+
+    def require(self) -> None:
+        """`confirm`, unless that has succeeded lately."""
+        if time.monotonic() > self._confirmed_at + _TRUSTED_SECONDS:
+            self.confirm()
+
+    def confirm(self) -> None:
+        """Raise unless the storage was first used with this database. One that is nobody's becomes ours."""
+        self._confirmed_at = -math.inf
+        with self._database.read() as session:
+            id = session.scalars(select(Installation.id)).one()
+        if not _owns(self._database, self._storage, id.encode()):
+            raise ForeignStorage(
+                "The storage holds another installation's files, and that one would delete whatever this one "
+                "stored there. Give this one its own DIRICHLENS_STORAGE_URL; `dirichlens backup` and "
+                "`restore` move what it has. If no other installation uses the storage any more, write "
+                f"{id} into the file {OWNER_FILE!r} there, and the other's files will be deleted."
+            )
+        self._confirmed_at = time.monotonic()
+
+
+def _owns(database: Database, storage: Folder | Bucket, id: bytes) -> bool:
     owner = None
     try:
-        owner = storage.read(OWNER_FILE)
+        owner = storage.read(OWNER_FILE).strip()
     except FileNotFoundError:
         pass
     except NoBucket:
@@ -48,7 +77,7 @@ def owns(database: Database, storage: Folder | Bucket) -> bool:
 
 def stored_files(storage: Folder | Bucket) -> dict[str, float]:
     """Every array, artifact and checkpoint, with its time of writing."""
-    return dict(entry for prefix in (blobs.PREFIX, "checkpoints") for entry in storage.listing(prefix))
+    return dict(entry for prefix in FOLDERS for entry in storage.listing(prefix))
 
 
 def known_files(session: Session) -> set[str]:

@@ -16,13 +16,14 @@ def faults(store: Store) -> dict[str, str | None]:
         with store.read() as session:
             session.scalars(select(Installation.id)).one()
 
-    # Every storage in use has this file, so a shared folder that is not mounted shows too.
-    probes: dict[str, Callable[[], object]] = {
-        "database": database,
-        "storage": lambda: store.storage.read(OWNER_FILE),
-        "broker": store.broker.check,
-    }
-    return {part: _fault(probe) for part, probe in probes.items()}
+    def storage() -> None:
+        # Every storage in use has this file, so a shared folder that is not mounted shows too.
+        store.storage.read(OWNER_FILE)
+        if not found["database"]:
+            store.ownership.require()
+
+    found = {"database": _fault(database)}
+    return found | {"storage": _fault(storage), "broker": _fault(store.broker.check)}
 
 
 def _fault(probe: Callable[[], object]) -> str | None:

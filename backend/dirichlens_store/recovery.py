@@ -8,7 +8,9 @@ from sqlalchemy.orm import Session
 
 from dirichlens_store import deletion, leases, ownership, turns
 from dirichlens_store.columns import now
+from dirichlens_store.errors import ForeignStorage
 from dirichlens_store.settings import Settings
+from dirichlens_store.storage import Bucket
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ENDED, IdempotencyKey, Installation, Job, Worker
 
@@ -71,12 +73,14 @@ def collect(store: Store) -> None:
         abandoned = session.scalars(select(Job.id).where(unclaimed)).all()
     for id in abandoned:
         deletion.delete_job(store, id)
-    store.blobs.collect(patience)
     store.broker.forget_delivered()
-    if store.owns_storage():
-        _remove_strays(store, time.time() - patience)
-    else:
-        logger.warning("The storage holds another installation's files, so stray files are left alone.")
+    try:
+        store.ownership.confirm()
+    except ForeignStorage as error:
+        logger.warning("Stray files are left alone. %s", error)
+        return
+    store.blobs.collect(patience)
+    _remove_strays(store, time.time() - patience)
 
 
 def _remove_strays(store: Store, before: float) -> None:
@@ -87,3 +91,5 @@ def _remove_strays(store: Store, before: float) -> None:
     for name in old:
         if name not in named:
             store.storage.remove(name)
+    if isinstance(store.storage, Bucket):
+        store.storage.abort_uploads(before)

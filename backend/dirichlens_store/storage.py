@@ -16,10 +16,19 @@ from typing import IO, Any
 import fsspec
 
 from dirichlens_store.bucket_errors import explained
-from dirichlens_store.errors import SetupError, StorageFull
+from dirichlens_store.errors import SetupError, StorageFull, StorageRefused
 from dirichlens_store.settings import MIB, Settings
 
-_S3_DEFAULTS = {"connect_timeout": 3, "read_timeout": 20, "retries": {"total_max_attempts": 1}}
+FOLDERS = ("blobs", "checkpoints")
+"""Where an installation keeps its files. Whatever else is in the storage is left alone."""
+_S3_DEFAULTS = {
+    "connect_timeout": 3,
+    "read_timeout": 20,
+    "retries": {"total_max_attempts": 1},
+    # Many servers other than Amazon's refuse the checksums that botocore would add to every request.
+    "request_checksum_calculation": "when_required",
+    "response_checksum_validation": "when_required",
+}
 _RECOUNT_SECONDS = 2.0
 _FILL = 0.9
 
@@ -96,9 +105,32 @@ class Bucket:
                 self._fs.pipe_file(f"{self._root}/{name}", source.read())
                 return
             # Without autocommit, so that a source that fails midway leaves no short file.
-            with self._fs.open(f"{self._root}/{name}", "wb", block_size=16 * MIB, autocommit=False) as file:
-                shutil.copyfileobj(source, file, MIB)
-            file.commit()
+            file = self._fs.open(f"{self._root}/{name}", "wb", block_size=16 * MIB, autocommit=False)
+            try:
+                with file:
+                    shutil.copyfileobj(source, file, MIB)
+                file.commit()
+            except BaseException:
+                # If this fails too, `abort_uploads` finds the parts later.
+                with suppress(Exception):
+                    file.discard()
+                raise
+
+    def abort_uploads(self, before: float) -> None:
+        """Drop the parts of large files that were never finished, and last written to before then.
+
+        They take up space, though no listing of files shows them. The key need not be allowed to do this.
+        """
+        bucket, _, prefix = f"{self._root}/".partition("/")
+        with suppress(FileNotFoundError, StorageRefused), explained():
+            for folder in FOLDERS:
+                found = self._fs.call_s3("list_multipart_uploads", Bucket=bucket, Prefix=f"{prefix}{folder}/")
+                for upload in found.get("Uploads", []):
+                    named = {"Bucket": bucket, "Key": upload["Key"], "UploadId": upload["UploadId"]}
+                    # SeaweedFS does not say when an upload began.
+                    parts = self._fs.call_s3("list_parts", **named).get("Parts", [])
+                    if parts and all(part["LastModified"].timestamp() < before for part in parts):
+                        self._fs.call_s3("abort_multipart_upload", **named)
 
     def read(self, name: str) -> bytes:
         with explained():

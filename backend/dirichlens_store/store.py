@@ -13,7 +13,7 @@ from dirichlens_store import ownership, schema
 from dirichlens_store.blobs import Blobs
 from dirichlens_store.broker import Broker
 from dirichlens_store.database import Database
-from dirichlens_store.errors import SetupError, StorageFull, StorageRefused, Unavailable
+from dirichlens_store.errors import ForeignStorage, SetupError, StorageFull, StorageRefused, Unavailable
 from dirichlens_store.settings import Settings
 from dirichlens_store.storage import open_storage
 
@@ -31,8 +31,8 @@ class Store:
             self.storage = open_storage(settings)
         except OSError as error:
             raise SetupError(f"Cannot keep data in {error.filename}: {error.strerror}.") from error
-        self._owned = False
-        self.blobs = Blobs(self.database, self.storage, lambda: self._owned or self.owns_storage())
+        self.ownership = ownership.Ownership(self.database, self.storage)
+        self.blobs = Blobs(self.database, self.storage, self.ownership.require)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -44,11 +44,13 @@ class Store:
             session.connection()
             store.broker.declare()
         try:
-            if not store.owns_storage():
-                logger.warning(
-                    "The storage holds another installation's files. This one will delete none there, but "
-                    "the other may delete this one's. Give each its own DIRICHLENS_STORAGE_URL."
-                )
+            store.ownership.confirm()
+        except ForeignStorage as error:
+            with store.read() as session:
+                if not ownership.known_files(session):
+                    raise SetupError(str(error)) from error
+            # What it has stored there can still be read, exported and backed up.
+            logger.error("Nothing new can be stored. %s", error)
         except StorageRefused as error:
             raise SetupError(str(error)) from error
         except StorageFull:
@@ -76,11 +78,6 @@ class Store:
             session.info["ready"] = ready
             yield session
         self.broker.announce(ready)
-
-    def owns_storage(self) -> bool:
-        """Whether the storage was first used with this database. If not, its files may be another's."""
-        self._owned = ownership.owns(self.database, self.storage)
-        return self._owned
 
     def close(self) -> None:
         self.database.engine.dispose()

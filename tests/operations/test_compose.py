@@ -53,6 +53,7 @@ def test_it_refuses_to_come_up_without_its_secrets(tmp_path, missing):
 
 def test_what_is_published_checked_and_reserved(services):
     assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert [port["host_ip"] for port in services["api"]["ports"]] == ["127.0.0.1"]
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["migrate"]
     assert not [name for name, service in services.items() if "container_name" in service], "It bars --scale."
     for name in ("api", "worker", "gpu-worker"):

@@ -52,10 +52,7 @@ def _require_unused(store: Store) -> None:
         # They would take the restored files for orphans until the rows are there.
         if workers.alive(session, store.settings):
             raise Conflict("Workers are running here. Stop them, restore, and then start them again.")
-    if not store.owns_storage():
-        raise Conflict(
-            "The storage holds another installation's files. Give this one an empty folder or prefix."
-        )
+    store.ownership.confirm()
 
 
 def _restore_files(store: Store, source: Session, storage: Path) -> None:
