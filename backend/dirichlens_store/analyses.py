@@ -11,13 +11,13 @@ from dirichlens import loading
 from dirichlens.errors import InputError
 from dirichlens.options import Options
 from dirichlens.steps import FIT
-from dirichlens_store import artifacts, jobs, representations, workers
+from dirichlens_store import artifacts, curves, jobs, representations, rows, workers
 from dirichlens_store.errors import Conflict, NotFound
 from dirichlens_store.kinds import DEFAULT_KIND, kind_named
-from dirichlens_store.kinds.declaration import AnalysisKind
+from dirichlens_store.kinds.declaration import AnalysisKind, Gathered
 from dirichlens_store.settings import GIB
 from dirichlens_store.store import Store
-from dirichlens_store.tables import ENDED, Artifact, Job, Representation
+from dirichlens_store.tables import ENDED, Artifact, Experiment, Job, Representation
 
 
 def submit(
@@ -36,8 +36,7 @@ def submit(
     if not fewest <= len(inputs) <= most:
         wanted = "one representation" if most == 1 else f"{fewest} to {most} representations"
         raise InputError(f"A {kind} analysis takes {wanted}, not {len(inputs)}.")
-    if declared.gather is not None:
-        gathered = declared.gather(session, options, inputs)
+    if gathered := gather(session, declared, options, inputs):
         name = name or gathered.name
     return jobs.submit(
         session,
@@ -52,6 +51,16 @@ def submit(
         after=after,
         is_analysis=True,
     )
+
+
+def gather(
+    session: Session, kind: AnalysisKind[Any], options: Options, inputs: Sequence[Representation]
+) -> Gathered | None:
+    """What the kind reads from other analyses, if it works on their results."""
+    if kind.gather is None:
+        return None
+    owners = [rows.one(session, Experiment, id) for id in dict.fromkeys(it.experiment_id for it in inputs)]
+    return kind.gather(options, inputs, {each: curves.points(session, each.id) for each in owners})
 
 
 def get(session: Session, id: str, *kinds: AnalysisKind[Any], lock: bool = False) -> Job:

@@ -6,43 +6,16 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from pydantic import ConfigDict, Field
 from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
 from dirichlens.quantities import HEADLINES, measures_in
 from dirichlens.repeats import deciding
 from dirichlens_store.kinds import DEFAULT_KIND, full_options
-from dirichlens_store.tables import Job, JobInput, Representation, State, View
-from dirichlens_store.views import ApiModel, EstimateView
+from dirichlens_store.tables import Job, JobInput, Representation
+from dirichlens_store.views import CurvePoint
 
 Headlines = dict[str, list[tuple[float, float]]]
-
-
-class CurvePoint(ApiModel):
-    """One analysis, placed by its first representation."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
-    analysis_id: str
-    kind: str
-    state: State
-    verdict: str | None
-    representation_id: str
-    name: str
-    view: View
-    condition: str
-    position: float
-    layer: str | None
-    copy_number: int = Field(alias="copy")
-    dims: int | None
-    rows: int | None
-    reduced: bool | None
-    """Whether the dimensions are principal axes."""
-    blurred: bool | None
-    """Whether noise was added to tied columns."""
-    settings: dict[str, Any]
-    """Those that decide what it measures. Runs repeat each other only where these and `dims` are equal."""
-    measures: dict[str, EstimateView]
 
 
 def points(session: Session, experiment_id: str) -> list[CurvePoint]:

@@ -1,12 +1,12 @@
 """An analysis's traces so far, gathered from its progress records and kept for the next request."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 from sqlalchemy import select
 
 from dirichlens.arrays import Floats
@@ -17,7 +17,6 @@ from dirichlens_store.store import Store
 from dirichlens_store.tables import Job, Progress
 
 _CACHE_BYTES = 2**27
-_CACHE_ENTRIES = 256
 _RECORDS_WORTH_PARSING = 20
 
 
@@ -28,7 +27,12 @@ class Traces(NamedTuple):
     """Runs x steps of each. Callers share the arrays, and must not change them."""
 
 
-_cache: OrderedDict[str, Traces] = OrderedDict()
+def _room(traces: Traces) -> int:
+    """Even the smallest counts for something, and the largest still fits alone."""
+    return min(2**19 + sum(array.nbytes for array in traces.values.values()), _CACHE_BYTES)
+
+
+_cache: LRUCache[str, Traces] = LRUCache(_CACHE_BYTES, getsizeof=_room)
 _cache_lock = threading.Lock()
 _readers = [threading.Lock() for _ in range(16)]
 
@@ -39,10 +43,15 @@ def so_far(store: Store, job: Job) -> Traces:
     assert kind.tracing is not None, "callers have checked the kind"
     # A page asks for several plots at once, and all but the first should find the work done.
     with _readers[hash(job.id) % len(_readers)]:
-        if (known := _cache.get(job.id)) is None:
+        with _cache_lock:
+            known = _cache.get(job.id)
+        if known is None:
             runs = kind.tracing.runs(kind.options.checked(**job.options))
             known = Traces(0, dict.fromkeys(kind.tracing.names, np.empty((runs, 0))))
-        return _remember(job.id, _caught_up(store, job.id, kind.tracing, known))
+        latest = _caught_up(store, job.id, kind.tracing, known)
+        with _cache_lock:
+            _cache[job.id] = latest
+        return latest
 
 
 def _caught_up(store: Store, job_id: str, tracing: Tracing[Any], known: Traces) -> Traces:
@@ -76,16 +85,3 @@ def _joined(parts: Sequence[Mapping[str, Floats]], always: Sequence[str]) -> dic
         name: np.hstack([part.get(name, blank) for part, blank in zip(parts, blanks, strict=True)])
         for name in dict.fromkeys([*always, *(name for part in parts for name in part)])
     }
-
-
-def _remember(job_id: str, latest: Traces) -> Traces:
-    with _cache_lock:
-        _cache[job_id] = latest
-        _cache.move_to_end(job_id)
-        while len(_cache) > 1 and (len(_cache) > _CACHE_ENTRIES or _cached_bytes() > _CACHE_BYTES):
-            _cache.popitem(last=False)
-    return latest
-
-
-def _cached_bytes() -> int:
-    return sum(array.nbytes for kept in _cache.values() for array in kept.values.values())

@@ -180,3 +180,29 @@ class ExperimentView(ApiModel):
     """The names of the user's own."""
     created_at: datetime
     updated_at: datetime
+
+
+class CurvePoint(ApiModel):
+    """One analysis, placed by its first representation."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+    analysis_id: str
+    kind: str
+    state: State
+    verdict: str | None
+    representation_id: str
+    name: str
+    view: View
+    condition: str
+    position: float
+    layer: str | None
+    copy_number: int = Field(alias="copy")
+    dims: int | None
+    rows: int | None
+    reduced: bool | None
+    """Whether the dimensions are principal axes."""
+    blurred: bool | None
+    """Whether noise was added to tied columns."""
+    settings: dict[str, Any]
+    """Those that decide what it measures. Runs repeat each other only where these and `dims` are equal."""
+    measures: dict[str, EstimateView]

@@ -1,6 +1,6 @@
 """Wording and grouping for forms. A setting that is not named here still gets a field."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from dirichlens_frontend.wording import label
 
@@ -104,23 +104,3 @@ CHOICES: dict[Any, str] = {
     "augmented+dropout": "Augmented, with dropout",
     "random+dropout": "Random, with dropout",
 }
-
-_KINDS = {
-    "upload": ("Upload", "Activations that you saved yourself."),
-    "cnn": ("CNN study", "Train classifiers on true, augmented or random labels, and analyse every layer."),
-    "vae": (
-        "VAE study",
-        "Train beta-VAEs and MMD-VAEs over a range of beta, and analyse their latent codes.",
-    ),
-    "pretrained": ("Pretrained model", "Analyse the layers of a Hugging Face model, for images or for text."),
-}
-
-
-class About(NamedTuple):
-    title: str
-    purpose: str
-
-
-def about(kind: str) -> About:
-    """What a kind of experiment or job is called, and what it finds out."""
-    return About(*_KINDS.get(kind, (label(kind), "")))

@@ -11,7 +11,7 @@ from dirichlens.arrays import Array
 from dirichlens.origins import Origins
 from dirichlens.steps import Site, Task, Work
 from dirichlens.studies.plan import STUDY_WORK
-from dirichlens_store import artifacts, jobs, representations
+from dirichlens_store import analyses, artifacts, jobs, representations
 from dirichlens_store.kinds import KINDS, kind_named
 from dirichlens_store.store import Store
 from dirichlens_store.studies import OWN_DATA
@@ -87,9 +87,9 @@ def work_class(kind: str) -> type[Work]:
 
 def work_of(store: Store, job: Job) -> Work:
     task, kind = task_of(store, job), KINDS.get(job.kind)
-    if kind and kind.gather and task.checkpoint is None:
-        # Its first step stores these files, so it goes on unchanged whatever happens to the other analyses.
+    if kind and task.checkpoint is None:
         with store.read() as session:
-            gathered = kind.gather(session, kind.options.checked(**job.options), job.inputs)
-        task = replace(task, files=gathered.files)
+            gathered = analyses.gather(session, kind, kind.options.checked(**job.options), job.inputs)
+        # Its first step stores these files, so it goes on unchanged whatever happens to the other analyses.
+        task = replace(task, files=gathered.files) if gathered else task
     return work_class(job.kind)(task)  # type: ignore[call-arg]

@@ -14,7 +14,7 @@ from dirichlens_store import curves, experiments, jobs
 from dirichlens_store.settings import MIB
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Axis, Experiment, Job
-from dirichlens_store.views import ApiModel, ExperimentView, Page
+from dirichlens_store.views import ApiModel, CurvePoint, ExperimentView, Page
 
 router = APIRouter(prefix="/experiments", tags=["experiments"], max_body_size=MIB)
 
@@ -40,7 +40,7 @@ class ExperimentChanges(Options):
 
 class Curves(ApiModel):
     axis: Axis
-    points: list[curves.CurvePoint]
+    points: list[CurvePoint]
 
 
 def _view(session: Session, experiment: Experiment) -> ExperimentView:

@@ -15,11 +15,12 @@ from dirichlens.figures.differences import draw_difference
 from dirichlens.figures.ladder import draw_ladder
 from dirichlens.quantities import BEYOND, FAMILIAR, FITTED, HELD_OUT, QUANTITIES, RUNGS, SUMMARISED
 from dirichlens.results.report import VERDICTS
+from dirichlens_frontend.experiment_kinds import about
 from dirichlens_store import curves, mixture
-from dirichlens_store.curves import CurvePoint
 from dirichlens_store.kinds import DEFAULT_KIND, kind_named
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Experiment, Representation, View
+from dirichlens_store.views import CurvePoint
 
 
 def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
@@ -40,6 +41,7 @@ class CurvePlots:
     def __init__(self, store: Store, session: Session, experiments: Sequence[Experiment]) -> None:
         self._store, self.experiments = store, experiments
         self.points = {each.id: _worth_drawing(curves.points(session, each.id)) for each in experiments}
+        self._every = [point for points in self.points.values() for point in points]
         conditions = select(Representation.condition).distinct()
         self.conditions = {
             experiment.id: in_order(
@@ -50,26 +52,27 @@ class CurvePlots:
 
     @property
     def measures(self) -> list[str]:
-        """What there is to plot. A mixture's measures are offered before their first values arrive."""
-        points = [point for points in self.points.values() for point in points]
-        present = {name for point in points for name in point.measures}
-        usual = list(SUMMARISED) if not points or any(point.kind == DEFAULT_KIND for point in points) else []
+        """What there is to plot. A kind's own measures are offered before their first values arrive."""
+        present = {name for point in self._every for name in point.measures}
+        usual = [name for point in self._every for name in kind_named(point.kind).measures]
         if FITTED in present and HELD_OUT not in present:
-            usual.remove(HELD_OUT)
+            usual = [name for name in usual if name != HELD_OUT]
         alone = present - {*FAMILIAR, *RUNGS, BEYOND}
         in_turn = [*(name for name in QUANTITIES if name in alone), *sorted(alone)]
         return list(dict.fromkeys([*usual, *in_turn])) or list(SUMMARISED)
 
     @property
     def familiar(self) -> list[str]:
-        """Those of the familiar measures that some mixture has."""
-        mixtures = [
-            point for points in self.points.values() for point in points if point.kind == DEFAULT_KIND
-        ]
-        return [name for name in FAMILIAR if any(name in point.measures for point in mixtures)]
+        """Those of the familiar measures that some analysis has."""
+        return [name for name in FAMILIAR if self._familiar_kind(name)]
+
+    def _familiar_kind(self, measure: str) -> str | None:
+        kinds = (point.kind for point in self._every if measure in point.measures)
+        return next((kind for kind in kinds if measure in kind_named(kind).familiar), None)
 
     def familiar_figure(self, measure: str, view: str = "examples") -> go.Figure | None:
-        readings, axis = partial(self._readings, view, kind=DEFAULT_KIND), self.experiments[0].axis
+        readings = partial(self._readings, view, kind=self._familiar_kind(measure))
+        axis = self.experiments[0].axis
         drawing: dict[str, Any] = {"order": self._order, "ticks": self._ticks(view)}
         return draw_measure(readings, measure, axis, **drawing) if readings(measure) else None
 
@@ -99,9 +102,7 @@ class CurvePlots:
             "notices": notices,
         }
         # What is drawn beside a measure comes from the same kind of analysis.
-        kinds = {
-            point.kind for points in self.points.values() for point in points if measure in point.measures
-        }
+        kinds = {point.kind for point in self._every if measure in point.measures}
         readings = partial(self._readings, view, kind=kinds.pop() if len(kinds) == 1 else None)
         return draw_measure(readings, measure, axes[0], **drawing)
 
@@ -168,7 +169,9 @@ class CurvePlots:
         return ticks_of(
             (
                 point.position,
-                point.layer or point.name if experiment.axis == "layer" and experiment.kind != "cnn" else "",
+                point.layer or point.name
+                if experiment.axis == "layer" and about(experiment.kind).names_layers
+                else "",
             )
             for experiment in self.experiments
             for point in self._shown(experiment, view)

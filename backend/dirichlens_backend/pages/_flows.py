@@ -7,7 +7,7 @@ import numpy as np
 
 from dirichlens.figures.curve_data import in_order
 from dirichlens_backend.pages._curves import CurvePlots
-from dirichlens_store.kinds import DEFAULT_KIND
+from dirichlens_store.kinds import kind_named
 from dirichlens_store.mixture import MOST_IN_FLOW
 
 
@@ -26,7 +26,7 @@ def series_of(curves: CurvePlots) -> dict[str, Series]:
         points = [
             point
             for point in curves.points[experiment.id]
-            if (point.kind, point.view, point.state) == (DEFAULT_KIND, "examples", "done")
+            if kind_named(point.kind).partitions and (point.view, point.state) == ("examples", "done")
         ]
         repeated = len({point.copy_number for point in points}) > 1
         conditions = in_order(point.condition for point in points)

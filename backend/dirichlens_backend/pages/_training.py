@@ -7,24 +7,12 @@ from sqlalchemy.orm import Session
 
 from dirichlens.figures.curve_data import in_order
 from dirichlens.figures.training import Training, draw_training
+from dirichlens_frontend.experiment_kinds import about
 from dirichlens_store.networks import Network, networks
 from dirichlens_store.tables import Dataset, Experiment
 
 # A study lists one copy of every network first, so these stand for all its conditions.
 _DRAWN = 100
-
-PLOTS = {
-    "cnn": (
-        ("loss", "Loss", "Cross-entropy on the labels being learnt."),
-        ("accuracy", "Training accuracy", "Near 100% on random labels is memorisation."),
-        ("test_accuracy", "Test accuracy", "On the true labels of unseen examples."),
-    ),
-    "vae": (
-        ("loss", "Loss", "Reconstruction error plus beta times the penalty."),
-        ("reconstruction", "Reconstruction", "How far a decoded image is from its original."),
-        ("penalty", "Penalty", "How far the codes are from the prior, by KL or by MMD."),
-    ),
-}
 
 
 def settings(session: Session, experiment: Experiment) -> dict[str, Any]:
@@ -41,14 +29,14 @@ def figure(session: Session, experiment: Experiment, measure: str) -> go.Figure 
     found = networks(session, experiment.id, limit=_DRAWN)
     if not any(value is not None for network in found for value in network.curve.get(measure, ())):
         return None
-    if experiment.kind == "vae":
-        return draw_training([Training(each.name, each.name, each.curve) for each in found], measure)
     order = in_order(each.condition for each in found)
     found.sort(key=lambda each: order.index(each.condition))
-    return draw_training([Training(each.name, each.condition, each.curve) for each in found], measure)
+    # The copies of one network share a curve.
+    curves = [Training(it.name, it.condition if it.copy_number else it.name, it.curve) for it in found]
+    return draw_training(curves, measure)
 
 
 def decoded(session: Session, experiment: Experiment) -> list[Network]:
     """The VAEs that have image grids."""
-    found = networks(session, experiment.id, curves=False) if experiment.kind == "vae" else []
+    found = networks(session, experiment.id, curves=False) if about(experiment.kind).decodes else []
     return [network for network in found if network.grids]

@@ -104,7 +104,6 @@ def experiment_page(
             data_pages=data_pages,
             obstacles=obstacles(session, alive, id),
             failures=[f"{job.name} failed: {job.error}" for job in session.scalars(failed)],
-            training=_training.PLOTS.get(row.kind, ()),
             decoded=_training.decoded(session, row),
             image=lambda address: prefix(request) + address,
             snippets=snippets.for_experiment(server_address(request), id, row.spec),

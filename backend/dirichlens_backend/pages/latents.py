@@ -1,6 +1,7 @@
 """The figures of the Gaussian-process analyses. All of them follow a running one."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, Response
@@ -17,7 +18,8 @@ from dirichlens.gp.stored import SKETCH
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import figure_response
 from dirichlens_store import analyses, artifacts, mixture, representations, traces
-from dirichlens_store.kinds.gp import GP_KINDS, GROUPS
+from dirichlens_store.kinds.declaration import AnalysisKind
+from dirichlens_store.kinds.gp import GP_KINDS, GROUPS, LATENT, SHARED
 from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Job
@@ -30,9 +32,9 @@ _MISSING = {
 }
 
 
-def _job(store: Store, id: str) -> Job:
+def _job(store: Store, id: str, kinds: Sequence[AnalysisKind[Any]] = GP_KINDS) -> Job:
     with store.read() as session:
-        return analyses.get(session, id, *GP_KINDS)
+        return analyses.get(session, id, *kinds)
 
 
 @router.get("/trace/{name}")
@@ -43,12 +45,14 @@ def trace(store: StoreDep, id: str, name: str) -> Response:
 
 @router.get("/relevance")
 def relevance(store: StoreDep, id: str) -> Response:
-    job = _job(store, id)
-    if not job.summary:
-        return figure_response(None)
-    if job.kind == GROUPS.name:
-        return figure_response(draw_unit_relevance(GroupReport.model_validate(job.summary)))
-    return figure_response(draw_relevance(LatentReport.model_validate(job.summary)))
+    summary = _job(store, id, (LATENT, SHARED)).summary
+    return figure_response(draw_relevance(LatentReport.model_validate(summary)) if summary else None)
+
+
+@router.get("/unit-relevance")
+def unit_relevance(store: StoreDep, id: str) -> Response:
+    summary = _job(store, id, (GROUPS,)).summary
+    return figure_response(draw_unit_relevance(GroupReport.model_validate(summary)) if summary else None)
 
 
 @router.get("/map")

@@ -11,6 +11,7 @@ from dirichlens.figures.style import as_json
 from dirichlens.readers.options import ReadOptions
 from dirichlens_frontend import form_layout, messages
 from dirichlens_frontend.environment import templates
+from dirichlens_frontend.experiment_kinds import about
 from dirichlens_frontend.forms import names_in
 from dirichlens_store import studies
 from dirichlens_store.kinds import DEFAULT_KIND, KINDS
@@ -29,9 +30,7 @@ def reworded(message: str | None) -> str:
 
 templates.filters.update(reworded=reworded)
 # A kind of analysis describes itself. The frontend, which cannot import it, describes the other kinds.
-templates.globals.update(
-    about=lambda kind: KINDS.get(kind) or form_layout.about(kind), default_kind=DEFAULT_KIND
-)
+templates.globals.update(about=lambda kind: KINDS.get(kind) or about(kind), default_kind=DEFAULT_KIND)
 
 
 def prefix(request: Request) -> str:

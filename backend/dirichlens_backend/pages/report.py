@@ -21,6 +21,7 @@ from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_backend.pages.experiment import analyses_in
 from dirichlens_backend.pages.rendering import render
 from dirichlens_frontend.environment import STATIC
+from dirichlens_frontend.experiment_kinds import about
 from dirichlens_store import analyses, artifacts, experiments
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.store import Store
@@ -93,7 +94,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         decoded = _training.decoded(session, row)
         training = [
             _panel(title, explanation, figure)
-            for measure, title, explanation in _training.PLOTS.get(row.kind, ())
+            for measure, title, explanation in about(row.kind).training
             if (figure := _training.figure(session, row, measure)) is not None
         ]
     response = render(

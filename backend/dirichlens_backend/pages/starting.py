@@ -14,6 +14,7 @@ from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.experiment import PLACED
 from dirichlens_backend.pages.rendering import render
 from dirichlens_backend.pages.representation import preview_of
+from dirichlens_frontend.experiment_kinds import about
 from dirichlens_frontend.forms import form_for
 from dirichlens_store import analyses, experiments, representations, studies
 from dirichlens_store.errors import NotFound
@@ -74,7 +75,7 @@ def study_form(
         raise NotFound(f"There is no kind of study {kind!r}.")
     query = select(Dataset).order_by(Dataset.created_at.desc())
     with store.read() as session:
-        usable = [row for row in session.scalars(query) if kind == "pretrained" or row.kind == "images"]
+        usable = [row for row in session.scalars(query) if about(kind).takes_text or row.kind == "images"]
         earlier = experiments.get(session, like) if like else None
     if earlier and earlier.kind != kind:
         raise NotFound(f"That experiment is no {kind} study.")

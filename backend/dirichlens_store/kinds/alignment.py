@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field, field_validator
-from sqlalchemy.orm import Session
 
 from dirichlens import figures
 from dirichlens.gp.alignment.curves import CURVES, MOST_CURVES
 from dirichlens.gp.alignment.options import AlignmentOptions
 from dirichlens.gp.stored import BOUND
 from dirichlens.quantities import HELD_OUT, QUANTITIES
-from dirichlens_store.kinds.declaration import AnalysisKind, Gathered, Panel, Tracing
+from dirichlens_store.kinds.declaration import AnalysisKind, Gathered, Measured, Panel, Tracing
+from dirichlens_store.kinds.measured_curves import curves_through
 from dirichlens_store.tables import Representation
 
 # Of the traced quantities, only those that a summary has too are measures.
@@ -36,10 +36,8 @@ class CurveOptions(AlignmentOptions):
         return measure
 
 
-def _gather(session: Session, options: CurveOptions, inputs: Sequence[Representation]) -> Gathered:
-    from dirichlens_store.measured_curves import curves_through  # It reads the list of kinds.
-
-    curves = curves_through(session, inputs, options.measure, options.curves)
+def _gather(options: CurveOptions, inputs: Sequence[Representation], measured: Measured) -> Gathered:
+    curves = curves_through(measured, inputs, options.measure, options.curves)
     reference, *others = (curve.name for curve in curves.each)
     return Gathered(f"{' + '.join(others)} aligned to {reference}", {CURVES: curves.to_bytes()})
 

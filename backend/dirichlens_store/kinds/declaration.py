@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from dirichlens.arrays import Array, Floats
 from dirichlens.options import Options
 from dirichlens_store.settings import Settings
-from dirichlens_store.tables import Representation
+from dirichlens_store.tables import Experiment, Representation
+from dirichlens_store.views import CurvePoint
 
 if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
-    from sqlalchemy.orm import Session
 
 KindOptions = TypeVar("KindOptions", bound=Options)
+Measured = Mapping[Experiment, Sequence[CurvePoint]]
+"""The experiments that some representations belong to, each with its analyses."""
 
 
 class Panel(NamedTuple):
@@ -61,7 +63,7 @@ class AnalysisKind(Generic[KindOptions]):
     """The fewest and the most representations that it takes."""
     check: Callable[[KindOptions, Sequence[Representation], Settings], None] = lambda *_: None
     """Raises `InputError` for a request that could only fail, or that is beyond a limit."""
-    gather: Callable[["Session", KindOptions, Sequence[Representation]], Gathered] | None = None
+    gather: Callable[[KindOptions, Sequence[Representation], Measured], Gathered] | None = None
     """For a kind that works on its inputs' results. It runs to check a request, and when the job starts."""
 
     work: str
@@ -80,6 +82,12 @@ class AnalysisKind(Generic[KindOptions]):
     """The keys of its result's `tables()`, which are offered as exports without opening the result."""
     from_parts: Callable[[Mapping[str, Any], Mapping[str, bytes], Array], Any] | None = None
     """Makes the result from the summary, files and labels, where a release did not store it whole."""
+    measures: Sequence[str] = ()
+    """Those that its experiment's curves offer before their first values arrive."""
+    familiar: Sequence[str] = ()
+    """Those of its measures that are drawn apart from the others, as the familiar ones."""
+    partitions: bool = False
+    """Whether its result puts each row in one component, so that a flow can follow the rows through it."""
     panels: Sequence[Panel] = ()
     page: str = "analyses/generic.html"
     """A template with the macros that the generic one describes."""

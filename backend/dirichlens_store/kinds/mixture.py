@@ -12,7 +12,7 @@ from dirichlens.measures.familiar import MOST_ROWS
 from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import modelled_dims
-from dirichlens.quantities import DIAGNOSED, TRACES, quantity
+from dirichlens.quantities import DIAGNOSED, FAMILIAR, SUMMARISED, TRACES, quantity
 from dirichlens_store.kinds.declaration import AnalysisKind, Panel, Tracing
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Representation
@@ -105,6 +105,9 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
         table=_trace_table,
     ),
     tables=("trace", "assignments", "components"),
+    measures=SUMMARISED,
+    familiar=FAMILIAR,
+    partitions=True,
     panels=(
         Panel(
             "The restaurant",

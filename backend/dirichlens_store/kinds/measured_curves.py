@@ -3,24 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sqlalchemy.orm import Session
 
 from dirichlens.errors import InputError
 from dirichlens.figures.curve_data import Knot, Reading, as_unsampled, cautions, comparable, gather
 from dirichlens.gp.alignment.curves import MOST_CURVES, Curves, checked_curves
 from dirichlens.quantities import quantity
 from dirichlens.results.report import VERDICTS, Z
-from dirichlens_store import curves, experiments
-from dirichlens_store.curves import CurvePoint
-from dirichlens_store.kinds import DEFAULT_KIND
+from dirichlens_store.kinds.declaration import Measured
+from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.tables import ENDED, Representation
+from dirichlens_store.views import CurvePoint
 
 
 def curves_through(
-    session: Session, inputs: Sequence[Representation], measure: str, chosen: Sequence[str] | None
+    owners: Measured, inputs: Sequence[Representation], measure: str, chosen: Sequence[str] | None
 ) -> Curves:
     """Those named in `chosen`, or else all in the order of `inputs`. They are the dashboard's curves."""
-    owners = [experiments.get(session, id) for id in dict.fromkeys(each.experiment_id for each in inputs)]
     titles = {each.id: each.name if len(owners) > 1 else "" for each in owners}
     if len(set(titles.values())) < len(titles):
         titles = {id: f"{title} ({id[:4]})" for id, title in titles.items()}
@@ -31,9 +29,7 @@ def curves_through(
         for it in inputs
     }
     order = list(dict.fromkeys(names.values()))
-    points = [
-        it for each in owners for it in curves.points(session, each.id) if it.representation_id in names
-    ]
+    points = [it for each in owners.values() for it in each if it.representation_id in names]
     points.sort(key=lambda point: order.index(names[point.representation_id]))
 
     def readings(wanted: str) -> list[Reading]:
@@ -52,7 +48,7 @@ def curves_through(
         notices.append(
             f"{doubtful} of the {len(runs)} analyses behind these curves ran too briefly or disagreed."
         )
-    if any(point.state not in ENDED and point.kind == DEFAULT_KIND for point in points):
+    if any(point.state not in ENDED and point.kind == MIXTURE.name for point in points):
         notices.append("Some analyses had not finished, and are left out. Rerun this once they have.")
     given = {name: np.transpose([_pooled(knot) for knot in knots]) for name, knots in wanted.items()}
     return Curves(checked_curves(given), axis.capitalize(), quantity(shown).axis, notices)
@@ -62,7 +58,7 @@ def _readings(points: Sequence[CurvePoint], names: dict[str, str], measure: str)
     """Each is named by its representation's id."""
     having = [point for point in points if measure in point.measures]
     found = []
-    for point in [point for point in having if point.kind == DEFAULT_KIND] or having:
+    for point in [point for point in having if point.kind == MIXTURE.name] or having:
         if (value := point.measures[measure]).mean is not None:
             low, high = (value.mean if end is None else end for end in (value.low, value.high))
             found.append(
