@@ -16,10 +16,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _no_settings_of_the_developer():
+def _no_settings_of_the_developer(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("DIRICHLENS_")]:
             patch.delenv(name)
+        patch.setenv("DIRICHLENS_UNSENT_DIR", str(tmp_path_factory.mktemp("unsent")))
         yield
 
 

@@ -1,6 +1,8 @@
 """`dl.Client` against a real server."""
 
 import http.server
+import subprocess
+import sys
 import threading
 
 import httpx
@@ -8,8 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from click.testing import CliRunner
 
 import dirichlens as dl
+from dirichlens_backend.commands import flush
 from tests.files.conftest import QUICK
 from tests.support.server import free_port
 
@@ -168,6 +172,62 @@ def test_the_training_loop_survives_an_outage_and_a_diverged_epoch(client, proxy
     assert all(each["has_labels"] for each in experiment.representations())
     points = experiment.curves()[["condition", "position"]].to_numpy().tolist()
     assert points == [["0", 0], ["0", 1], ["2", 0], ["2", 1]]
+
+
+KILLED_DURING_AN_OUTAGE = """
+import os, sys, numpy as np, dirichlens as dl
+client = dl.Client(sys.argv[1], patience=0)
+log = client.logger(client.experiment(sys.argv[2]), chains=1, sweeps=4, folds=0, points=100)
+log(0, metrics={"loss": 0})
+for epoch in (1, 2):
+    np.save(sys.argv[3], np.random.default_rng(epoch).normal(size=(12, 2)))
+    log(epoch, sys.argv[3], metrics={"loss": epoch})
+os._exit(0)
+"""
+
+
+def test_epochs_outlast_their_process_and_are_sent_once(client, proxy, tmp_path, monkeypatch, server):
+    monkeypatch.setenv("DIRICHLENS_UNSENT_DIR", str(kept := tmp_path / "unsent"))
+    run = client.create_experiment("killed", axis="epoch")
+    proxy.losing = lambda request: request.path.endswith("representations")
+    program = [sys.executable, "-c", KILLED_DURING_AN_OUTAGE, proxy.url, run.id, tmp_path / "layer.npy"]
+    assert str(kept) in subprocess.run(program, check=True, capture_output=True, text=True).stderr
+    (tmp_path / "layer.npy").unlink()
+
+    assert CliRunner().invoke(flush.command, ["--url", server.url]).output == "2\n"
+    assert (client.flush(), list(kept.iterdir())) == (0, [])
+    assert run.table("metrics")["value"].tolist() == [0, 1, 2]
+    assert [each["position"] for each in run.results()] == [1, 2]
+    for epoch, layer in zip((1, 2), run.representations(), strict=True):
+        expected = np.random.default_rng(epoch).normal(size=(12, 2))
+        np.testing.assert_allclose(client.download(layer).values, expected, rtol=1e-6)
+    run.delete()
+
+
+@pytest.mark.parametrize("status", [401, 404])
+def test_a_revoked_token_or_another_server_loses_no_epoch(client, proxy, status):
+    log = dl.Client(proxy.url, patience=0).logger("interrupted")
+    log(0, metrics={"loss": 0})
+    refusal = {"json": {"detail": "No."}, "headers": {"Content-Type": "application/problem+json"}}
+    refusing = httpx.MockTransport(lambda _: httpx.Response(status, **refusal))
+    proxy.behind = httpx.Client(base_url=proxy.url, transport=refusing)
+    with pytest.warns(UserWarning, match="1 logged epochs are still to be sent"):
+        log(1, metrics={"loss": 1})
+    run = client.experiment(log.experiment.id)
+    client.logger(run)
+    assert run.table("metrics")["value"].tolist() == [0, 1]
+    log.flush()  # It finds that the other logger has sent its epoch.
+    run.delete()
+
+
+def test_logging_goes_on_where_no_epoch_can_be_kept(client, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("DIRICHLENS_UNSENT_DIR", str(tmp_path / "file" / "unsent"))
+    log = client.logger("no home")
+    with pytest.warns(UserWarning, match="Set DIRICHLENS_UNSENT_DIR"):
+        log(0, metrics={"loss": 3})
+    assert log.experiment.table("metrics")["value"].tolist() == [3]
+    log.experiment.delete()
 
 
 @pytest.mark.parametrize(

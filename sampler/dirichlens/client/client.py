@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from dirichlens.client.connection import Connection, Json
 from dirichlens.client.experiment import Experiment
 from dirichlens.client.logger import Logger
 from dirichlens.client.packing import pack_upload, unpack_layer
+from dirichlens.client.unsent import send_left_over
 from dirichlens.errors import InputError
 from dirichlens.options import whole_number
 from dirichlens.readers.options import ReadOptions
@@ -156,7 +158,7 @@ class Client:
         `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
         `dirichlens.read` and those of the analysis. Runs of one condition that differ in `replicate`, such as
         their training seed, become one curve with a band. Mixtures have the preset "quick", unless `options`
-        name another (None is a full run), or say how to sample.
+        name another (None is a full run), or say how to sample. It first sends what earlier loggers could not.
         """
         reading, analysing = _split(options)
         if kind in ("mixture", "classes") and not _SAMPLING & analysing.keys():
@@ -164,9 +166,17 @@ class Client:
         self._connection.post("analyses/check", {"kind": kind, **analysing})
         ReadOptions.checked(**reading | {"labels": None})
         replicate = whole_number("replicate", replicate)
+        try:
+            self.flush()
+        except ConnectionError as error:
+            warnings.warn(f"Epochs that were logged earlier are still to be sent. {error}", stacklevel=2)
         experiment = run if isinstance(run, Experiment) else self.create_experiment(run, axis="epoch")
         place = {"condition": condition, "copy": replicate}
         return Logger(self._connection, experiment, place, reading, {"kind": kind, **analysing})
+
+    def flush(self) -> int:
+        """Send the epochs that loggers have kept for this server's experiments, and return how many."""
+        return send_left_over(self._connection)
 
     def create_experiment(
         self,

@@ -28,6 +28,10 @@ class Missing(InputError):
     """The server has nothing of that id."""
 
 
+class Denied(InputError):
+    """The token is missing, revoked or may not do this."""
+
+
 class _Passing(ConnectionError):
     """A failure that may be gone at the next try."""
 
@@ -68,7 +72,7 @@ class Connection:
 
     def post(self, path: str, body: Json | None = None, *, key: str | None = None) -> Json:
         """Every try has the same `key`, by which the server knows a request that it has carried out."""
-        content = None if body is None else to_json(body, fallback=_plain)
+        content = None if body is None else encode(body)
         return self._json(
             "POST", path, content=content, headers=_once(key) | {"Content-Type": "application/json"}
         )
@@ -148,7 +152,11 @@ class Connection:
             moved = f" It points to {response.headers['Location']}." if response.has_redirect_location else ""
             raise ConnectionError(detail + moved)
         hint = " Pass a token, or set DIRICHLENS_TOKEN." if status == 401 else ""
-        raise (Missing if status == 404 else InputError)(detail + hint)
+        raise {401: Denied, 403: Denied, 404: Missing}.get(status, InputError)(detail + hint)
+
+
+def encode(body: Json) -> bytes:
+    return to_json(body, fallback=_plain)
 
 
 def _once(key: str | None) -> dict[str, str]:
