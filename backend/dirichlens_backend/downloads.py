@@ -1,10 +1,13 @@
 """Sending files, under the names that a browser saves them by."""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from fastapi import Response
+from fastapi.responses import FileResponse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,3 +29,12 @@ def table_response(frame: "pd.DataFrame", name: str, file: str) -> Response:
     suffix = file.partition(".")[2]
     content = (to_csv if suffix == "csv" else to_parquet)(frame)
     return Response(content, media_type=TABLE_TYPES[suffix], headers=saved_as(name, file))
+
+
+def long_table_response(parts: Iterable["pd.DataFrame"], name: str, path: Path) -> FileResponse:
+    """A table that is never whole in memory. It is written to `path` before any of it is sent."""
+    from dirichlens.exports.files import write_csv, write_parquet
+
+    suffix = path.suffix.removeprefix(".")
+    (write_csv if suffix == "csv" else write_parquet)(parts, path)
+    return FileResponse(path, media_type=TABLE_TYPES[suffix], headers=saved_as(name, path.name))

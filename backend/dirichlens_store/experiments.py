@@ -8,9 +8,9 @@ from natsort import natsorted, ns
 from sqlalchemy import case, func, or_, select
 from sqlalchemy.orm import Session
 
-from dirichlens_store import curves, deletion, rows
+from dirichlens_store import curves, deletion, metrics, rows
 from dirichlens_store.store import Store
-from dirichlens_store.tables import ACTIVE, Experiment, Job, Metric
+from dirichlens_store.tables import ACTIVE, Experiment, Job
 from dirichlens_store.views import ExperimentView
 
 _STATE_PRECEDENCE = ("running", "queued", "paused", "failed", "cancelled", "done")
@@ -94,15 +94,12 @@ def overviews(session: Session, experiments: Sequence[Experiment]) -> list[Exper
     for tally in session.execute(sums.where(Job.experiment_id.in_(ids)).group_by(*groups)):
         tallies[tally.experiment_id].append(tally)
     small = curves.headlines(session, ids)
-    logged = defaultdict(list)
-    names = select(Metric.experiment_id, Metric.name).where(Metric.experiment_id.in_(ids))
-    for id, name in session.execute(names.distinct().order_by(Metric.name)):
-        logged[id].append(name)
+    logged = metrics.names(session, ids)
     return [_overview(each, tallies[each.id], small[each.id], logged[each.id]) for each in experiments]
 
 
 def _overview(
-    experiment: Experiment, tallies: list[Any], curve: curves.Headlines, metrics: list[str]
+    experiment: Experiment, tallies: list[Any], curve: curves.Headlines, logged: list[str]
 ) -> ExperimentView:
     states: Counter[str] = Counter()
     for tally in tallies:
@@ -120,7 +117,7 @@ def _overview(
         "progress": min(max(1 - unfinished / states.total(), 0), 1) if tallies else 0,
         "seconds_left": _seconds_left(tallies),
         "curve": curve,
-        "metrics": metrics,
+        "metrics": logged,
     }
     return ExperimentView.model_validate(vars(experiment) | summed)
 

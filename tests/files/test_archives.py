@@ -47,7 +47,7 @@ def without_ids(shown):
 
 def test_the_manifest_has_seeds_settings_hashes_and_versions(archive, layers):
     manifest = json.loads(members_of(archive)["manifest.json"])
-    assert (manifest["format"], manifest["version"]) == ("dirichlens experiment", 2)
+    assert (manifest["format"], manifest["version"]) == ("dirichlens experiment", 3)
     assert manifest["versions"]["numpy"] == np.__version__
     assert manifest["jobs"][0]["options"] == dl.FitOptions(seed=3, **QUICK).model_dump(mode="json")
     assert (
@@ -121,7 +121,7 @@ DAMAGE = {
     "no manifest.json": lambda members: members.pop("manifest.json"),
     "is missing": lambda members: members.pop(last_file(members)),
     "does not have that hash": lambda members: members.update({last_file(members): b"other"}),
-    "format 3.*Upgrade": changed(lambda manifest: manifest.update(version=3, jobs="otherwise")),
+    "format 4.*Upgrade": changed(lambda manifest: manifest.update(version=4, jobs="otherwise")),
     "values_key": changed(lambda manifest: manifest["representations"][0].update(values_key="../../x")),
     r"is float64 \(90, 3\)": changed(lambda manifest: manifest["representations"][0].update(rows=9)),
     "do not add up": changed(lambda manifest: manifest["representations"].pop()),

@@ -13,7 +13,7 @@ from dirichlens_backend.archives.exporting import write_archive
 from dirichlens_backend.archives.importing import import_archive
 from dirichlens_backend.archives.opening import Archive
 from dirichlens_backend.dependencies import Awaited, StoreDep
-from dirichlens_backend.downloads import ANY_FILE, saved_as, table_response
+from dirichlens_backend.downloads import ANY_FILE, long_table_response, saved_as, table_response
 from dirichlens_backend.uploads.scratch import check_size, keep, scratch
 from dirichlens_store import analyses, artifacts, curves, experiments, metrics, representations
 from dirichlens_store.networks import networks
@@ -32,7 +32,7 @@ ExperimentFile = Literal[
     "archive.zip",
 ]
 
-_METRIC_COLUMNS = ["name", "condition", "copy", "position", "value"]
+_METRIC_TYPES = dict(zip(metrics.COLUMNS, ("str", "str", "int64", "float64", "float64"), strict=True))
 
 
 class Exports(ApiModel):
@@ -84,9 +84,9 @@ def export_experiment(
         name = experiments.get(session, id).name
         points = curves.points(session, id) if file.startswith("curves") else []
         trained = networks(session, id) if file.startswith("training") else []
-        logged = [each.model_dump() for each in metrics.of(session, id)] if file.startswith("metrics") else []
     if file.startswith("metrics"):
-        return table_response(pd.DataFrame(logged, columns=_METRIC_COLUMNS), name, file)
+        parts = (pd.DataFrame(page, columns=metrics.COLUMNS) for page in metrics.pages(store, id))
+        return long_table_response((part.astype(_METRIC_TYPES) for part in parts), name, folder / file)
     if file == "archive.zip":
         write_archive(store, id, folder / file)
         return FileResponse(folder / file, media_type="application/zip", headers=saved_as(name, file))

@@ -1,9 +1,12 @@
 """Users' own metrics, such as the loss, which are drawn on the axis of an experiment's curves."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 from pydantic import Field
+from pydantic_core import to_json
 
 from dirichlens.options import Options
 from dirichlens_backend.dependencies import Name, StoreDep
@@ -21,8 +24,8 @@ class NewMetrics(Options):
     """The epoch, or whatever else the experiment's curves run over."""
     values: dict[Name, float | None] = Field(min_length=1, max_length=100)
     """By name. Null marks one that is not a finite number."""
-    condition: Annotated[str, Field(max_length=200)] = ""
-    copy_number: int = Field(0, alias="copy", ge=0, lt=2**53)
+    condition: metrics.Condition = ""
+    copy_number: metrics.Copy = Field(0, alias="copy")
     """Which of the condition's repeated runs this is."""
 
 
@@ -33,16 +36,32 @@ class Metrics(ApiModel):
 @router.post("", status_code=201)
 def add_metrics(store: StoreDep, id: str, body: NewMetrics) -> Metrics:
     """A value replaces an earlier one of the same name, run and position, so a request can be sent again."""
-    place = body.model_dump(by_alias=True, exclude={"values"})
-    values = [MetricValue(name=name, value=value, **place) for name, value in body.values.items()]
+    values = [
+        (name, body.condition, body.copy_number, body.position, value) for name, value in body.values.items()
+    ]
     with store.write() as session:
         experiments.get(session, id).updated_at = now()
         metrics.record(session, id, values)
-    return Metrics(metrics=values)
+    return Metrics.model_validate({"metrics": _named(values)})
 
 
-@router.get("")
-def list_metrics(store: StoreDep, id: str) -> Metrics:
-    with store.read() as session:
-        experiments.get(session, id)
-        return Metrics(metrics=metrics.of(session, id))
+@router.get("", response_model=Metrics)
+def list_metrics(
+    store: StoreDep, id: str, name: Annotated[str | None, Query(description="By default all metrics.")] = None
+) -> StreamingResponse:
+    """Every value, by name, run and position. The answer is sent as it is read, however long it is."""
+    pages = metrics.pages(store, id, name)
+    # A refusal must come before the answer begins.
+    first = next(pages)
+
+    def parts() -> Iterator[bytes]:
+        yield b'{"metrics":' + to_json(_named(first))[:-1]
+        for page in filter(None, pages):
+            yield b"," + to_json(_named(page))[1:-1]
+        yield b"]}"
+
+    return StreamingResponse(parts(), media_type="application/json")
+
+
+def _named(values: list[metrics.Value]) -> list[dict[str, Any]]:
+    return [dict(zip(metrics.COLUMNS, each, strict=True)) for each in values]

@@ -5,8 +5,11 @@ import platform
 import zipfile
 from collections.abc import Iterable
 from importlib.metadata import version
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
+from pydantic_core import to_json
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -32,7 +35,7 @@ _CHANGED = "The experiment changed while it was being exported. Try again."
 def write_archive(store: Store, experiment_id: str, path: Path) -> None:
     with store.read() as session:
         experiment = ExperimentPart.model_validate(experiments.get(session, experiment_id))
-        own_jobs, logged = _jobs(session, experiment_id), metrics.of(session, experiment_id)
+        own_jobs = _jobs(session, experiment_id)
         own = select(Representation).filter_by(experiment_id=experiment_id).order_by(Representation.position)
         # An analysis may also use a representation of another experiment.
         used = {
@@ -54,9 +57,9 @@ def write_archive(store: Store, experiment_id: str, path: Path) -> None:
                 experiment=experiment,
                 representations=[RepresentationPart.model_validate(row) for row in used.values()],
                 jobs=[_write_job(store, job, archive) for job in own_jobs],
-                metrics=logged,
             )
             archive.writestr(manifest.MANIFEST, described.model_dump_json(indent=1))
+            _write_metrics(store, experiment_id, archive)
             for key in sorted(described.stored_files()):
                 if manifest.file_member(key) not in archive.NameToInfo:
                     check_room(path.parent, store.blobs.size(key), store.settings)
@@ -76,6 +79,15 @@ def _jobs(session: Session, experiment_id: str) -> list[Job]:
 
 def _standing(found: Iterable[Job]) -> dict[str, int]:
     return {job.id: job.steps for job in found}
+
+
+def _write_metrics(store: Store, experiment_id: str, archive: zipfile.ZipFile) -> None:
+    with archive.open(manifest.METRICS, "w", force_zip64=True) as member:
+        for page in metrics.pages(store, experiment_id):
+            for (name, condition, copy), stretch in groupby(page, itemgetter(0, 1, 2)):
+                *_, positions, values = map(list, zip(*stretch, strict=True))
+                part = {"name": name, "condition": condition, "copy": copy}
+                member.write(to_json(part | {"positions": positions, "values": values}) + b"\n")
 
 
 def _write_job(store: Store, job: Job, archive: zipfile.ZipFile) -> JobPart:

@@ -23,6 +23,7 @@ def import_archive(store: Store, archive: Archive, once: Idempotency, sha256: st
             return ExperimentView.model_validate(earlier)
     for part in described.representations:
         archive.check_arrays(part)
+    archive.check_metrics()
 
     with PendingBlobs(store) as blobs, ExitStack() as undo:
         for key in described.stored_files():
@@ -44,7 +45,7 @@ def _add(
 ) -> ExperimentView:
     described = archive.manifest
     experiment = experiments.create(session, **described.experiment.model_dump())
-    metrics.record(session, experiment.id, described.metrics)
+    metrics.record(session, experiment.id, archive.metric_values())
     origin = {"archive_sha256": sha256, "versions": described.versions}
     inputs = {
         part.id: _add_representation(session, experiment.id, part, origin)

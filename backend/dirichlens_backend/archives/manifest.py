@@ -1,20 +1,22 @@
 """The format of an archive.
 
 `manifest.json` describes everything. Each stored file is `files/<its SHA-256>`, and each job's progress
-records are the lines of `progress/<its id>.jsonl`. A change that old servers would misread needs
+records are the lines of `progress/<its id>.jsonl`. The lines of `metrics.jsonl` hold the user's own metrics.
+A change that old servers would misread needs
 a higher `VERSION`.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from dirichlens_store.metrics import MetricValue
+from dirichlens_store import metrics as stored_metrics
 from dirichlens_store.tables import Axis, Queue, State, View
 
 FORMAT: Literal["dirichlens experiment"] = "dirichlens experiment"
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
+METRICS = "metrics.jsonl"
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Id = Annotated[str, Field(pattern=r"^\w{1,64}$")]
@@ -115,13 +117,30 @@ class RecordPart(Part):
     data: dict[str, Any]
 
 
+class MetricPart(Part):
+    """A stretch of one run's values of one metric."""
+
+    name: stored_metrics.Name
+    condition: stored_metrics.Condition
+    copy_number: Count = Field(alias="copy")
+    positions: list[float] = Field(min_length=1, fail_fast=True)
+    values: list[float | None] = Field(fail_fast=True)
+
+    @model_validator(mode="after")
+    def _pair_up(self) -> Self:
+        if len(self.positions) != len(self.values):
+            raise ValueError("each position needs one value")
+        return self
+
+
 class Manifest(Heading):
     versions: dict[str, str]
     """Of Dirichlens and what it computes with, on the server that wrote the archive."""
     experiment: ExperimentPart
     representations: list[RepresentationPart]
     jobs: list[JobPart]
-    metrics: list[MetricValue] = Field(default_factory=list)
+    metrics: list[stored_metrics.MetricValue] = Field(default_factory=list, exclude=True)
+    """Formats up to 2 kept the values here."""
 
     def stored_files(self) -> set[str]:
         """The hashes of the arrays and artifacts. Checkpoints are kept apart from those."""

@@ -4,6 +4,8 @@ import hashlib
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice, repeat
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +18,24 @@ from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.source import Budget, InputFile, byte_size
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.archives import manifest
-from dirichlens_backend.archives.manifest import Heading, JobPart, Manifest, RecordPart, RepresentationPart
+from dirichlens_backend.archives.manifest import (
+    Heading,
+    JobPart,
+    Manifest,
+    MetricPart,
+    RecordPart,
+    RepresentationPart,
+)
 from dirichlens_backend.uploads.parsing import read_limits
 from dirichlens_backend.uploads.scratch import check_room
+from dirichlens_store import metrics
 from dirichlens_store.errors import TooLarge
 from dirichlens_store.kinds import kind_named
 from dirichlens_store.settings import Settings
 
 # Parsed JSON can take this many times its own size.
 _JSON_GROWTH = 32
+_LONGEST_METRIC_LINE = 2**20
 
 
 class Archive:
@@ -95,6 +106,33 @@ class Archive:
         with self.blaming(f"the progress of {job.name!r}"):
             lines = self._json(manifest.progress_member(job.id)).splitlines()
             return [RecordPart.model_validate_json(line) for line in lines]
+
+    def metric_values(self) -> Iterator[metrics.Value]:
+        if self.manifest.version < 3:
+            yield from map(itemgetter(*metrics.COLUMNS), self.manifest.metrics)
+            return
+        for part in self._metric_parts():
+            yield from zip(
+                repeat(part.name),
+                repeat(part.condition),
+                repeat(part.copy_number),
+                part.positions,
+                part.values,
+            )
+
+    def check_metrics(self) -> None:
+        """Before the database is locked, which it stays for as long as the values take to write."""
+        most = self._settings.max_rows
+        if next(islice(self.metric_values(), most, None), None):
+            raise TooLarge(f"{self._source.name} holds more than {most:,} values of metrics (max_rows).")
+
+    def _metric_parts(self) -> Iterator[MetricPart]:
+        try:
+            with self._file.open(self._member(manifest.METRICS)) as stream, self.blaming("its metrics"):
+                while line := stream.readline(_LONGEST_METRIC_LINE):
+                    yield MetricPart.model_validate_json(line)
+        except ZIP_ERRORS as error:
+            raise self._source.damaged(error) from error
 
     def check_arrays(self, part: RepresentationPart) -> None:
         where, budget = f"{self._source.name}, representation {part.name!r}", self._source.budget

@@ -1,14 +1,18 @@
 """An experiment's page, and its curves."""
 
-from itertools import islice
+from collections import defaultdict
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
+import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
+from dirichlens.arrays import Floats
 from dirichlens.figures.curves import along
 from dirichlens.figures.flow import Likeness, agreement_figure, flow_figure
 from dirichlens.figures.metrics import add_metric
@@ -22,6 +26,7 @@ from dirichlens_backend.pages._queue import moment, obstacles
 from dirichlens_backend.pages.rendering import figure_response, prefix, render, server_address
 from dirichlens_frontend import snippets
 from dirichlens_store import experiments, metrics, mixture, workers
+from dirichlens_store.store import Store
 from dirichlens_store.tables import Experiment, Job, Representation, View
 from dirichlens_store.views import AnalysisView
 
@@ -126,18 +131,24 @@ def curve(
 ) -> Response:
     with store.read() as session:
         curves = CurvePlots(store, session, _drawn(session, id, overlaid))
-        logged = [
-            (curves.name(each, found.condition), found.position, found.value)
-            for each in (curves.experiments if metric else ())
-            for found in metrics.of(session, each.id, metric)
-            if found.value is not None
-        ]
+    logged = _logged(store, curves, metric) if metric else {}
     # The page's choice may be of what only an overlay or a deleted analysis had.
     measure = measure if measure in curves.measures else curves.measures[0]
     drawn = curves.figure(measure, view, trend=trend)
     if logged:
         drawn = add_metric(drawn or along([], {}, curves.experiments[0].axis), metric, logged)
     return figure_response(drawn)
+
+
+def _logged(store: Store, curves: CurvePlots, metric: str) -> dict[str, Floats]:
+    """Each curve's positions and values, less the gaps."""
+    parts = defaultdict(list)
+    for experiment in curves.experiments:
+        for page in metrics.pages(store, experiment.id, metric):
+            for condition, values in groupby(page, itemgetter(1)):
+                if pairs := [each[3:] for each in values if each[4] is not None]:
+                    parts[curves.name(experiment, condition)].append(np.array(pairs))
+    return {curve: np.concatenate(each) for curve, each in parts.items()}
 
 
 @router.get("/ui/experiments/{id}/familiar")

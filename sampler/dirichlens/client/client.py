@@ -158,7 +158,8 @@ class Client:
         `run` names a new experiment, or is an earlier one to add to. `options` are `labels`, those of
         `dirichlens.read` and those of the analysis. Runs of one condition that differ in `replicate`, such as
         their training seed, become one curve with a band. Mixtures have the preset "quick", unless `options`
-        name another (None is a full run), or say how to sample. It first sends what earlier loggers could not.
+        name another (None is a full run), or say how to sample.
+        It first sends what earlier loggers could not.
         """
         reading, analysing = _split(options)
         if kind in ("mixture", "classes") and not _SAMPLING & analysing.keys():

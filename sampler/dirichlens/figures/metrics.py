@@ -1,33 +1,44 @@
 """A user's own metric, such as the loss, on the axis of an experiment's curves."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from statistics import fmean
+from collections.abc import Mapping
 
+import numpy as np
 import plotly.graph_objects as go
 
+from dirichlens.arrays import Floats
 from dirichlens.figures.curves import band
 from dirichlens.figures.style import NEUTRAL, text
+from dirichlens.figures.thinning import extremes
 
 _DASHES = ("dash", "dot", "longdashdot", "solid")
+_MOST_POINTS = 2000
 
 
-def add_metric(drawn: go.Figure, name: str, logged: Iterable[tuple[str, float, float]]) -> go.Figure:
-    """`logged` are values after their curve and position. Replicates give their mean and range."""
-    curves: dict[str, dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for curve, position, value in sorted(logged):
-        curves[curve][position].append(value)
-    for index, (curve, values) in enumerate(curves.items()):
-        title, x = text(", ".join(filter(None, (curve, name)))), list(values)
+def add_metric(drawn: go.Figure, name: str, logged: Mapping[str, Floats]) -> go.Figure:
+    """`logged` has rows of a position and a value for each curve. Replicates give their mean and range."""
+    for index, curve in enumerate(sorted(logged)):
+        x, means, low, high = (each.tolist() for each in _by_position(logged[curve]))
+        title = text(", ".join(filter(None, (curve, name))))
         shared = {"name": title, "legendgroup": f"metric {title}", "yaxis": "y2"}
-        low, high = ([end(each) for each in values.values()] for end in (min, max))
         if low != high:
             drawn.add_trace(band(x, low, high, NEUTRAL, shared | {"showlegend": False}))
         line = {"color": NEUTRAL, "width": 1.5, "dash": _DASHES[index % len(_DASHES)]}
-        means, mode = list(map(fmean, values.values())), "lines" if len(x) > 1 else "markers"
+        mode = "lines" if len(x) > 1 else "markers"
         drawn.add_scatter(
             **shared, x=x, y=means, mode=mode, line=line, meta={"columns": {"low": low, "high": high}}
         )
     beside = {"title": {"text": text(name)}, "overlaying": "y", "side": "right", "showgrid": False}
     # It may have been logged before the first layers, or after the last.
     return drawn.update_layout(yaxis2=beside | {"tickmode": "auto"}, xaxis_range=None, showlegend=True)
+
+
+def _by_position(logged: Floats) -> list[Floats]:
+    """Positions with their mean, lowest and highest value. A long curve keeps each stretch's extremes."""
+    positions, values = logged[np.argsort(logged[:, 0], kind="stable")].T
+    x, starts, counts = np.unique(positions, return_index=True, return_counts=True)
+    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+    # The sum of a diverging run's values may be too large for a float, though their mean is not.
+    with np.errstate(over="ignore"):
+        means = np.add.reduceat(values / np.repeat(counts, counts), starts).clip(low, high)
+    kept = np.unique(np.concatenate([extremes(each, _MOST_POINTS) for each in (means, low, high)]))
+    return [each[kept] for each in (x, means, low, high)]
