@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from sqlalchemy.orm import Session
 
 from dirichlens import loading
+from dirichlens.arrays import pack
 from dirichlens.errors import InputError
 from dirichlens.options import Options
 from dirichlens.steps import FIT
+from dirichlens.upgrades.containers import result_from_parts
 from dirichlens_store import artifacts, curves, jobs, representations, rows, workers
 from dirichlens_store.errors import Conflict, NotFound
 from dirichlens_store.kinds import DEFAULT_KIND, kind_named
@@ -96,10 +97,11 @@ def result(store: Store, id: str, *kinds: AnalysisKind[Any]) -> Any:
         keys = {artifact.name: artifact.key for artifact in artifacts.of(session, id)}
     if FIT in keys:
         return _opened(store, keys[FIT])
-    if (from_parts := kind_named(job.kind).from_parts) is None:
-        raise NotFound(f"Analysis {id!r} has no stored result.")
     files = {name: store.blobs.get(key) for name, key in keys.items()}
-    return from_parts(job.summary, files, np.asarray(representations.labels(store, job.inputs[0])))
+    labels = representations.labels(store, job.inputs[0])
+    if (joined := result_from_parts(job.kind, job.summary, files, labels)) is None:
+        raise NotFound(f"Analysis {id!r} has no stored result.")
+    return loading.from_bytes(pack(*joined))
 
 
 @lru_cache(maxsize=2)
@@ -108,34 +110,9 @@ def _opened(store: Store, key: str) -> Any:
 
 
 def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
-    """The options of an analysis with some replaced. Nested ones are replaced one by one."""
-    kind = kind_named(job.kind)
-    values = dict(job.options)
-    if values.get("preset") == "quick" and changes.get("preset", "quick") != "quick":
-        # Its short chains mean nothing without it.
-        plain, quick = kind.options.checked(), kind.options.checked(preset="quick")
-        values |= {name: value for name, value in plain if value != getattr(quick, name)} | {"warmup": None}
-    if changes.get("preset") not in (None, values.get("preset")):
-        # Every option is stored, so each that the preset would set must make way for it.
-        plain, preset = kind.options.checked(), kind.options.checked(preset=changes["preset"])
-        values |= {name: value for name, value in preset if value != getattr(plain, name)}
-    if changes.get("learn_prior") is True:
-        values.pop("prior", None)
-    elif "prior" in changes:
-        values.pop("learn_prior", None)
-    for name, value in changes.items():
-        nested = isinstance(value, dict) and isinstance(values.get(name), dict)
-        values[name] = values[name] | value if nested else value
-    # An extension writes down a warm-up that was left unset. It must not forbid a shorter run.
-    sweeps = changes.get("sweeps")
-    if (
-        "warmup" not in changes
-        and isinstance(sweeps, int)
-        and values.get("warmup")
-        and values["warmup"] >= sweeps
-    ):
-        values["warmup"] = None
-    return kind.options.checked(**values)  # type: ignore[no-any-return]
+    """The options of an analysis with some replaced."""
+    options: Options = kind_named(job.kind).options.checked(**job.options)
+    return options.changed(changes)
 
 
 def extend(store: Store, session: Session, job: Job, more: int) -> None:
@@ -144,9 +121,8 @@ def extend(store: Store, session: Session, job: Job, more: int) -> None:
     if declared.extend is None:
         raise Conflict(f"A {job.kind} analysis cannot be extended.")
     options = declared.options.checked(**job.options)
-    if job.state in ENDED:
-        more -= int(declared.total(options) - job.completed)
-    options = declared.extend(options, more)
+    start = job.completed if job.state in ENDED else declared.total(options)
+    options = declared.extend(options, int(job.completed), int(start) + more)
     job.memory = _admit(store, session, declared, options, job.inputs)
     job.options, job.total = options.model_dump(mode="json"), declared.total(options)
     jobs.reopen(session, job)

@@ -7,7 +7,7 @@ from .estimator import DirichletProcessMixture as DirichletProcessMixture
 from .fitting.comparison import Difference as Difference
 from .fitting.comparison import compare as compare
 from .fitting.fit import Fit as Fit
-from .fitting.fit import fit as fit
+from .fitting.sampling import fit as fit
 from .flows import Flow as Flow
 from .flows import flow as flow
 from .gp.alignment.options import AlignmentOptions as AlignmentOptions

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dirichlens.errors import InputError
+from dirichlens.upgrades.containers import upgrade
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
@@ -56,7 +57,7 @@ def kind_of(data: bytes) -> str:
 
 
 def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Read what `pack` wrote, refusing another kind of content or a format newer than `version`."""
+    """Read what `pack` wrote, in the format `version`. Another kind, or a newer format, is refused."""
     with _opened(kind, data) as (header, archive):
         found_kind, found_version, fields = header["kind"], int(header["version"]), header["fields"]
         arrays = {name: archive[name] for name in archive if name != _HEADER}
@@ -67,4 +68,8 @@ def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[s
             f"This {kind} has format {found_version}, and this Dirichlens reads formats up to {version}. "
             "Upgrade Dirichlens to open it."
         )
+    try:
+        upgrade(kind, found_version, version, fields, arrays)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"This {kind} is damaged: {error!r}") from error
     return fields, arrays

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dirichlens.arrays import Array, Floats
-from dirichlens.fitting.fit import fit
+from dirichlens.fitting.sampling import fit
 from dirichlens.options import Covariance, Dims, Prior
 
 _FLOATS = [np.float64, np.float32, np.float16]

@@ -10,7 +10,7 @@ import numpy as np
 
 from dirichlens.arrays import Array, Floats, Indices
 from dirichlens.errors import InputError
-from dirichlens.fitting.posterior import Posterior
+from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.summary import adjusted_information
 from dirichlens.measures.linear import debiased_cka
 from dirichlens.origins import Origins
@@ -40,11 +40,11 @@ class Stage:
 
     @classmethod
     def of(cls, fit: Any) -> "Stage":
-        if not isinstance(fit, Posterior):
+        if not isinstance(fit, Fit):
             raise InputError(f"A flow takes the results of dirichlens.fit, not a {type(fit).__name__}.")
         prepared, rows = fit.prepared, fit.rows
         origins = fit._origins.take(rows) if fit._origins else Origins(rows)
-        length = None if fit._origins else len(rows) + len(prepared.held_out)
+        length = None if fit._origins else len(rows) + len(prepared.aside)
         wild, values = np.isin(np.arange(len(rows)), prepared.wild), prepared.values
         values = (values - values[~wild].mean(axis=0)) / values[~wild].std(axis=0).max()
         values = np.where(wild[:, None], 0, values).astype(np.float32)
@@ -109,13 +109,13 @@ class Flow:
         return result
 
 
-def flow(fits: Iterable[Posterior] | Mapping[str, Posterior]) -> Flow:
+def flow(fits: Iterable[Fit] | Mapping[str, Fit]) -> Flow:
     """Follow the same examples through several fits: of layers, of epochs or of models, in that order.
 
     Rows are matched by their ids if every fit has some, and else by their source rows. Give a dictionary to
     name the fits.
     """
-    if isinstance(fits, Posterior):
+    if isinstance(fits, Fit):
         fits = [fits]
     named = (
         fits.items() if isinstance(fits, Mapping) else ((f"Fit {at}", fit) for at, fit in enumerate(fits, 1))

@@ -1,5 +1,6 @@
 """The settings of a mixture analysis, shared by the library, the command line and the API."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self, TypedDict
 
@@ -24,15 +25,6 @@ def whole_number(name: str, value: Any, *, least: int = 0) -> int:
     return int(value)
 
 
-def check_warmup(warmup: int | None, sweeps: int) -> None:
-    if warmup is not None and warmup >= sweeps:
-        raise ValueError(f"warmup ({warmup}) must be less than sweeps ({sweeps})")
-
-
-def warmup_or_default(warmup: int | None, sweeps: int) -> int:
-    return min(sweeps // 2, 300) if warmup is None else warmup
-
-
 class Options(BaseModel):
     """Settings that refuse unknown names and values that are not finite."""
 
@@ -52,6 +44,45 @@ class Options(BaseModel):
             )
             raise InputError("; ".join(causes)) from None
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """These settings with some replaced. Nested ones are replaced one by one."""
+        values = self._outlasting(changes)
+        for name, value in changes.items():
+            nested = isinstance(value, dict) and isinstance(values.get(name), dict)
+            values[name] = values[name] | value if nested else value
+        return self.checked(**values)
+
+    def _outlasting(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that still apply after those changes."""
+        return self.model_dump()
+
+
+class ChainOptions(Options):
+    """The length of Markov chains, whose first sweeps are discarded."""
+
+    chains: int = Field(4, ge=1)
+    """Independent chains. Their agreement is the evidence that a result can be trusted."""
+    sweeps: int = Field(600, ge=1)
+    """Passes over the rows in each chain, warm-up included."""
+    warmup: int | None = Field(None, ge=0)
+    """Sweeps to discard. By default half of them, and at most 300."""
+
+    @model_validator(mode="after")
+    def _leave_draws(self) -> Self:
+        if self.warmup_sweeps >= self.sweeps:
+            raise ValueError(f"warmup ({self.warmup}) must be less than sweeps ({self.sweeps})")
+        return self
+
+    @property
+    def warmup_sweeps(self) -> int:
+        """The number of sweeps that are discarded."""
+        return min(self.sweeps // 2, 300) if self.warmup is None else self.warmup
+
+    def _outlasting(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        sweeps = changes.get("sweeps")
+        too_long = isinstance(sweeps, int) and self.warmup_sweeps >= sweeps
+        return self.model_dump(exclude={"warmup"} if too_long else None)
+
 
 class Prior(Options):
     """A prior on components and on alpha that is fixed once from the data."""
@@ -70,7 +101,7 @@ class Prior(Options):
 
 MOST_SPLIT_MERGE = 1000
 _PRESETS: dict[Preset, dict[str, Any]] = {
-    "quick": {"chains": 2, "sweeps": 20, "points": 1000},
+    "quick": {"chains": 2, "sweeps": 20, "points": 1000, "from_folds": True},
     "paper": {
         "chains": 1,
         "sweeps": 600,
@@ -83,15 +114,9 @@ _PRESETS: dict[Preset, dict[str, Any]] = {
 }
 
 
-class FitOptions(Options):
+class FitOptions(ChainOptions):
     """How to sample a Dirichlet-process Gaussian mixture."""
 
-    chains: int = Field(4, ge=1)
-    """Independent chains. Their agreement is the evidence that a result can be trusted."""
-    sweeps: int = Field(600, ge=1)
-    """Passes over the rows in each chain, warm-up included."""
-    warmup: int | None = Field(None, ge=0)
-    """Sweeps to discard. By default half of them, and at most 300."""
     seed: int = Field(0, ge=0, lt=2**63)
     """The same seed, data and settings give the same draws."""
     dims: Dims = "auto"
@@ -108,6 +133,8 @@ class FitOptions(Options):
     """A fixed prior on components and on alpha."""
     folds: int = Field(5, ge=0, le=20)
     """Parts of the rows, each scored by a short chain on the others, for the held-out figure. 0 for none."""
+    from_folds: bool = False
+    """Stop the folds once their score has settled, and let each chain go on from one, as a quick run does."""
     fold_by_label: bool = False
     """Keep rows with the same label in one fold, where labels mark rows that belong together."""
     describe: bool = True
@@ -139,33 +166,44 @@ class FitOptions(Options):
     def _apply_preset(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        # Settings that were stored before priors could be learned all name one, and so keep it.
-        given = {"learn_prior": False} if "prior" in values else {}
-        preset = next((each for name, each in _PRESETS.items() if name == values.get("preset")), {})
-        return given | preset | values
+        return ({"learn_prior": False} if "prior" in values else {}) | _filled_by(values) | values
 
     @model_validator(mode="after")
-    def _keep_a_chosen_prior(self) -> Self:
-        """Also where it replaces the default one in a copy of earlier settings."""
-        self.__dict__["learn_prior"] &= self.prior == Prior()
-        return self
-
-    @model_validator(mode="after")
-    def _leave_draws(self) -> Self:
-        check_warmup(self.warmup, self.sweeps)
+    def _agree(self) -> Self:
+        if self.learn_prior and self.prior != Prior():
+            raise ValueError("a prior of your own is fixed, so give either prior or learn_prior=True")
         if self.folds == 1:
-            raise ValueError("folds must be at least 2, or 0 for no held-out figure")
-        if self.preset == "quick" and self.folds < self.chains:
+            raise ValueError("folds must be at least 2, or 0 for no held-out score")
+        if self.from_folds and self.folds < self.chains:
             raise ValueError(
-                f'with the preset "quick" each chain goes on from a fold, so {self.chains} chains need '
+                f"in a quick run each chain goes on from a fold, so {self.chains} chains need "
                 f"at least as many folds, not {self.folds}"
             )
         return self
 
-    @property
-    def warmup_sweeps(self) -> int:
-        """The number of sweeps that are discarded."""
-        return warmup_or_default(self.warmup, self.sweeps)
+    def _outlasting(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        values, outdated = super()._outlasting(changes), set[str]()
+        if changes.get("preset", self.preset) != self.preset:
+            outdated = {"warmup", *_filled_by(values), *_filled_by(changes)}
+        if "prior" in changes:
+            outdated.add("learn_prior")
+        elif changes.get("learn_prior") is True or self.prior == Prior():
+            outdated.add("prior")
+        return {name: value for name, value in values.items() if name not in outdated}
+
+    def extended(self, done: int, total: int) -> Self:
+        """For chains that have made `done` sweeps, and are to make `total`.
+
+        The warm-up stays as it was. Only one that would outlast them ends sooner, so that they keep draws.
+        """
+        longer = self.changed({"sweeps": total, "stop_when_stable": False})
+        fits = self.warmup_sweeps < total
+        return longer.changed({"warmup": self.warmup_sweeps if fits else max(done, longer.warmup_sweeps)})
+
+
+def _filled_by(values: Mapping[str, Any]) -> dict[str, Any]:
+    """What their preset fills in. They are not checked yet, so it may be anything."""
+    return next((each for name, each in _PRESETS.items() if name == values.get("preset")), {})
 
 
 class FitKeywords(TypedDict, total=False):
@@ -182,6 +220,7 @@ class FitKeywords(TypedDict, total=False):
     learn_prior: bool
     prior: Prior
     folds: int
+    from_folds: bool
     fold_by_label: bool
     describe: bool
     search: bool

@@ -96,9 +96,9 @@ QUANTITIES = {
     "splits": Quantity("Splits", "", "Splits accepted.", whole=True, traced=True),
     "merges": Quantity("Merges", "", "Merges accepted.", whole=True, traced=True),
     "held_out_log_density": Quantity(
-        "Held-out log density",
+        "Log density of the rows set aside",
         "nats per row",
-        "How well the mixture predicts rows that it never saw.",
+        "How well the mixture predicts the rows that were set aside before it was fitted.",
         least=None,
     ),
     "last_doubling": Quantity(

@@ -6,7 +6,7 @@ from typing import Any
 # These change how well a figure is estimated, but not what it estimates. Any other setting parts two runs, so
 # one that a new kind of analysis brings errs on the safe side. A preset only fills in the others.
 _EFFORT = {"seed", "preset", "chains", "sweeps", "warmup", "search", "split_merge", "draws", "points"}
-_EFFORT |= {"tolerance", "stop_when_stable", "restarts", "steps", "folds", "describe"}
+_EFFORT |= {"tolerance", "stop_when_stable", "restarts", "steps", "folds", "from_folds", "describe"}
 
 
 def deciding(options: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -79,7 +79,10 @@ def test_a_run_resumed_after_every_sweep_gives_the_same_bytes(covariance):
     run = Run.start(OVERLAPPING, options, labels)
     prepared = Prepared.from_bytes(run.prepared.to_bytes())
     while not run.done:
-        draws.append(run.advance(seconds=0).draws)
+        if run.waiting:
+            run.advance_folds(0, 1)
+        else:
+            draws.append(run.advance(seconds=0).draws)
         run = Run.resume(
             prepared, options, run.checkpoint(), labels, HeldOut.from_bytes(run.held_out.to_bytes())
         )
@@ -128,7 +131,7 @@ def test_ctrl_c_returns_what_was_sampled():
 
 
 def test_tables_keep_their_ids_and_new_ones_name_their_parent():
-    run = Run.start(X, dl.FitOptions(chains=1, sweeps=40), CLASSES, [np.zeros(240)])
+    run = Run.start(X, dl.FitOptions(chains=1, sweeps=40, folds=0), CLASSES, [np.zeros(240)])
     known, opened = {0}, 0
     for seating in run.advance(seconds=1000).seatings:
         (room,) = seating["chains"]

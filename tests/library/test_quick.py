@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dirichlens as dl
-from dirichlens.fitting import folds
+from dirichlens.fitting import schedule
 from dirichlens.fitting.held_out import HeldOut, Split
 from dirichlens.fitting.verdict import judge_folds
 from dirichlens.fitting.work import MixtureWork
@@ -67,7 +67,7 @@ def test_it_gives_the_same_bytes_when_resumed_after_every_step():
 
 
 def test_many_rows_need_fewer_folds_and_pair_only_with_the_same_rows(fit, monkeypatch):
-    monkeypatch.setattr(folds, "_ENOUGH_SCORED", 200)
+    monkeypatch.setattr(schedule, "_ENOUGH_SCORED", 200)
     few, other = (dl.fit(two_clusters(600, apart=apart), **QUICK) for apart in (8.0, 9.0))
     scored = np.isfinite(few.held_out_entropy.per_row)
     assert scored.sum() == 240

@@ -91,7 +91,7 @@ def report_of(entropies, joints, moved=0.0, rows=1000):
         "moved": np.reshape(moved, (-1, 1)) + 0 * noise,
     }
     prepared = prepare(np.random.default_rng(0).normal(size=(rows, 1)))
-    return live_report(trace, 0, prepared, dl.FitOptions(), None, same_start=False)
+    return live_report(trace, prepared, dl.FitOptions(warmup=0), None, same_start=False)
 
 
 def test_a_stuck_chain_is_named_and_left_out():

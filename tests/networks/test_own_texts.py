@@ -11,6 +11,7 @@ import pytest
 from dirichlens.errors import InputError
 from dirichlens.studies.text_options import TextOptions
 from dirichlens.studies.texts import read_texts
+from dirichlens.upgrades import records
 
 TEXTS = ["The soup was good.", 'A "café", to love; really', "Two\nlines", "NA", "# 1\tfan", "Late, again"]
 LABELS = ["food", "place", "food", "place", "place", "food"]
@@ -117,7 +118,8 @@ def test_hugging_face_classes_get_their_names(tmp_path):
 
 def test_what_was_stored_without_a_format_is_lines(tmp_path):
     (tmp_path / "hash").write_text("label\ttext\na\tone\n")
-    for stored in ({"labelled": True, "study": {}}, {"classes": ["a", "label"], "examples": 2}):
+    of_job = records.job("pretrained", {"labelled": True, "study": {}}, {})[0]
+    for stored in (of_job, records.text_details({"classes": ["a", "label"], "examples": 2})):
         assert read_texts(tmp_path / "hash", TextOptions.stored_in(stored)).labels == ["label", "a"]
 
 

@@ -1,7 +1,7 @@
-"""Store unfinished work, and what this version makes of it: ``python -m tests.operations.make_continuation``.
+"""Store unfinished work: ``python -m tests.operations.make_continuation``.
 
-make_release.py stores what must open. This stores what must also go on with the same draws. Run it once for
-such a release, and never remake or edit an earlier zip: test_continuations.py holds later versions to them.
+make_release.py stores what must open. This stores what must also go on. Run it once for a release
+that changes how work is stored, and never remake or edit an earlier zip.
 """
 
 import json
@@ -40,10 +40,6 @@ def user_of(data, hub):
         yield Session(store, client)
 
 
-def traces(fit):
-    return {name: fit.trace[name].tolist() for name in ("components", "alpha", "log_joint")}
-
-
 def finish(user, experiment):
     """Resume an experiment, and give its analyses by name once all is done."""
     user.post(f"/experiments/{experiment}/resume")
@@ -56,14 +52,6 @@ def finish(user, experiment):
 def fit_of(user, job, folder):
     (path := folder / "exported.npz").write_bytes(user.get(f"/analyses/{job['id']}/export/fit.npz").content)
     return dl.load(path)
-
-
-def outcome(user, job, folder):
-    """Numbers that any changed draw, or another prior, would change."""
-    if job["kind"] == "mixture":
-        return traces(fit_of(user, job, folder))
-    names = ("relative_entropy", "components")
-    return {name: [each[name]["mean"] for each in job["summary"]["classes"]] for name in names}
 
 
 def pause_analyses(user, values, labels):
@@ -120,23 +108,20 @@ def save_from_python(folder, values, labels):
     np.save(folder / "values.npy", values)
     chain = dl.Chain(values, seed=1, split_merge=2).step(3)
     (folder / "chain.bin").write_bytes(chain.checkpoint())
-    chain.step(5)
     fit = dl.fit(values, labels=np.array(["Zoë", "b", "3"])[labels], holdout=0.1, **SAMPLING)
     fit.save(folder / "fit.npz")
     shared = dt.fit_latent_gp([values, np.tanh(values[:, :3])], **CLIMBING)
     shared.save(folder / "shared.npz")
     study = dt.run_study(dt.CnnStudy(**CNN), folder=folder / "study", progress=False)
     return {
-        "chain": {"labels": chain.labels.tolist(), "alpha": chain.alpha, "log_joint": chain.log_joint},
         "fit": {"label_names": fit.label_names, "scores": fit.score_samples(values[:5]).tolist()},
-        "extended": traces(fit.extend(5)),
         "relevance": shared.relevance.tolist(),
         "study": {"settings": CNN, "training": study.training},
     }
 
 
 def main():
-    # Clusters that overlap, so that rows keep moving and a changed draw shows.
+    # Clusters that overlap, so that rows keep moving.
     values, labels = blobs(rows=90, columns=4)
     values = values / 8 + np.random.default_rng(1).normal(size=values.shape) / 2
     target = CONTINUATIONS / version("dirichlens")
@@ -146,14 +131,8 @@ def main():
         with user_of(kept / "data", kept / "hub") as user:
             experiments = fill(user, kept, values, labels)
         shutil.rmtree(kept / "data/scratch")
-        # Training and pooling are left out, since their rounding differs between processors.
         with user_of(shutil.copytree(kept / "data", spare / "data"), kept / "hub") as user:
-            outcomes = {
-                part: {
-                    name: outcome(user, job, spare) for name, job in finish(user, experiments[part]).items()
-                }
-                for part in ("analyses", "pretrained")
-            }
+            outcomes = {part: list(finish(user, experiments[part])) for part in ("analyses", "pretrained")}
         expected = {"experiments": experiments, "outcomes": outcomes} | save_from_python(kept, values, labels)
         (kept / "expected.json").write_text(json.dumps(expected))
         shutil.make_archive(target, "zip", kept)

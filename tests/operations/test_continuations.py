@@ -1,4 +1,7 @@
-"""Unfinished work of any release goes on as that release would have gone on. See make_continuation.py."""
+"""Unfinished work of any release keeps what it had, and goes on to a valid result. See make_continuation.py.
+
+Later draws are not compared: a seed gives the same draws within one version only.
+"""
 
 import json
 import shutil
@@ -9,7 +12,7 @@ import pytest
 import dirichlens as dl
 import dirichlens_torch as dt
 from tests.library.twin import Twin
-from tests.operations.make_continuation import CONTINUATIONS, finish, fit_of, outcome, traces, user_of
+from tests.operations.make_continuation import CONTINUATIONS, finish, fit_of, user_of
 
 
 @pytest.fixture(params=sorted(CONTINUATIONS.glob("*.zip")), ids=lambda path: path.stem)
@@ -24,16 +27,35 @@ def user(expected, tmp_path):
         yield user
 
 
-def assert_same(found, expected, name):
-    for quantity, values in expected.items():
-        np.testing.assert_allclose(found[quantity], values, rtol=1e-6, err_msg=f"{name}: {quantity}")
+def stored_sweeps(user, experiment):
+    jobs = user.get(f"/jobs?experiment_id={experiment}&kind=mixture").json()["items"]
+    return {job["name"]: user.get(f"/analyses/{job['id']}/trace").json()["log_joint"] for job in jobs}
 
 
-def assert_same_outcomes(user, experiment, outcomes, folder):
-    jobs = finish(user, experiment)
-    assert jobs.keys() == outcomes.keys() != set()
-    for name, job in jobs.items():
-        assert_same(outcome(user, job, folder), outcomes[name], name)
+def assert_valid(fit):
+    """Its last log joint is that of its last partition, by the slow twin where that knows the prior."""
+    assert fit.report.sweeps == fit.options.sweeps
+    assert fit.warmup == fit.options.warmup_sweeps
+    assert np.isfinite(fit.trace["log_joint"]).all()
+    options = fit.options
+    if options.learn_prior or options.prior != dl.Prior() or options.preset == "paper":
+        return
+    twin, sweep = Twin(fit.prepared.values), fit.draw_sweeps[-1]
+    for chain, labels in enumerate(fit.partitions[:, -1]):
+        log_joint = twin.log_joint(labels, fit.trace["alpha"][chain, sweep])
+        assert fit.trace["log_joint"][chain, sweep] == pytest.approx(log_joint)
+
+
+def assert_goes_on(user, experiment, folder):
+    """Gives the results of its analyses, by name."""
+    before, results = stored_sweeps(user, experiment), {}
+    for name, job in finish(user, experiment).items():
+        result = results[name] = fit_of(user, job, folder)
+        for fit in getattr(result, "fits", {name: result}).values():
+            assert_valid(fit)
+        for chain, earlier in enumerate(before.get(name, ())):
+            assert result.trace["log_joint"][chain, : len(earlier)].tolist() == earlier
+    return results
 
 
 def test_there_is_a_continuation_to_test():
@@ -41,41 +63,50 @@ def test_there_is_a_continuation_to_test():
 
 
 @pytest.mark.parametrize("part", ["analyses", "pretrained"])
-def test_paused_work_ends_with_the_same_draws(expected, user, part, tmp_path):
-    assert_same_outcomes(user, expected["experiments"][part], expected["outcomes"][part], tmp_path)
+def test_paused_work_keeps_its_sweeps_and_ends_well(expected, user, part, tmp_path):
+    assert assert_goes_on(user, expected["experiments"][part], tmp_path).keys() == set(
+        expected["outcomes"][part]
+    )
 
 
-def test_archived_analyses_end_with_the_same_draws(expected, tmp_path):
+def test_archived_analyses_do_too(expected, tmp_path):
     with user_of(tmp_path / "elsewhere", tmp_path / "hub") as user:
         imported = user.post("/experiments/import", files={"file": (tmp_path / "analyses.zip").read_bytes()})
-        assert_same_outcomes(user, imported["id"], expected["outcomes"]["analyses"], tmp_path)
+        assert any(map(np.size, stored_sweeps(user, imported["id"]).values()))
+        assert assert_goes_on(user, imported["id"], tmp_path).keys() == set(expected["outcomes"]["analyses"])
 
 
 @pytest.mark.parametrize("part", ["cnn", "vae", "pooling"])
 def test_a_study_that_has_yet_to_analyse_does_so_under_the_fixed_prior(expected, user, part, tmp_path):
-    """Draws are not compared: training, and a search among eight units, follow a processor's last bits."""
-    jobs = finish(user, expected["experiments"][part])
-    assert len(jobs) == (2 if part == "pooling" else 1)
-    for job in jobs.values():
-        fit = fit_of(user, job, tmp_path)
-        twin, sweep = Twin(fit.prepared.values), fit.draw_sweeps[-1]
-        for chain, labels in enumerate(fit.partitions[:, -1]):
-            log_joint = twin.log_joint(labels, fit.trace["alpha"][chain, sweep])
-            assert fit.trace["log_joint"][chain, sweep] == pytest.approx(log_joint)
+    fits = assert_goes_on(user, expected["experiments"][part], tmp_path).values()
+    assert [fit.options.learn_prior for fit in fits] == [False] * (2 if part == "pooling" else 1)
 
 
-def test_a_chain_resumes_with_the_same_draws(expected, tmp_path):
-    chain = dl.Chain.resume(np.load(tmp_path / "values.npy"), (tmp_path / "chain.bin").read_bytes()).step(5)
-    assert_same({name: getattr(chain, name) for name in expected["chain"]}, expected["chain"], "chain")
+@pytest.mark.usefixtures("expected")
+def test_a_chain_resumes_from_its_state(tmp_path):
+    values = np.load(tmp_path / "values.npy")
+    chain = dl.Chain.resume(values, (tmp_path / "chain.bin").read_bytes())
+    assert chain.sweeps == 3
+    assert chain.step(5).log_joint == pytest.approx(Twin(values).log_joint(chain.labels, chain.alpha))
 
 
-def test_a_saved_fit_scores_and_extends_as_it_did(expected, tmp_path):
-    fit = dl.load(tmp_path / "fit.npz")
+def test_a_saved_fit_scores_as_it_did_and_can_be_extended(expected, tmp_path):
+    fit, values = dl.load(tmp_path / "fit.npz"), np.load(tmp_path / "values.npy")
     assert fit.label_names == expected["fit"]["label_names"]
-    assert fit.score_samples(np.load(tmp_path / "values.npy")[:5]) == pytest.approx(expected["fit"]["scores"])
+    assert fit.score_samples(values[:5]) == pytest.approx(expected["fit"]["scores"])
+    assert 0.1 < np.median(fit.novelty(values)) < 3
     fit.save(tmp_path / "again.npz")
     for each in (fit, dl.load(tmp_path / "again.npz")):
-        assert_same(traces(each.extend(5)), expected["extended"], "extended")
+        assert_valid(longer := each.extend(5))
+        assert longer.held_out_entropy == fit.held_out_entropy
+        np.testing.assert_array_equal(longer.trace["log_joint"][:, :-5], fit.trace["log_joint"])
+
+
+@pytest.mark.usefixtures("expected")
+def test_a_saved_fit_claims_only_what_was_done(tmp_path):
+    fit = dl.load(tmp_path / "fit.npz")
+    assert bool(fit.options.folds) == bool(fit.held_out_entropy)
+    assert fit.options.describe == ("participation_ratio" in fit.report.measures)
 
 
 def test_a_saved_fit_of_two_views_loads(expected, tmp_path):

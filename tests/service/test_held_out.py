@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import dirichlens as dl
-from dirichlens_store.tables import Job
 from tests.operations.make_release import Session
 from tests.support.inline import drain
 from tests.support.seed import add_representation, blobs
@@ -79,11 +78,6 @@ def test_a_rerun_keeps_a_stored_prior_until_it_is_asked_to_learn_one(user, start
     learned = user.post(f"/analyses/{id}/rerun", {"learn_prior": True})
     assert (learned["options"]["learn_prior"], learned["options"]["prior"]["kappa"]) == (True, 0.01)
     assert not user.post(f"/analyses/{learned['id']}/rerun", {"prior": {}})["options"]["learn_prior"]
-    with user.store.write() as session:
-        job = session.get(Job, learned["id"])
-        job.options = {name: value for name, value in job.options.items() if name != "learn_prior"}
-    assert not user.post(f"/analyses/{learned['id']}/rerun", {})["options"]["learn_prior"]
-    assert "learn_prior=False" in user.client.get(f"/analyses/{learned['id']}").text
 
 
 def test_sensitivity_is_one_request_and_one_plot(user, start):
@@ -94,3 +88,36 @@ def test_sensitivity_is_one_request_and_one_plot(user, start):
     assert "Gain from doubling the rows" in user.client.get(f"/analyses/{id}").text
     assert user.client.get(f"/ui/analyses/{id}/panels/0").json()["data"][-1]["x"] == [12, 23, 45, 90]
     assert "held_out_entropy_low" in user.get(f"/analyses/{id}/export/sensitivity.csv").text
+
+
+def test_a_full_run_that_was_cancelled_early_can_be_extended_and_then_rerun_as_quick(user, start):
+    id = user.advance(start(X, sweeps=600, warmup=None), 5)
+    user.post(f"/analyses/{id}/cancel")
+    drain(user.store)
+    done = user.get(f"/analyses/{id}").json()["completed"]
+    user.post(f"/analyses/{id}/extend", {"sweeps": 10})
+    drain(user.store)
+    ended = user.get(f"/analyses/{id}").json()
+    assert (ended["state"], ended["summary"]["sweeps"]) == ("done", done + 10)
+    assert done <= ended["summary"]["warmup"] == ended["options"]["warmup"] < done + 10
+    again = user.post(f"/analyses/{id}/rerun", {"preset": "quick"})["options"]
+    assert (again["sweeps"], again["warmup"]) == (20, None)
+
+
+def test_a_run_that_is_cancelled_in_its_folds_keeps_their_score(user, start):
+    id = start(X)
+    for _ in range(4):
+        user.step()
+    user.post(f"/analyses/{id}/cancel")
+    drain(user.store)
+    assert user.get(f"/analyses/{id}").json()["summary"]["held_out_entropy"]["mean"] > 0
+    for file in user.get(f"/analyses/{id}/export").json()["files"]:
+        assert user.get(f"/analyses/{id}/export/{file}").content
+    assert user.client.get(f"/analyses/{id}").is_success
+    user.post(f"/analyses/{id}/resume")
+    drain(user.store)
+    resumed, whole = (
+        user.get(f"/analyses/{id}/trace").json(),
+        dl.fit(X, **user.get(f"/analyses/{id}").json()["options"]),
+    )
+    assert resumed["log_joint"] == whole.trace["log_joint"].tolist()

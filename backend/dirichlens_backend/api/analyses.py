@@ -172,7 +172,7 @@ def _steer(store: Store, id: str, act: Callable[[Session, Job], None]) -> Analys
 
 @router.post("/analyses/{id}/extend", status_code=202)
 def extend_analysis(store: StoreDep, once: Once, id: str, body: Extension) -> AnalysisView:
-    """Let the same chains run for longer. The warm-up stays as it was.
+    """Let the same chains run for longer. The warm-up stays as it was, unless it would outlast them.
 
     The sweeps are added to those done if the analysis has ended, and otherwise to those that it was to make.
     """

@@ -16,6 +16,7 @@ from dirichlens.origins import Origins
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip, unzip
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.source import Budget, InputFile, byte_size
+from dirichlens.upgrades import records
 from dirichlens_backend.api.studies import StudyRequest
 from dirichlens_backend.archives import manifest
 from dirichlens_backend.archives.manifest import (
@@ -63,6 +64,11 @@ class Archive:
             )
         with self.blaming("its manifest"):
             self.manifest = Manifest.model_validate_json(text)
+        for job in self.manifest.jobs if found < 3 else ():
+            try:
+                job.options, job.summary = records.job(job.kind, job.options, job.summary)
+            except (KeyError, TypeError) as error:
+                raise source.damaged(f"the settings of {job.name!r}: {error!r}") from error
         self._check_jobs()
 
     @classmethod

@@ -57,7 +57,7 @@ ALIGNMENT: AnalysisKind[CurveOptions] = AnalysisKind(
     # Some 30 draws in each restart, and a dozen arrays of points x features for each.
     memory=lambda options, inputs: 8 * 360 * options.restarts * (len(inputs) + 200) * (options.inducing + 60),
     total=lambda options: options.steps,
-    extend=lambda options, more: options.checked(**options.model_dump() | {"steps": options.steps + more}),
+    extend=lambda options, done, total: options.changed({"steps": total}),
     tracing=Tracing(record=BOUND, names=(BOUND,), runs=lambda options: options.restarts),
     tables=("points", "warpings", "comparisons", "trace"),
     panels=(

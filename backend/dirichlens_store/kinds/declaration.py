@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from dirichlens.arrays import Array, Floats
+from dirichlens.arrays import Floats
 from dirichlens.options import Options
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Experiment, Representation
@@ -74,14 +74,12 @@ class AnalysisKind(Generic[KindOptions]):
     unit: str = "step"
     """What its job counts its progress in."""
     total: Callable[[KindOptions], float]
-    extend: Callable[[KindOptions, int], KindOptions] | None = None
-    """The options for that much more work, if it can go on from its last checkpoint."""
+    extend: Callable[[KindOptions, int, int], KindOptions] | None = None
+    """Its options for the work done and a new total, if it can go on from its last checkpoint."""
     tracing: Tracing[KindOptions] | None = None
 
     tables: Sequence[str]
     """The keys of its result's `tables()`, which are offered as exports without opening the result."""
-    from_parts: Callable[[Mapping[str, Any], Mapping[str, bytes], Array], Any] | None = None
-    """Makes the result from the summary, files and labels, where a release did not store it whole."""
     measures: Sequence[str] = ()
     """Those that its experiment's curves offer before their first values arrive."""
     familiar: Sequence[str] = ()

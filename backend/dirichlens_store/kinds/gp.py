@@ -31,8 +31,8 @@ def _check_units(options: GroupOptions, inputs: Sequence[Representation], settin
     _check_rows(options, inputs, settings)
 
 
-def _extend(options: Extended, more: int) -> Extended:
-    return options.checked(**options.model_dump() | {"steps": options.steps + more})
+def _extend(options: Extended, done: int, total: int) -> Extended:
+    return options.changed({"steps": total})
 
 
 def _memory(options: BoundOptions, inputs: Sequence[Representation], kernels: int, columns: int) -> float:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from dirichlens import figures
 from dirichlens.arrays import Floats
-from dirichlens.classes.result import from_parts
 from dirichlens.errors import InputError
 from dirichlens.fitting.stored import TRACE
 from dirichlens.measures.familiar import MOST_ROWS
@@ -65,12 +64,6 @@ def _memory(options: FitOptions, inputs: Sequence[Representation]) -> float:
     return 4 * rows * columns + described + max(reduction, 8 * copies * rows * dims + chains)
 
 
-def _extend(options: FitOptions, more: int) -> FitOptions:
-    # The default warm-up follows the number of sweeps, and must stay where it was.
-    changes = {"sweeps": options.sweeps + more, "warmup": options.warmup_sweeps, "stop_when_stable": False}
-    return FitOptions.checked(**options.model_dump() | changes)
-
-
 def _trace_table(traces: Mapping[str, Floats], options: FitOptions) -> "pd.DataFrame":
     from dirichlens.exports.frames import trace_frame
 
@@ -96,7 +89,7 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
     memory=_memory,
     unit="sweep",
     total=lambda options: options.sweeps,
-    extend=_extend,
+    extend=FitOptions.extended,
     tracing=Tracing(
         record=TRACE,
         names=TRACES,
@@ -129,7 +122,6 @@ CLASSES: AnalysisKind[FitOptions] = AnalysisKind(
     unit="sweep",
     total=lambda options: options.sweeps,
     tables=("classes", "divergence", "log_density"),
-    from_parts=from_parts,
     panels=(
         Panel("Complexity", "A point's shape is its verdict.", lambda fit: figures.class_entropy_figure(fit)),
         Panel(

@@ -54,12 +54,6 @@ def _memory(options: TopicOptions, inputs: Sequence[Representation]) -> float:
     return 12 * cells + (60 + 10 * runs) * words + 40 * runs * tallies + max(seating, default=0)
 
 
-def _extend(options: TopicOptions, more: int) -> TopicOptions:
-    # The default warm-up follows the number of sweeps, and must stay where it was.
-    changes = {"sweeps": options.sweeps + more, "warmup": options.warmup_sweeps}
-    return TopicOptions.checked(**options.model_dump() | changes)
-
-
 def _trace_table(traces: Mapping[str, Floats], options: TopicOptions) -> "pd.DataFrame":
     from dirichlens.topics.tables import of_trace
 
@@ -77,7 +71,7 @@ TOPICS: AnalysisKind[TopicOptions] = AnalysisKind(
     memory=_memory,
     unit="sweep",
     total=lambda options: options.sweeps,
-    extend=_extend,
+    extend=TopicOptions.extended,
     tracing=Tracing(
         record=TRACE, names=(LOG_JOINT,), runs=lambda options: options.chains, table=_trace_table
     ),

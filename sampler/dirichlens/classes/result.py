@@ -1,6 +1,5 @@
 """A mixture for each class, and how they compare."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -87,7 +86,7 @@ class ClassFit(Result):
         inside = np.empty(len(points))
         for index in np.unique(classes):
             inside[classes == index] = fits[index]._distances(points[classes == index])
-        return novelty(inside, self._shared, Y, fits[0].prepared.values) if self._shared else inside
+        return novelty(inside, self._shared, Y) if self._shared else inside
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """Each class's measures, each pair's divergence, and each row's log density."""
@@ -112,7 +111,7 @@ class ClassFit(Result):
 
     def to_bytes(self) -> bytes:
         arrays = {"log_density": self.log_density, "user_labels": self.user_labels} | {
-            str(index): np.frombuffer(fit.to_bytes(), np.uint8)
+            str(index): np.frombuffer(replace(fit, _shared=None).to_bytes(), np.uint8)
             for index, fit in enumerate(self.fits.values())
         }
         arrays |= self._shared.arrays if self._shared else {}
@@ -131,13 +130,6 @@ class ClassFit(Result):
 
 def _sharing(fits: Mapping[str, Fit], projection: Projection | None) -> dict[str, Fit]:
     return {label: replace(fit, _shared=projection) for label, fit in fits.items()}
-
-
-def from_parts(summary: Mapping[str, Any], files: Mapping[str, bytes], labels: Array) -> ClassFit:
-    """The result of an analysis that a 0.1.0 server finished, which stored it in parts."""
-    report = ClassReport.model_validate(summary)
-    fits = {each.label: Fit.from_bytes(files[fit_name(index)]) for index, each in enumerate(report.classes)}
-    return ClassFit(fits, np.load(io.BytesIO(files["log-density.npy"])), report, labels)
 
 
 def summarise_class(label: str, fit: Fit, log_density: Floats) -> ClassSummary:

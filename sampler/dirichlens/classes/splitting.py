@@ -28,8 +28,8 @@ class Classes:
     """Each row's index into `names`, or -1 where it or its class is left out."""
     names: list[str]
     notices: list[str]
-    reduced: bool | None = None
-    projection: Projection | None = None
+    reduced: bool | None
+    projection: Projection | None
     """From the user's columns to `values`."""
 
     def of(self, index: int) -> Floats:

@@ -11,8 +11,8 @@ from typing import Any
 from natsort import natsorted
 
 from dirichlens.fitting.comparison import UNLIKE_ROWS, Scored
+from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS
-from dirichlens.fitting.posterior import Posterior
 from dirichlens.quantities import BEYOND, FITTED, HELD_OUT, quantity
 from dirichlens.repeats import deciding
 from dirichlens.results.report import VERDICTS
@@ -52,7 +52,7 @@ Readings = Callable[[str], Sequence[Reading]]
 """Gives the readings of a measure, from the analyses that have it."""
 
 
-def readings_of(placed: Sequence[tuple[str, float, str, Posterior]], view: str = "") -> Readings:
+def readings_of(placed: Sequence[tuple[str, float, str, Fit]], view: str = "") -> Readings:
     """From fits, each after its curve, position and name."""
 
     def read(measure: str) -> list[Reading]:

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from dirichlens.errors import InputError
+from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS, HeldOut
-from dirichlens.fitting.posterior import Posterior
 from dirichlens.quantities import HELD_OUT
 from dirichlens.results.report import Estimate
 
@@ -43,8 +43,8 @@ class Scored(NamedTuple):
     """Anything that is equal where the rows' labels are, or None if there are none."""
 
     @classmethod
-    def of(cls, fit: Posterior) -> Self:
-        if not isinstance(fit, Posterior):
+    def of(cls, fit: Fit) -> Self:
+        if not isinstance(fit, Fit):
             raise InputError(f"Only fits can be compared, not a {type(fit).__name__}.")
         if fit._scored is None:
             raise InputError(NO_FIGURE)
@@ -52,7 +52,7 @@ class Scored(NamedTuple):
         return cls(fit._scored, fit.report.model_dump(), labels and [str(label) for label in labels])
 
 
-def compare(a: Posterior, b: Posterior, paired: bool | None = None, *, measure: str = HELD_OUT) -> Difference:
+def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_OUT) -> Difference:
     """The held-out relative entropy of fit `a` minus that of `b`, with a 95% interval.
 
     Fits of the same examples, in the same order, are `paired` row by row, which narrows the interval. By

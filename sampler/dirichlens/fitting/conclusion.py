@@ -10,7 +10,7 @@ from scipy import special
 from dirichlens.arrays import Array, Floats
 from dirichlens.fitting.cautions import on_flatness, on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
-from dirichlens.fitting.posterior import Posterior
+from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.report import counted
 from dirichlens.fitting.summary import adjusted_information, evenly, label_agreement
 from dirichlens.measures.entropy import Entropies, entropies
@@ -25,7 +25,7 @@ _MEASURES = {"relative_entropy": Entropies.relative_entropy, "total_correlation"
 """What is measured precisely, on kept partitions."""
 
 
-def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
+def conclude(fit: Fit, model: Model, threads: int) -> Fit:
     """Complete a `fit` whose report comes from its traces alone."""
     options, report = fit.options, fit.report
     chosen = evenly(len(fit.draw_sweeps), _MEASURED_PER_CHAIN).tolist()
@@ -64,8 +64,8 @@ def conclude(fit: Posterior, model: Model, threads: int) -> Posterior:
         final["label_agreement"] = label_agreement(fit.labels, labels)
         last = fit._draws.ids[counted(options.chains, report.stuck_chains), -1]
         final["label_information"] = _around(fit.labels, last, labels)
-    if len(fit.prepared.held_out):
-        final["held_out_log_density"] = _held_out(fit.chain_log_densities(fit.prepared.held_out))
+    if len(fit.prepared.aside):
+        final["held_out_log_density"] = _of_rows_aside(fit.chain_log_densities(fit.prepared.aside))
     return replace(fit, report=report.model_copy(update=final))
 
 
@@ -81,7 +81,7 @@ def _early_end(sweeps: int, warmup: int, options: FitOptions) -> list[str]:
     return [f"The run ended at sweep {sweeps} of {options.sweeps}."] if sweeps < options.sweeps else []
 
 
-def _held_out(by_chain: Floats) -> Estimate:
+def _of_rows_aside(by_chain: Floats) -> Estimate:
     pooled = special.logsumexp(by_chain, axis=0) - np.log(len(by_chain))
     return Estimate.with_error(
         pooled.mean(),

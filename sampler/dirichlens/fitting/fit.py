@@ -1,65 +1,315 @@
-"""Run a mixture analysis in this process, or take a finished one further."""
+"""What a mixture's chains sampled, and what follows from it without more sampling."""
 
-from collections.abc import Sequence
-from dataclasses import fields, replace
-from typing import Any, Unpack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
-from dirichlens.fitting.posterior import Posterior
-from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, MEASURES, PREPARED
-from dirichlens.keywords import takes
-from dirichlens.options import FitKeywords, FitOptions, whole_number
-from dirichlens.quantities import UNSAMPLED
-from dirichlens.readers.representation import as_input
+import numpy as np
+from scipy import special
+
+from dirichlens.arrays import Array, Floats, Labels, pack, unpack
+from dirichlens.errors import InputError
+from dirichlens.fitting.held_out import HeldOut, Ladder, RowEstimate
+from dirichlens.fitting.meaning import component_columns, suspicion
+from dirichlens.fitting.report import FitReport, counted
+from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, MEASURES, PREPARED, typed_traces
+from dirichlens.fitting.summary import Summary, evenly
+from dirichlens.measures.predictive import Predictive
+from dirichlens.mixture.checkpoint import Checkpoint, Draws
+from dirichlens.mixture.identities import LabelCodes
+from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.options import FitOptions, whole_number
+from dirichlens.origins import Origins
+from dirichlens.preparation.checks import row_chunks
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.projection import Projection, width_of
+from dirichlens.preparation.remainder import novelty
+from dirichlens.quantities import HELD_OUT, RUNGS, UNSAMPLED
+from dirichlens.results.report import Estimate
+from dirichlens.results.result import Result
 from dirichlens.steps import GivenInput, Task, finish
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Fit(Posterior):
+_KIND, _VERSION = "fit", 3
+# Scoring and sampling average over about this many kept partitions.
+_AVERAGED = 16
+# Suspect labels are judged on about this many.
+_POLLED = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Result):
     """Chains, their kept partitions and the measures. Get one from `dirichlens.fit` or `dirichlens.load`."""
+
+    prepared: Prepared
+    options: FitOptions
+    report: FitReport
+    user_labels: Array | None
+    _state: Checkpoint
+    _draws: Draws
+    _summary: Summary
+    _scored: HeldOut | None = None
+    """What the folds scored."""
+    _origins: Origins | None = None
+    """Of all the user's rows, those set aside included."""
+    _shared: Projection | None = None
+    """For one class's fit, the way from the user's columns to the dimensions that all classes share."""
+
+    def __repr__(self) -> str:
+        held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
+        figures = f"no held-out figure, fitted relative entropy {fitted.mean:.2f} nats"
+        if held:
+            figures = (
+                f"held-out relative entropy {held.mean:.2f} nats ({held.low:.2f} to {held.high:.2f}), "
+                f"fitted {fitted.mean:.2f}"
+            )
+        return (
+            f"<Fit of {report.rows} x {report.dims}: {figures}, "
+            f"{self.components.mean:.1f} components, {self.verdict}>"
+        )
+
+    @cached_property
+    def trace(self) -> dict[str, Array]:
+        """Chains x sweeps, warm-up included, of each traced quantity."""
+        return typed_traces(self._state.trace)
+
+    @cached_property
+    def partitions(self) -> Labels:
+        """Chains x kept draws x rows. Within a chain a component keeps its label from draw to draw."""
+        return self._draws.ids.astype(np.int32)
+
+    @property
+    def draw_sweeps(self) -> Array:
+        """The sweep of each kept draw, as an index into the traces."""
+        return self._draws.sweeps
+
+    @property
+    def rows(self) -> Array:
+        """The indices of the modelled rows: all of them, unless `holdout` set some aside."""
+        return self.prepared.rows
+
+    @property
+    def warmup(self) -> int:
+        """The number of discarded sweeps."""
+        return self.report.warmup
+
+    @property
+    def labels(self) -> Labels:
+        """The summary partition, numbered from its largest component."""
+        return self._summary.labels
+
+    @property
+    def certainty(self) -> Floats:
+        """For each row, how much its component in the summary overlaps its component in the draws: 0 to 1."""
+        return self._summary.certainty
+
+    @property
+    def label_names(self) -> list[str] | None:
+        """The user's labels as the figures name them, with rare ones pooled."""
+        return None if self.user_labels is None else LabelCodes.of(self.user_labels).names
+
+    @cached_property
+    def held_out_entropy(self) -> RowEstimate | None:
+        """What unseen rows gain over one diagonal Gaussian, in nats. None without folds."""
+        return self._scored.measure(HELD_OUT) if self._scored else None
+
+    @cached_property
+    def ladder(self) -> Ladder | None:
+        """The held-out figure's parts: correlation, tails and clusters. None without folds."""
+        return Ladder(*map(self._scored.measure, RUNGS)) if self._scored else None
+
+    @property
+    def relative_entropy(self) -> Estimate:
+        """KL from the posterior predictive to one diagonal Gaussian, in nats. It includes overfitting."""
+        return self.report.measures["relative_entropy"]
+
+    @property
+    def total_correlation(self) -> Estimate:
+        """KL from the posterior predictive to the product of its marginals, in nats."""
+        return self.report.measures["total_correlation"]
+
+    @property
+    def components(self) -> Estimate:
+        """The component count. It is not an estimate of a true number of clusters."""
+        return self.report.measures["components"]
+
+    @cached_property
+    def predictive(self) -> Predictive:
+        """The posterior predictive of the summary partition, in the modelled dimensions."""
+        return self._predictive(self._summary.chain, self._summary.draw, self.labels)
+
+    def _predictive(self, chain: int, draw: int, labels: Array | None = None) -> Predictive:
+        drawn, alpha, base = self._state_of(chain, draw)
+        labels = (drawn if labels is None else labels)[self.prepared.sampled]
+        return Predictive(self._sampled, labels, alpha, base, self.options.weights)
+
+    def _state_of(self, chain: int, draw: int) -> tuple[Array, float, BaseMeasure]:
+        """A kept draw's partition, with the alpha and the prior that it was drawn with."""
+        alpha = self._state.trace["alpha"][chain, self.draw_sweeps[draw]]
+        return self._draws.ids[chain, draw], alpha, self._base.at(self._draws.prior(chain, draw))
+
+    @cached_property
+    def _sampled(self) -> Floats:
+        return self.prepared.values[self.prepared.sampled]
+
+    @cached_property
+    def _base(self) -> BaseMeasure:
+        return BaseMeasure.for_run(self._sampled, self.options)
+
+    @cached_property
+    def _averaged(self) -> list[list[Predictive]]:
+        draws = evenly(len(self.draw_sweeps), -(-_AVERAGED // self.options.chains))
+        chains = counted(self.options.chains, self.report.stuck_chains)
+        return [[self._predictive(chain, draw) for draw in draws] for chain in chains]
+
+    def chain_log_densities(self, points: Floats) -> Floats:
+        """Chains x points of log predictive density, for points in the modelled dimensions."""
+        scores = np.array([[draw.logpdf(points) for draw in chain] for chain in self._averaged])
+        return np.asarray(special.logsumexp(scores, axis=1) - np.log(scores.shape[1]))
+
+    def _way_in(self, Y: Any) -> Projection:
+        """One class's fit takes rows with the user's columns, as well as in the shared dimensions."""
+        own = self.prepared.projection
+        return own if self._shared is None or width_of(Y) == own.columns else self._shared
+
+    def transform(self, Y: Any) -> Floats:
+        """Rows with the original columns, in the modelled dimensions."""
+        return self._way_in(Y).apply(Y)
+
+    def predict(self, Y: Any) -> Labels:
+        """Each row's most probable component of the summary partition, numbered as in `labels`."""
+        return self._place(self.transform(Y))
+
+    def _place(self, points: Floats) -> Labels:
+        scores = (self.predictive.component_logpdf(points[part]) for part in row_chunks(points))
+        return np.concatenate(
+            [each[:, : self.labels.max() + 1].argmax(axis=1) for each in scores], dtype=np.int32
+        )
+
+    def _distances(self, points: Floats) -> Floats:
+        return self.predictive._distances(points, self._place(points))
+
+    def score_samples(self, Y: Any) -> Floats:
+        """The log predictive density, in the modelled dimensions, of rows with the original columns."""
+        by_chain = self.chain_log_densities(self.transform(Y))
+        return np.asarray(special.logsumexp(by_chain, axis=0) - np.log(len(by_chain)))
+
+    def novelty(self, Y: Any) -> Floats:
+        """How strange each row is: about 1 for a typical one, and higher for a stranger one.
+
+        It is the row's squared distance from its component, per dimension and in units of the component's
+        spread, averaged with the same for what the reduction threw away.
+        """
+        return novelty(self._distances(self.transform(Y)), self._way_in(Y), Y)
+
+    def suspects(self) -> Floats:
+        """For each modelled row, the share of its component that carries another label, averaged over draws.
+
+        Higher is likelier mislabelled. It says little where the components do not follow the labels.
+        """
+        return self._suspicion.copy()
+
+    @cached_property
+    def _suspicion(self) -> Floats:
+        if self.user_labels is None:
+            raise InputError("Finding suspect labels needs labels, and this fit has none.")
+        chains = counted(self.options.chains, self.report.stuck_chains)
+        draws = self._draws.ids[chains][:, evenly(len(self.draw_sweeps), -(-_POLLED // len(chains)))]
+        groups = self._origins.take(self.rows).groups if self._origins else None
+        return suspicion(draws.reshape(-1, len(self.rows)), self.user_labels, groups)
+
+    def sample(self, n: int, *, seed: int = 0, restore: bool = True) -> Floats:
+        """Draw `n` rows from the posterior predictive, with the original columns if `restore`."""
+        rng = np.random.default_rng(whole_number("seed", seed))
+        draws = [draw for chain in self._averaged for draw in chain]
+        counts = rng.multinomial(whole_number("n", n), np.full(len(draws), 1 / len(draws)))
+        parts = [
+            draw.sample(count, seed=int(rng.integers(2**63)))
+            for draw, count in zip(draws, counts, strict=True)
+        ]
+        points = rng.permutation(np.concatenate(parts))
+        return self.prepared.projection.restore(points) if restore else points
 
     def extend(self, sweeps: int, *, progress: bool | None = None, threads: int | None = None) -> "Fit":
         """Run the chains for `sweeps` more, and return a new fit."""
-        total = self.report.sweeps + whole_number("sweeps", sweeps, least=1)
-        options = self.options.model_dump() | {"sweeps": total, "stop_when_stable": False}
-        files = {PREPARED: self.prepared.to_bytes(), DRAWS: self._draws.to_bytes()}
-        files |= {FOLDS: self._scored.to_bytes()} if self._scored else {}
+        # Imported here so that opening a fit, which the API process does, loads no numba.
+        from dirichlens.fitting.work import MixtureWork
+
+        done = self.report.sweeps
+        options = self.options.extended(done, done + whole_number("sweeps", sweeps, least=1))
         described = {name: value for name, value in self.report.measures.items() if name in UNSAMPLED}
-        files[DESCRIBED] = MEASURES.dump_json(described)
+        files = {PREPARED: self.prepared.to_bytes(), DRAWS: self._draws.to_bytes()}
+        files |= {DESCRIBED: MEASURES.dump_json(described)}
+        files |= {FOLDS: self._scored.to_bytes()} if self._scored else {}
         given = GivenInput("the array", None, self.user_labels, origins=self._origins)
-        longer = _sample(Task([given], options, files, self._state.to_bytes()), files, progress, threads)
+        work = MixtureWork(Task([given], options.model_dump(), files, self._state.to_bytes()))
+        longer: Fit = finish(work, files, progress=progress, threads=threads)
         return replace(longer, _shared=self._shared)
 
+    def tables(self) -> "dict[str, pd.DataFrame]":
+        """Each sweep of each chain, each modelled row, and each component of the summary partition."""
+        import pandas as pd
 
-@takes(FitOptions)
-def fit(
-    X: Any,
-    *,
-    init: Sequence[Any] | None = None,
-    labels: Any = None,
-    groups: Any = None,
-    progress: bool | None = None,
-    threads: int | None = None,
-    **options: Unpack[FitKeywords],
-) -> Fit:
-    """Sample a Dirichlet-process Gaussian mixture for the rows of `X`, and measure it.
+        from dirichlens.exports.frames import trace_frame
 
-    `X` is an array, or a `Representation`, which brings its labels, ids and texts.
-    `init` holds one array of starting labels per chain. `labels` are your own classes, which the components
-    are compared with. `groups` marks rows that belong together, such as one text's tokens, and so share a
-    fold. `progress` forces the bar on or off; by default it shows in terminals and notebooks.
-    Ctrl-C ends the run and returns what was sampled.
-    """
-    if init is not None:
-        options.setdefault("chains", len(init))
-    files: dict[str, bytes] = {}
-    task = Task([as_input(X, labels)], options, files)
-    return _sample(task, files, progress, threads, init=init, groups=groups)
+        rows: dict[str, Any] = {"row": self.rows, "component": self.labels, "certainty": self.certainty}
+        rows |= {} if self.user_labels is None else {"label": self.user_labels}
+        rows |= {"held_out_gain": self.held_out_entropy.per_row} if self.held_out_entropy else {}
+        rows |= {} if self.user_labels is None else {"suspicion": self._suspicion}
+        rows |= self._origins.take(self.rows).columns() if self._origins else {}
+        components = component_columns(
+            self.prepared.values, self.labels, self.certainty, self.rows, self.user_labels, self._origins
+        )
+        return {
+            "trace": trace_frame(self.trace, self.warmup),
+            "assignments": pd.DataFrame(rows),
+            "components": pd.DataFrame(components),
+        }
 
+    def to_arviz(self) -> Any:
+        """The traces as an ArviZ `DataTree`. It needs the `arviz` extra."""
+        from dirichlens.fitting.arviz import to_data_tree
 
-def _sample(
-    task: Task, files: dict[str, bytes], progress: bool | None, threads: int | None, **given: Any
-) -> Fit:
-    # Imported here so that opening a fit, which the API process does, loads no numba.
-    from dirichlens.fitting.work import MixtureWork
+        return to_data_tree(self.trace, self.warmup)
 
-    posterior = finish(MixtureWork(task, resumable=False, **given), files, progress=progress, threads=threads)
-    return Fit(*(getattr(posterior, each.name) for each in fields(Posterior)))
+    def to_bytes(self) -> bytes:
+        """Serialise, with the modelled matrix and without pickle."""
+        summary = self._summary
+        fields = {
+            "options": self.options.model_dump(),
+            "report": self.report.model_dump(mode="json"),
+            "summary": {"chain": summary.chain, "draw": summary.draw},
+        }
+        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | Origins | None] = {
+            "prepared": self.prepared,
+            "checkpoint": self._state,
+            "draws": self._draws,
+            "folds": self._scored,
+            "origins": self._origins,
+        }
+        arrays: dict[str, Array] = {
+            name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items() if part is not None
+        }
+        arrays |= {"labels": summary.labels, "certainty": summary.certainty}
+        arrays |= self._shared.arrays if self._shared else {}
+        if self.user_labels is not None:
+            arrays["user_labels"] = self.user_labels
+        return pack(_KIND, _VERSION, fields, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        fields, arrays = unpack(_KIND, _VERSION, data)
+        return cls(
+            Prepared.from_bytes(arrays["prepared"].tobytes()),
+            FitOptions.model_validate(fields["options"]),
+            FitReport.model_validate(fields["report"]),
+            arrays.get("user_labels"),
+            Checkpoint.from_bytes(arrays["checkpoint"].tobytes()),
+            Draws.from_bytes(arrays["draws"].tobytes()),
+            Summary(labels=arrays["labels"], certainty=arrays["certainty"], **fields["summary"]),
+            HeldOut.from_bytes(arrays["folds"].tobytes()) if "folds" in arrays else None,
+            Origins.from_bytes(arrays["origins"].tobytes()) if "origins" in arrays else None,
+            Projection.among(arrays),
+        )

@@ -9,11 +9,13 @@ import numpy as np
 from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
-from dirichlens.fitting.held_out import CHECKED_EVERY, MIXTURE, HeldOut, Split
+from dirichlens.fitting.held_out import MIXTURE, HeldOut, Split
+from dirichlens.fitting.schedule import CHECKED_EVERY, Schedule
 from dirichlens.fitting.threads import Spread, in_turn
 from dirichlens.measures.entropy import scores
 from dirichlens.measures.one_component import MOST_ROWS, gaussian_and_t
 from dirichlens.mixture.checkpoint import ChainState
+from dirichlens.mixture.course import Course
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure, spread_of
 from dirichlens.mixture.randomness import Purpose, generator
@@ -24,13 +26,8 @@ from dirichlens.steps import Input
 
 _FEWEST_ROWS = 8
 TOO_FEW = f"There is no held-out figure: it takes {_FEWEST_ROWS} distinct rows, in at least two groups."
-# The held-out figure settles long before chains mix.
-_SHORTEST_WARMUP, _LONGEST_WARMUP = 16, 75
 _SCORED_EVERY, _SCORED_IN_WARMUP_EVERY = 2, 8
 _MOST_WITHOUT_SEARCH = 12
-_QUICK_WARMUP, _MOST_QUICK_KEPT = 24, 48
-# With this many rows scored, their sampling error is about what a quick run's short search leaves: 1%.
-_ENOUGH_SCORED = 2000
 
 
 def fold_groups(options: FitOptions, given: Input, groups: Any) -> Any:
@@ -94,16 +91,14 @@ class Folds:
 
     def __init__(self, prepared: Prepared, options: FitOptions, held_out: HeldOut) -> None:
         self._prepared, self.held_out = prepared.cleaned or prepared, held_out
-        self._quick = options.preset == "quick"
-        warmup = int(np.clip(options.warmup_sweeps, _SHORTEST_WARMUP, _LONGEST_WARMUP))
-        warmup = held_out.chains[0].warmup if held_out.chains else _QUICK_WARMUP if self._quick else warmup
-        self.sweeps = warmup + (_MOST_QUICK_KEPT if self._quick else _SCORED_EVERY * (warmup // 6))
+        self._options, self._schedule = options, Schedule.of(options)
+        warmup = held_out.chains[0].warmup if held_out.chains else self._schedule.fold_warmup
+        self.sweeps = warmup + self._schedule.fold_kept
         self.ended: list[ChainState] = []
         """The chains' last states, if they finished in this process."""
         # Spare components cost a fold next to nothing, since the ladder has the simpler densities anyway.
         search = not options.learn_prior or self._prepared.projection.dims > _MOST_WITHOUT_SEARCH
-        changes = {"warmup": warmup, "sweeps": self.sweeps, "search": search}
-        self._options = options.model_copy(update=changes | ({"preset": None} if self._quick else {}))
+        self._course = Course(warmup, search)
         self._folds = [self._fold(fold, state) for fold, state in enumerate(held_out.chains)]
 
     @classmethod
@@ -114,10 +109,9 @@ class Folds:
         split = options.folds and split_rows(prepared.cleaned or prepared, options, groups, share)
         if not split:
             return None
-        count = split.folds.max() + 1
-        if options.preset == "quick":
-            enough = np.searchsorted(np.bincount(split.folds + 1)[1:].cumsum(), _ENOUGH_SCORED) + 1
-            count = min(count, max(enough, options.chains, 2))
+        schedule, sizes = Schedule.of(options), np.bincount(split.folds + 1)[1:]
+        enough = int(np.searchsorted(sizes.cumsum(), schedule.enough_scored)) + 1
+        count = min(len(sizes), max(enough, schedule.fewest_folds))
         gains = np.tile(np.where((split.folds < 0) | (split.folds >= count), np.nan, 0), (4, 1))
         folds = cls(prepared, options, HeldOut(split, gains, []))
         with one_thread():
@@ -169,7 +163,7 @@ class Folds:
         # Scoring, like sweeping, is fastest with like rows side by side.
         order = Model(values[test], self._base).order
         # These numbers are no main chain's, and all start from some compact groups.
-        chain = model, self._options, 4 * (2**20 + fold) + 3
+        chain = model, self._options, 4 * (2**20 + fold) + 3, self._course
         sampler = Sampler.start(*chain, None) if state is None else Sampler.restore(*chain, state)
         return _Fold(sampler, test[order], reference[order])
 
@@ -178,9 +172,9 @@ class Folds:
         return self._folds[0].sampler.sweeps if self._folds else self.sweeps
 
     def advance(self, until: int, spread: Spread = in_turn) -> None:
-        """Take the chains to that sweep, unless a quick run's figure settles before it."""
-        while self.sweeps_done < (stop := min(until, self.sweeps)):
-            self._sweep(self.sweeps_done + 1 if self._quick else stop, spread)
+        """Take the chains to that sweep, unless the score settles before it."""
+        while self.sweeps_done < min(until, self.sweeps):
+            self._sweep(self.sweeps_done + 1, spread)
 
     def _sweep(self, until: int, spread: Spread) -> None:
         folds, gains = self._folds, self.held_out.gains.copy()
@@ -188,8 +182,8 @@ class Folds:
         self._keep(gains)
 
     def _keep(self, gains: Floats) -> None:
-        kept, history = self.sweeps_done - self._options.warmup_sweeps, self.held_out.history
-        if checked := self._quick and kept > 0 and kept % CHECKED_EVERY == 0:
+        kept, history = self.sweeps_done - self._course.warmup, self.held_out.history
+        if checked := self._schedule.until_settled and kept > 0 and kept % CHECKED_EVERY == 0:
             history += (float(np.nanmean(gains[MIXTURE])),)
         states = [fold.sampler.state() for fold in self._folds]
         self.held_out = HeldOut(self.held_out.split, gains, states, history)

@@ -15,7 +15,6 @@ from dirichlens.results.report import Estimate, Z
 _KIND, _VERSION = "set of folds", 1
 MIXTURE = 3
 """The mixture's place among the densities."""
-CHECKED_EVERY = 4
 _LEAST_CHANGE = 0.02
 SPANS = {HELD_OUT: (0, 3), **{name: (i, i + 1) for i, name in enumerate(RUNGS)}, BEYOND: (1, 3)}
 """Each measure is what the best density up to one place adds to the best up to another. The places are the

@@ -54,7 +54,7 @@ class FitReport(Report):
     label_names: list[str] | None = None
     """The user's labels as the figures name them, with rare ones pooled."""
     held_out_log_density: Estimate | None = None
-    """Per row, in the modelled dimensions. Its interval and error come from the choice of rows."""
+    """Per row that `holdout` set aside, in the modelled dimensions."""
     rows: int
     dims: int
     reduced: bool | None = None

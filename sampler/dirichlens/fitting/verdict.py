@@ -9,8 +9,9 @@ from scipy import special
 from dirichlens.arrays import Floats
 from dirichlens.fitting.cautions import on_prior
 from dirichlens.fitting.diagnostics import diagnose, estimate, has_mixed
-from dirichlens.fitting.held_out import CHECKED_EVERY, HeldOut
+from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.report import Diagnostic, FitReport, Judged, counted
+from dirichlens.fitting.schedule import CHECKED_EVERY, Schedule
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import DIAGNOSED, SUMMARISED, quantity
@@ -23,7 +24,6 @@ _FEWEST_KEPT = _FEWEST_ROWS = 20
 
 def live_report(
     trace: Mapping[str, Floats],
-    warmup: int,
     prepared: Prepared,
     options: FitOptions,
     held_out: HeldOut | None,
@@ -31,6 +31,7 @@ def live_report(
     same_start: bool,
 ) -> FitReport:
     """Judge the traces. During warm-up the estimates come from its most recent sweeps."""
+    warmup = options.warmup_sweeps
     sweeps, rows, dims = (
         trace["components"].shape[1],
         len(prepared.rows[prepared.sampled]),
@@ -51,7 +52,8 @@ def live_report(
     counts, frequencies = np.unique(shown["components"][chains], return_counts=True)
     verdict, advice = judge(after["relative_entropy"][chains], diagnostics, options, same_start=same_start)
     judged: Judged = "chains"
-    if held_out and options.preset == "quick" and sweeps - warmup < _FEWEST_KEPT:
+    short = Schedule.of(options).until_settled and sweeps - warmup < _FEWEST_KEPT
+    if held_out and (held_out.chains or short):
         judged, (verdict, advice) = "folds", judge_folds(held_out, options)
     notices = [*prepared.notices, *on_prior(options, rows, dims)]
     if stuck:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.folds import fold_groups
 from dirichlens.fitting.held_out import SPANS, HeldOut
-from dirichlens.fitting.posterior import Posterior
 from dirichlens.fitting.run import Run
 from dirichlens.fitting.stored import (
     DESCRIBED,
@@ -49,9 +49,9 @@ class MixtureWork(Work):
             return self._start()
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
-        before = run.held_out
-        if run.advance_folds(seconds, threads):
-            return _step(run, note=_held_out_note(run), files=_folds_file(run, before), overlap=True)
+        if run.waiting:
+            run.advance_folds(seconds, threads)
+            return _step(run, note=_held_out_note(run), files=_folds_file(run), overlap=True)
         added = run.advance(seconds, threads)
         progress = [(TRACE, {"start": added.start, "stop": added.stop, **typed_traces(added.trace)})]
         components, nats = (added.trace[name][:, -1] for name in ("components", "relative_entropy"))
@@ -62,8 +62,7 @@ class MixtureWork(Work):
             run,
             note=", ".join(filter(None, [note, _held_out_note(run)])),
             progress=progress + [(SEATINGS, {SEATINGS: added.seatings})] * bool(added.seatings),
-            files=_folds_file(run, before)
-            | ({f"{DRAWS}{added.start:09}": added.draws} if added.draws else {}),
+            files={f"{DRAWS}{added.start:09}": added.draws} if added.draws else {},
             overlap=not run.done,
         )
 
@@ -71,7 +70,7 @@ class MixtureWork(Work):
         given, options, (init, groups) = self._task.inputs[0], self._options, self._given
         groups = fold_groups(options, given, groups)
         run = self._run = Run.start(given.values, options, given.labels, init, groups)
-        files = ({PREPARED: run.prepared.to_bytes()} if self._resumable else {}) | _folds_file(run, None)
+        files = ({PREPARED: run.prepared.to_bytes()} if self._resumable else {}) | _folds_file(run)
         if options.describe:
             # Labels that mark folds are no classes.
             labels = None if options.fold_by_label else given.labels
@@ -91,22 +90,25 @@ class MixtureWork(Work):
         so_far = self._run.report().model_dump(mode="json", include=None if self._run.sweeps_done else known)
         return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
 
-    def cut_short(self, threads: int) -> Posterior | None:
-        if self._run is None or not self._run.sweeps_done:
+    def cut_short(self, threads: int) -> Fit | None:
+        run = self._run
+        if run and not run.sweeps_done and run.held_out and run.held_out.begun:
+            run = run.interrupted()
+        if run is None or not run.sweeps_done:
             return None
         files = self._task.files
-        fit = self._run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
+        fit = run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
         report = fit.report.model_copy(update=self._described)
         return replace(fit, report=report, _origins=self._task.inputs[0].origins)
 
 
 def _of_all_rows(marks: Any, prepared: Prepared) -> Any:
-    """None for marks that cover only the rows that were not held out."""
-    return marks if np.shape(marks)[:1] == (len(prepared.rows) + len(prepared.held_out),) else None
+    """None for marks that cover only the rows that were not set aside."""
+    return marks if np.shape(marks)[:1] == (len(prepared.rows) + len(prepared.aside),) else None
 
 
-def _folds_file(run: Run, stored: HeldOut | None) -> dict[str, bytes]:
-    return {FOLDS: run.held_out.to_bytes()} if run.held_out and run.held_out is not stored else {}
+def _folds_file(run: Run) -> dict[str, bytes]:
+    return {FOLDS: run.held_out.to_bytes()} if run.held_out else {}
 
 
 def _held_out_note(run: Run) -> str:
@@ -114,7 +116,13 @@ def _held_out_note(run: Run) -> str:
 
 
 def _step(run: Run, **added: Any) -> Step:
-    stage = "measuring" if run.done else "warming up" if run.sweeps_done < run.warmup else "sampling"
+    stage = (
+        "measuring"
+        if run.done
+        else "warming up"
+        if run.sweeps_done < run.options.warmup_sweeps
+        else "sampling"
+    )
     stage = "scoring unseen rows" if run.waiting else stage
     return Step(completed=run.sweeps_done, total=run.options.sweeps, stage=stage, **added)
 

@@ -8,6 +8,7 @@ import numpy as np
 from dirichlens.arrays import Floats, Labels, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.mixture.checkpoint import ChainState, narrow
+from dirichlens.mixture.course import Course
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.sampler import Sampler
@@ -15,6 +16,7 @@ from dirichlens.options import Covariance, FitOptions, Prior, whole_number
 from dirichlens.preparation.checks import as_labels, as_matrix
 
 _KIND, _VERSION = "chain", 1
+_NO_WARMUP = Course(0)
 
 
 class Chain:
@@ -41,11 +43,10 @@ class Chain:
             alpha=alpha,
             covariance=covariance,
             prior=prior or Prior(),
-            warmup=0,
         )
         model = self._model(X, options)
         labels = None if init is None else as_labels(init, model.rows, name="init")
-        self._sampler = Sampler.start(model, options, 0, labels)
+        self._sampler = Sampler.start(model, options, 0, _NO_WARMUP, labels)
 
     def _model(self, X: Any, options: FitOptions) -> Model:
         values: Floats = np.ascontiguousarray(as_matrix(X), np.float64)
@@ -99,5 +100,7 @@ class Chain:
             raise InputError(
                 "The checkpoint was made on other data. Pass the array that the chain started with."
             )
-        chain._sampler = Sampler.restore(model, options, 0, ChainState.of(arrays["labels"], fields["state"]))
+        chain._sampler = Sampler.restore(
+            model, options, 0, _NO_WARMUP, ChainState.of(arrays["labels"], fields["state"])
+        )
         return chain

@@ -9,7 +9,8 @@ import numpy as np
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.mixture.identities import ComponentIds
-from dirichlens.options import MOST_SPLIT_MERGE
+from dirichlens.options import MOST_SPLIT_MERGE, FitOptions
+from dirichlens.quantities import TRACES
 
 # A run has the traces that there were when it started, and nothing can be concluded without these.
 _ALWAYS_TRACED = {"components", "alpha", "log_joint", "relative_entropy"}
@@ -56,6 +57,14 @@ class Checkpoint:
     identities: list[ComponentIds]
     trace: dict[str, Floats]
     same_start: bool
+
+    @classmethod
+    def unstarted(cls, options: FitOptions, rows: int) -> Self:
+        """For chains that have yet to be seated."""
+        together, count = np.zeros(rows, np.int64), options.chains
+        chain = ChainState(together, 1.0, 0, options.warmup_sweeps, None)
+        trace = {name: np.empty((count, 0)) for name in TRACES}
+        return cls([chain] * count, [ComponentIds(together[:1], 1)] * count, trace, False)
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
@@ -132,7 +141,7 @@ def gather(parts: Iterable[bytes], checkpoint: Checkpoint, most: int) -> Draws:
     stride = thinning(chain.sweeps - chain.warmup, most)
     stored = sorted(map(Draws.from_bytes, parts), key=lambda part: part.sweeps[0])
     sweeps = np.concatenate([part.sweeps for part in stored] or [np.empty(0)])
-    wanted = ((sweeps + 1 - chain.warmup) % stride == 0) & (sweeps < chain.sweeps)
+    wanted = ((sweeps + 1 - chain.warmup) % stride == 0) & (chain.warmup <= sweeps) & (sweeps < chain.sweeps)
     if not wanted.any():
         return checkpoint.current()
     priors = [part.priors for part in stored if part.priors is not None]

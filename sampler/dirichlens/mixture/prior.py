@@ -103,10 +103,7 @@ class BaseMeasure:
 
 
 def spread_of(values: Floats) -> Floats:
-    """The columns' standard deviations, and exactly 0 for a constant one.
-
-    It is NumPy's arithmetic to the last bit, on which stored chains depend, with one copy in place of two.
-    """
+    """The columns' standard deviations, and exactly 0 for a constant one, from one copy of the rows."""
     deviations = values - values[0]
     deviations -= deviations.mean(axis=0)
     return np.asarray(np.sqrt(np.square(deviations, out=deviations).mean(axis=0)))

@@ -8,6 +8,7 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.clustering import Clustering
+from dirichlens.mixture.course import Course
 from dirichlens.mixture.learning import HYPERPRIOR, redraw
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import alpha_prior, draw_alpha
@@ -43,13 +44,13 @@ class Sampler:
     clustering: Clustering
     options: FitOptions
     index: int
-    warmup: int
+    course: Course
     alpha: float
     sweeps: int = 0
     proposals: int | None = None
 
     @classmethod
-    def start(cls, model: Model, options: FitOptions, index: int, init: Array | None) -> Self:
+    def start(cls, model: Model, options: FitOptions, index: int, course: Course, init: Array | None) -> Self:
         """Start chain number `index`, at the labels `init` if given."""
         rng = generator(options.seed, index, 0, Purpose.START)
         clustering = Clustering(
@@ -57,13 +58,19 @@ class Sampler:
         )
         prior = alpha_prior(options)
         alpha = options.alpha or prior.alpha_shape / prior.alpha_rate
-        return cls(clustering, options, index, options.warmup_sweeps, alpha, proposals=options.split_merge)
+        return cls(clustering, options, index, course, alpha, proposals=options.split_merge)
 
     @classmethod
-    def restore(cls, model: Model, options: FitOptions, index: int, state: ChainState) -> Self:
+    def restore(
+        cls, model: Model, options: FitOptions, index: int, course: Course, state: ChainState
+    ) -> Self:
         """Continue from what `state` gave."""
         clustering = Clustering(model.under(model.base.at(state.prior)), state.labels[model.order])
-        return cls(clustering, options, index, state.warmup, state.alpha, state.sweeps, state.proposals)
+        return cls(clustering, options, index, course, state.alpha, state.sweeps, state.proposals)
+
+    @property
+    def warmup(self) -> int:
+        return self.course.warmup
 
     def state(self) -> ChainState:
         """All that the coming draws depend on, apart from the data and the options."""
@@ -77,14 +84,13 @@ class Sampler:
         clustering, options = self.clustering, self.options
         rng = generator(options.seed, self.index, self.sweeps, Purpose.SWEEP)
         strong = strength(clustering.model.dims, learning=options.learn_prior)
-        longest = options.search * _SEARCH_SHARE * self.warmup
+        longest = self.course.search * _SEARCH_SHARE * self.warmup
         shortest = min(longest, max(_WEAK_SEARCH_SHARE * self.warmup, _SHORTEST_SEARCH))
         searching = strong * longest + (1 - strong) * shortest
         if self.sweeps < searching:
             # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
             alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
-            # A quick run's chains go on from its folds, which have been through the heat already.
-            progress = 1.0 if options.preset == "quick" else self.sweeps / searching
+            progress = self.sweeps / searching if self.course.heat else 1.0
             moves = Moves(search(clustering, alpha, rng, progress, strong))
         else:
             if self.proposals is None and self.sweeps >= self.warmup:

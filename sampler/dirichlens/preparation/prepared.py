@@ -17,7 +17,7 @@ from dirichlens.preparation.projection import Projection, principal, selection
 from dirichlens.preparation.ties import Ties, nearly_dead, originals, sorted_sample
 from dirichlens.preparation.wild import nearest, wild_rows
 
-_KIND, _VERSION = "prepared matrix", 2
+_KIND, _VERSION = "prepared matrix", 3
 _AUTO_DIMS = 64
 # Each component of the full model keeps a triangle of this size squared.
 _MOST_FULL_DIMS = 2048
@@ -33,8 +33,8 @@ class Prepared:
     notices: tuple[str, ...]
     rows: Array
     """Where each modelled row stands in the user's matrix."""
-    held_out: Floats
-    """The other rows, in the modelled dimensions."""
+    aside: Floats
+    """The rows that `holdout` set aside, in the modelled dimensions."""
     stand_ins: Array | None = None
     """The row that is sampled in each one's place, unless all are sampled: a copy's original, say."""
     wild: Array = field(default_factory=lambda: np.empty(0, np.int64))
@@ -52,7 +52,7 @@ class Prepared:
         """`labels` has one entry per row of the user's matrix, or per modelled row as a fit keeps them."""
         if np.shape(labels) == self.rows.shape:
             return as_labels(labels, len(self.rows), name=name)
-        return as_labels(labels, len(self.rows) + len(self.held_out), name=name)[self.rows]
+        return as_labels(labels, len(self.rows) + len(self.aside), name=name)[self.rows]
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""
@@ -68,7 +68,7 @@ class Prepared:
         own: dict[str, Any] = {name: arrays.pop(name) for name in _ARRAYS if name in arrays}
         if "cleaned" in arrays:
             own["cleaned"] = cls.from_bytes(arrays.pop("cleaned").tobytes())
-        own["blurred"] = fields.get("blurred", False)
+        own["blurred"] = fields["blurred"]
         prepared = cls(projection=Projection(**arrays), notices=tuple(fields["notices"]), **own)
         # Kernels check no bounds, and an archive may come from anywhere.
         values, stand_ins = prepared.values, prepared.stand_ins
@@ -78,7 +78,7 @@ class Prepared:
         return prepared
 
 
-_ARRAYS = ("values", "rows", "held_out", "stand_ins", "wild")
+_ARRAYS = ("values", "rows", "aside", "stand_ins", "wild")
 
 
 def modelled_dims(rows: int, columns: int, dims: Dims, covariance: Covariance = "full") -> int:
@@ -137,15 +137,15 @@ def prepare(
         notices += say.on_shape(len(sampled), columns, projection, covariance)
         if len(wild):
             first[wild] = nearest(values, wild, sampled)
-        held_out = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
+        aside = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
     stand_ins = None if ordinary is matrix else first
-    return Prepared(values, projection, tuple(notices), rows, held_out, stand_ins, wild, noise is not None)
+    return Prepared(values, projection, tuple(notices), rows, aside, stand_ins, wild, noise is not None)
 
 
 def _set_aside(count: int, share: float, seed: int) -> tuple[Array, Array]:
     aside = max(1, round(count * share)) if share else 0
     if count - aside < 2:
-        raise InputError(f"Holding out {aside} of {count} rows leaves fewer than 2 to model.")
+        raise InputError(f"Setting aside {aside} of {count} rows leaves fewer than 2 to model.")
     order = np.random.default_rng(seed).permutation(count)
     return np.sort(order[aside:]), np.sort(order[:aside])
 

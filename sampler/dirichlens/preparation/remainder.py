@@ -57,12 +57,8 @@ def with_remainder(projection: Projection, matrix: Array, rows: Array) -> Projec
     return replace(projection, remainder_axes=np.ascontiguousarray(axes), remainder_spreads=unit * spreads)
 
 
-def novelty(inside: Floats, projection: Projection, rows: Any, modelled: Floats) -> Floats:
-    """The mean of two squared Mahalanobis distances, each per dimension: that `inside`, and the remainder's.
-
-    A fit that was stored without a remainder takes the least spread among its `modelled` rows, which no
-    discarded principal axis exceeds.
-    """
+def novelty(inside: Floats, projection: Projection, rows: Any) -> Floats:
+    """The mean of two squared Mahalanobis distances per dimension: that `inside`, and the remainder's."""
     if not (spare := projection.columns - projection.dims):
         return inside
     matrix, axes, spreads = (
@@ -70,8 +66,8 @@ def novelty(inside: Floats, projection: Projection, rows: Any, modelled: Floats)
         projection.remainder_axes,
         projection.remainder_spreads,
     )
-    if axes is None or spreads is None:
-        axes, spreads = np.empty((projection.columns, 0)), modelled.std(axis=0).min(keepdims=True)
+    assert axes is not None
+    assert spreads is not None
     result = np.empty(len(matrix))
     for part in row_chunks(matrix):
         remainder = _remainder(projection, matrix[part])

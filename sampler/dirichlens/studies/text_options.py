@@ -29,6 +29,5 @@ class TextOptions(Options):
 
     @classmethod
     def stored_in(cls, fields: Mapping[str, Any]) -> Self:
-        """From a job's options or a data set's details. Those that name no format are of lines."""
-        known = {name: fields[name] for name in cls.model_fields if name in fields}
-        return cls.checked(**{"text_format": "lines", "labelled": bool(fields.get("classes"))} | known)
+        """From a job's options or a data set's details."""
+        return cls.checked(**{name: fields[name] for name in cls.model_fields if name in fields})

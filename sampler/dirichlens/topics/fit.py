@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from dirichlens.errors import InputError
-from dirichlens.fitting.posterior import Posterior
+from dirichlens.fitting.fit import Fit
 from dirichlens.keywords import takes
 from dirichlens.readers.representation import Representation, as_input
 from dirichlens.steps import GivenInput, Task, finish
@@ -42,14 +42,14 @@ def fit_topics(
             (it.name if isinstance(it, Representation) else f"view {at}", it) for at, it in enumerate(views)
         ]
     files: dict[str, bytes] = {}
-    seated = {at: view.labels for at, (_, view) in enumerate(named) if isinstance(view, Posterior)}
+    seated = {at: view.labels for at, (_, view) in enumerate(named) if isinstance(view, Fit)}
     work = TopicWork(Task([_as_input(*each) for each in named], options, files), seated)
     result: TopicFit = finish(work, files, progress=progress, threads=threads)
     return result
 
 
 def _as_input(name: str, view: Any) -> GivenInput:
-    if not isinstance(view, Posterior):
+    if not isinstance(view, Fit):
         words = view.column_names if isinstance(view, Representation) else getattr(view, "columns", None)
         return as_input(view, None)._replace(name=name, column_names=words)
     if view._origins is None or view._origins.position is None:

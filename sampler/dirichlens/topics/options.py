@@ -4,7 +4,7 @@ from typing import Self, TypedDict
 
 from pydantic import Field, model_validator
 
-from dirichlens.options import Options, check_warmup, warmup_or_default
+from dirichlens.options import ChainOptions
 
 MOST_VIEWS = 6
 """Of those that are given. Texts and labels may add two."""
@@ -12,7 +12,7 @@ MOST_WORDS = 20_000_000
 """In all views together. Every chain keeps a topic for each."""
 
 
-class TopicOptions(Options):
+class TopicOptions(ChainOptions):
     """Topics that several views of the same documents share, and topics that each keeps to itself."""
 
     shared: int = Field(8, ge=1, le=64)
@@ -37,16 +37,18 @@ class TopicOptions(Options):
     """The most principal axes for the mixture whose components are the words of a layer of tokens."""
 
     @model_validator(mode="after")
-    def _leave_draws(self) -> Self:
-        check_warmup(self.warmup, self.sweeps)
+    def _check_folds(self) -> Self:
         if self.folds == 1:
             raise ValueError("folds must be at least 2, or 0 for no held-out check")
         return self
 
-    @property
-    def warmup_sweeps(self) -> int:
-        """The number of sweeps that are discarded."""
-        return warmup_or_default(self.warmup, self.sweeps)
+    def extended(self, done: int, total: int) -> Self:
+        """For chains that have made `done` sweeps, and are to make `total`.
+
+        The warm-up's stages cannot be cut short. Where it would outlast them, the new sweeps come after it.
+        """
+        warmup = self.warmup_sweeps
+        return self.changed({"sweeps": total if warmup < total else warmup + total - done, "warmup": warmup})
 
 
 class TopicKeywords(TypedDict, total=False):

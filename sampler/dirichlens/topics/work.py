@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from dirichlens.arrays import Array, pack, unpack
-from dirichlens.fitting.posterior import Posterior
+from dirichlens.fitting.fit import Fit
 from dirichlens.steps import Step, Task, Work
 from dirichlens.topics.corpus import Corpus, Gathering
 from dirichlens.topics.findings import conclude, view_reports
@@ -64,7 +64,7 @@ class TopicWork(Work):
             )
         step = self._seating.advance(seconds, threads)
         if step.result is not None:
-            mixture, self._seating = cast(Posterior, step.result), None
+            mixture, self._seating = cast(Fit, step.result), None
             self._components[place] = mixture.labels
             self._notices.append(
                 f"The words of “{layer.name}” are the {mixture.labels.max() + 1} components of one short "

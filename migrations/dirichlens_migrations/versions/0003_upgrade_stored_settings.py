@@ -1,0 +1,24 @@
+"""Write down what stored jobs and data sets left unsaid, so that nothing has to guess their age."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from dirichlens.upgrades import records
+
+revision = "0003"
+down_revision = "0002"
+
+_JOBS = sa.table(
+    "jobs", sa.column("id"), sa.column("kind"), sa.column("options", sa.JSON), sa.column("summary", sa.JSON)
+)
+_DATASETS = sa.table("datasets", sa.column("id"), sa.column("kind"), sa.column("details", sa.JSON))
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    for id, kind, options, summary in connection.execute(sa.select(_JOBS)).all():
+        options, summary = records.job(kind, options, summary)
+        connection.execute(_JOBS.update().where(_JOBS.c.id == id).values(options=options, summary=summary))
+    for id, _, details in connection.execute(sa.select(_DATASETS).where(_DATASETS.c.kind == "text")).all():
+        details = records.text_details(details)
+        connection.execute(_DATASETS.update().where(_DATASETS.c.id == id).values(details=details))

@@ -1,0 +1,36 @@
+"""Settings, reports and details in JSON, from formats 1 and 2 to format 3.
+
+Release 0.2.0 left the rows of 0.1.0 in its database as they were, so here only their keys tell the two apart.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def mixture_options(options: Mapping[str, Any], report: Mapping[str, Any]) -> Json:
+    """The settings that a mixture with this report was made under. An empty one has not begun."""
+    upgraded = {"learn_prior": False, "from_folds": options.get("preset") == "quick"}
+    if report:
+        scored = report.get("held_out_entropy") or report.get("within_class_held_out")
+        upgraded |= {"folds": 5 if scored else 0, "describe": "participation_ratio" in report}
+    upgraded |= options
+    if report.get("warmup") not in (None, min(options["sweeps"] // 2, 300)):
+        # Extending a fit did not write down its warm-up, which could then outlast its sweeps.
+        upgraded |= {"warmup": report["warmup"], "sweeps": max(options["sweeps"], report["warmup"] + 1)}
+    return upgraded
+
+
+def job(kind: str, options: Json, summary: Json) -> tuple[Json, Json]:
+    """A job's options and summary."""
+    if kind in ("mixture", "classes"):
+        options = mixture_options(options, summary)
+    if kind == "pretrained":
+        options = {"place": 0, "text_format": "lines"} | options
+    return options, summary
+
+
+def text_details(details: Json) -> Json:
+    """Of a data set of texts. The first release read nothing but lines."""
+    return {"text_format": "lines", "labelled": bool(details.get("classes"))} | details
