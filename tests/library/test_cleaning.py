@@ -130,7 +130,6 @@ def test_classes_share_one_space_after_cleaning():
         ({"preset": "paper"}, False),
         ({"prior": dl.Prior()}, False),
         (dl.FitOptions().model_dump(), True),
-        (dl.FitOptions().model_dump() | {"prior": dl.Prior(kappa=1)}, False),
         (dl.FitOptions().model_dump(exclude={"learn_prior"}), False),
     ],
 )

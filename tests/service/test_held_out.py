@@ -91,6 +91,7 @@ def test_sensitivity_is_one_request_and_one_plot(user, start):
 
 
 def test_a_full_run_that_was_cancelled_early_can_be_extended_and_then_rerun_as_quick(user, start):
+    user.store.settings.step_seconds = 0.01
     id = user.advance(start(X, sweeps=600, warmup=None), 5)
     user.post(f"/analyses/{id}/cancel")
     drain(user.store)
@@ -105,7 +106,7 @@ def test_a_full_run_that_was_cancelled_early_can_be_extended_and_then_rerun_as_q
 
 
 def test_a_run_that_is_cancelled_in_its_folds_keeps_their_score(user, start):
-    id = start(X)
+    user.store.settings.step_seconds, id = 1e-6, start(X)
     for _ in range(4):
         user.step()
     user.post(f"/analyses/{id}/cancel")

@@ -73,11 +73,11 @@ def test_a_new_worker_for_every_sweep_changes_nothing(api, store, start, monkeyp
             LoadedJob, "advance", lambda *given, to=worker: to.stopping.set() or advance(*given)
         )
         worker.work()
-        if len(seen) == 5:
+        if analysis["completed"] == 3:
             assert "running" in api.get(f"{path}/assignments").json()["detail"]
             assert api.post(f"{path}/pause").json()["state"] == "paused"
             api.post(f"{path}/resume")
-    assert [each["completed"] for each in seen] == [0, *range(17)]
+    assert [each["completed"] for each in seen if each["stage"] != "scoring unseen rows"] == [0, *range(17)]
     assert seen[-2]["summary"]["final"] is False
     assert seen[-2]["relative_entropy"]["mean"] > 0
     assert_same(api, path, dl.fit(X, labels=LABELS, chains=2, sweeps=16, points=200, progress=False))

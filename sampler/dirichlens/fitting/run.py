@@ -111,7 +111,7 @@ class Run:
             chains=[chain._replace(warmup=options.warmup_sweeps) for chain in saved.chains],
             trace={name: values for name, values in saved.trace.items() if name in TRACES},
         )
-        return cls(prepared, options, labels, state, held_out and Folds(prepared, options, held_out))
+        return cls(prepared, options, labels, state, Folds(prepared, options, held_out) if held_out else None)
 
     def _model(self) -> Model:
         """It is not kept: chains that learn their prior have copies of their own."""
@@ -134,7 +134,7 @@ class Run:
                 samplers.append(successor(model, options, index, course, state, seen, folds.held_out))
             same_start = False
         else:
-            given = self._init or [None] * options.chains
+            given: Sequence[Array | None] = self._init or [None] * options.chains
             samplers = [Sampler.start(model, options, i, course, each) for i, each in enumerate(given)]
             first, *others = (sampler.clustering for sampler in samplers)
             same_start = bool(others) and all(
