@@ -1,7 +1,7 @@
 """What a flow through fits of long texts' tokens costs a server: ``python -m benchmarks.token_flow``.
 
-It takes 12 mixtures of the same token rows, 50 from each text of 2,000 words. While the API answers a request,
-another asks for /health 50 times a second. With ``--folder``, the mixtures are kept there for the next run.
+It takes 12 mixtures of the same token rows, 50 from each text of 2,000 words. While the API answers,
+another client keeps asking for /health. With ``--folder``, the mixtures are kept there for the next run.
 """
 
 import argparse
@@ -24,6 +24,10 @@ from tests.support.server import Server
 
 FITS, TOKENS, WORDS = 12, 50, 2000
 BRIEF = FitOptions(chains=1, sweeps=2, folds=0, describe=False, search=False, points=100, learn_prior=False)
+REQUESTS = {
+    "flow": lambda ids: "/flow?" + "&".join(f"analysis={id}" for id in ids),
+    "parquet": lambda ids: f"/analyses/{ids[0]}/export/assignments.parquet",
+}
 
 
 def fill(folder, rows):
@@ -54,7 +58,8 @@ def measure(folder, title, path):
         asked = thread.submit(lambda: server.client.get(f"/api/v1{path(ids)}").raise_for_status())
         while not asked.done():
             sent = time.perf_counter()
-            server.client.get("/api/v1/health").raise_for_status()
+            # A server that stalls for long drops the connections that it kept open.
+            server.client.get("/api/v1/health", headers={"Connection": "close"}).raise_for_status()
             waits.append(time.perf_counter() - sent)
             time.sleep(0.02)
         asked.result()
@@ -69,15 +74,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--folder", type=Path)
+    parser.add_argument("--only", choices=REQUESTS, action="append")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.folder or Path(scratch)) / f"{arguments.rows}-rows"
         if not folder.exists():
             fill(folder, arguments.rows)
-        measure(folder, "Flow", lambda ids: "/flow?" + "&".join(f"analysis={id}" for id in ids))
-        measure(
-            folder, "Assignments as Parquet", lambda ids: f"/analyses/{ids[0]}/export/assignments.parquet"
-        )
+        for title, path in REQUESTS.items():
+            if title in (arguments.only or REQUESTS):
+                measure(folder, title, path)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from fastapi import Response
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, StreamingResponse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,11 +24,13 @@ def saved_as(name: str, file: str) -> dict[str, str]:
 
 
 def table_response(frame: "pd.DataFrame", name: str, file: str) -> Response:
-    from dirichlens.exports.files import to_csv, to_parquet
+    from dirichlens.exports.files import csv_parts, to_parquet
 
     suffix = file.partition(".")[2]
-    content = (to_csv if suffix == "csv" else to_parquet)(frame)
-    return Response(content, media_type=TABLE_TYPES[suffix], headers=saved_as(name, file))
+    sent: dict[str, Any] = {"media_type": TABLE_TYPES[suffix], "headers": saved_as(name, file)}
+    if suffix == "csv":
+        return StreamingResponse(csv_parts(frame), **sent)
+    return Response(to_parquet(frame), **sent)
 
 
 def long_table_response(parts: Iterable["pd.DataFrame"], name: str, path: Path) -> FileResponse:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FEWEST_ROWS, _MOST_COMPARED = 4, 4000
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +34,13 @@ class Stage:
     wild: Array
     """Whether the row was left out of the chains."""
     origins: Origins
+    """Without their texts."""
     count: int
     """Of its components."""
     length: int | None
     """The matrix's rows, where nothing but their order says who they are."""
+    texts: Array | None = None
+    """The hash of each row's text, which is all that is needed to compare it."""
 
     @classmethod
     def of(cls, fit: Any) -> "Stage":
@@ -48,7 +52,9 @@ class Stage:
         wild, values = np.isin(np.arange(len(rows)), prepared.wild), prepared.values
         values = (values - values[~wild].mean(axis=0)) / values[~wild].std(axis=0).max()
         values = np.where(wild[:, None], 0, values).astype(np.float32)
-        return cls(rows, fit.labels, fit.user_labels, values, wild, origins, fit.labels.max() + 1, length)
+        texts = None if origins.texts is None else np.fromiter(map(hash, origins.texts), np.int64)
+        origins, count = replace(origins, texts=None), fit.labels.max() + 1
+        return cls(rows, fit.labels, fit.user_labels, values, wild, origins, count, length, texts)
 
     def take(self, chosen: Array) -> "Stage":
         arrays: dict[str, Any] = {
@@ -112,8 +118,8 @@ class Flow:
 def flow(fits: Iterable[Fit] | Mapping[str, Fit]) -> Flow:
     """Follow the same examples through several fits: of layers, of epochs or of models, in that order.
 
-    Rows are matched by their ids if every fit has some, and else by their source rows. Give a dictionary to
-    name the fits.
+    Rows are matched by their ids if every fit has some, and else by their source rows. Fits whose labels
+    show that their source rows are in different orders are refused. Give a dictionary to name the fits.
     """
     if isinstance(fits, Fit):
         fits = [fits]
@@ -127,7 +133,8 @@ def join(named: Sequence[tuple[str, Stage]]) -> Flow:
     if len(named) < 2:
         raise InputError(f"A flow takes at least 2 fits, not {len(named)}.")
     names, stages = [name for name, _ in named], [stage for _, stage in named]
-    keys = _keys(names, stages)
+    by_id = all(each.origins.ids is not None for each in stages)
+    keys = _keys(names, stages, by_id)
     shared = reduce(lambda a, b: a.intersection(b, sort=False), (each.index for each in keys))
     if len(shared) < _FEWEST_ROWS:
         raise InputError(
@@ -135,23 +142,54 @@ def join(named: Sequence[tuple[str, Stage]]) -> Flow:
         )
     most = max(len(each.rows) for each in stages)
     stages = [stage.take(places.loc[shared].to_numpy()) for stage, places in zip(stages, keys, strict=True)]
-    for what, cause in (
-        ("texts", "are of different texts"),
-        ("spans", "split their texts into different tokens"),
+    for arrays, cause in (
+        ([each.texts for each in stages], "are of different texts"),
+        ([each.origins.spans for each in stages], "split their texts into different tokens"),
     ):
-        if other := _first_unlike(names, [getattr(each.origins, what) for each in stages]):
+        if other := _first_unlike(names, arrays):
             raise InputError(f"{other} {cause}. A flow needs the same examples in all.")
     notices = [f"Only the {len(shared):,} rows that all have are followed, of up to {most:,}."] * (
         len(shared) < most
     )
-    if other := _first_unlike(names, [each.labels for each in stages]):
-        notices.append(
-            f"{other} have different labels. If their examples differ too, this flow means nothing."
-        )
+    labellings = _labellings(names, stages)
+    if not (by_id or all(each.texts is not None for each in stages)):
+        for (a, x), (b, y) in combinations(labellings, 2):
+            if _reordered(x, y):
+                raise InputError(
+                    f"The labels of {a!r} and {b!r} show that their rows are in different orders, or are "
+                    "different examples. Put the rows in one order, or give both ids to match them by: "
+                    "a column of ids in the file, or Representation(ids=...)."
+                )
+    if len(labellings) > 1:
+        notices.append(f"{labellings[0][0]!r} and {labellings[1][0]!r} label the same rows differently.")
     return Flow(names, notices, stages)
 
 
-def _keys(names: Sequence[str], stages: Sequence[Stage]) -> "list[pd.Series[int]]":
+def _labellings(names: Sequence[str], stages: Sequence[Stage]) -> list[tuple[str, Indices]]:
+    """The distinct ones, each under the name of its first fit. Equal labels have equal codes in all."""
+    import pandas as pd
+
+    known, found = pd.Index([], object), dict[bytes, tuple[str, Indices]]()
+    for name, stage in zip(names, stages, strict=True):
+        if stage.labels is not None:
+            codes, own = pd.factorize(stage.labels, use_na_sentinel=False)
+            known = known.union(distinct := pd.Index(own, object), sort=False)
+            codes = known.get_indexer(distinct)[codes]
+            found.setdefault(codes.tobytes(), (name, codes))
+    return list(found.values())
+
+
+def _reordered(a: Indices, b: Indices) -> bool:
+    """Whether these are the same labels in other places, and not a few corrections or another scheme."""
+    sizes, other_sizes = (np.sort(np.unique(each, return_counts=True)[1]) for each in (a, b))
+    equally_many = np.array_equal(sizes, other_sizes)
+    if min(np.isin(a, b).mean(), np.isin(b, a).mean()) >= _NEARLY_ALL:
+        return equally_many or bool(np.mean(a == b) < _NEARLY_ALL)
+    # Under other names, classes of the same sizes must each hold the same rows.
+    return equally_many and len(np.unique(a * (b.max() + 1) + b)) > len(sizes)
+
+
+def _keys(names: Sequence[str], stages: Sequence[Stage], by_id: bool) -> "list[pd.Series[int]]":
     """For each stage, where its rows stand, by who they are."""
     import pandas as pd
 
@@ -161,7 +199,7 @@ def _keys(names: Sequence[str], stages: Sequence[Stage]) -> "list[pd.Series[int]
         names, [None if each.length is None else np.array(each.length) for each in stages]
     ):
         raise InputError(f"{other} have different numbers of rows, and no ids to match them by.")
-    by_id, keys = all(each.origins.ids is not None for each in stages), []
+    keys = []
     for origins in (each.origins for each in stages):
         who = [origins.ids if by_id else origins.source_rows, origins.position]
         index = pd.MultiIndex.from_arrays([part for part in who if part is not None])
@@ -172,7 +210,5 @@ def _keys(names: Sequence[str], stages: Sequence[Stage]) -> "list[pd.Series[int]
 def _first_unlike(names: Sequence[str], arrays: Sequence[Array | None]) -> str | None:
     """The names of two whose arrays differ, among those that have one."""
     known = [(name, array) for name, array in zip(names, arrays, strict=True) if array is not None]
-    unlike = (
-        f"{a!r} and {b!r}" for (a, x), (b, y) in pairwise(known) if repr(x.tolist()) != repr(y.tolist())
-    )
+    unlike = (f"{a!r} and {b!r}" for (a, x), (b, y) in pairwise(known) if not np.array_equal(x, y))
     return next(unlike, None)

@@ -1,5 +1,6 @@
 """Who each row is, whatever was dropped, sampled or pooled on its way to an analysis."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Self
 
@@ -18,9 +19,18 @@ _WORDS = ("ids", "texts")
 _SHAPES = {"spans": (2,), "boxes": (4,)}
 
 
+def _coded(words: Iterable[str]) -> tuple[Array, list[str]]:
+    """Each word's place among the distinct ones, and those."""
+    places: dict[str, int] = {}
+    return np.fromiter((places.setdefault(word, len(places)) for word in words), np.int64), list(places)
+
+
 @dataclass(frozen=True, eq=False)
 class Origins:
-    """Every array has one entry for each row. The rows of one example's tokens share the first three."""
+    """Every array has one entry for each row. The rows of one example's tokens share the first three.
+
+    Their entries of `texts` are one Python string, so a long text costs no more for having many tokens.
+    """
 
     source_rows: Array
     """The example's place in its file or data set, from 0."""
@@ -47,7 +57,8 @@ class Origins:
             if array.shape != (rows, *_SHAPES.get(name, ())):
                 raise InputError(f"There are {rows} rows, but {name} has shape {array.shape}.")
             if name in _WORDS:
-                arrays[name] = np.array(list(map(str, array)), object)
+                codes, distinct = _coded(map(str, array))
+                arrays[name] = np.array(distinct, object)[codes]
             elif array.dtype.kind not in ("f" if name == "boxes" else "iu") or (array < 0).any():
                 raise InputError(f"{name} must hold whole numbers from 0.")
         return cls(**{"source_rows": np.arange(rows)} | arrays)
@@ -82,15 +93,24 @@ class Origins:
         return [text[start:stop] for text, (start, stop) in zip(self.texts, self.spans.tolist(), strict=True)]
 
     def columns(self) -> dict[str, Any]:
-        """For a table with a line for each row."""
+        """For a table with a line for each row. The texts of tokens are categories, so each is held once."""
+        import pandas as pd
+
         every = {name: getattr(self, field) for name, field in _FIELDS.items()}
+        if self.texts is not None and self.position is not None:
+            codes, distinct = _coded(self.texts)
+            every["text"] = pd.Categorical.from_codes(codes, pd.Index(distinct, object))
         every |= {"token": self.tokens, "token_start": None if self.spans is None else self.spans[:, 0]}
         return {name: values for name, values in every.items() if values is not None}
 
     @classmethod
     def from_table(cls, table: "pd.DataFrame") -> Self:
         """From those of `columns` that it has."""
-        known = {field: table[name].to_numpy() for name, field in _FIELDS.items() if name in table}
+        known = {}
+        for name, field in _FIELDS.items():
+            if name in table:
+                codes, distinct = table[name].factorize(use_na_sentinel=False)
+                known[field] = np.asarray(distinct)[codes]
         if "token" in table and "token_start" in table:
             starts = cls.checked(len(table), source_rows=table["token_start"]).source_rows
             known["spans"] = np.c_[starts, starts + table["token"].astype(str).str.len().to_numpy()]
@@ -100,9 +120,7 @@ class Origins:
         """Each text is stored once, however many tokens it has."""
         arrays, words = self._known, {}
         for name in set(_WORDS) & arrays.keys():
-            codes: dict[str, int] = {}
-            arrays[name] = np.array([codes.setdefault(word, len(codes)) for word in arrays[name].tolist()])
-            words[name] = list(codes)
+            arrays[name], words[name] = _coded(arrays[name])
         return pack(_KIND, _VERSION, dict(sorted(words.items())), arrays, compress=True)
 
     @classmethod

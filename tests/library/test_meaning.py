@@ -1,12 +1,18 @@
 """Who rows are, components' words, suspect labels, new rows and flows, on data whose answer is known."""
 
+import io
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
 import dirichlens as dl
+from dirichlens.exports.files import to_csv, to_parquet
 from dirichlens.figures.flow_plan import MOST_NODES, plan
 from dirichlens.flows import Stage, join
 from dirichlens.origins import Origins
@@ -167,6 +173,48 @@ def test_a_flow_matches_rows_by_who_they_are(named):
     assert flow.counts[0].sum() == len(np.intersect1d(named.rows, order))
     assert np.count_nonzero(flow.counts[0]) == 3
     assert "rows that all have" in flow.notices[0]
+
+
+def relabelled(fit, labels):
+    return replace(Stage.of(fit), labels=np.asarray(labels))
+
+
+def test_a_flow_by_position_is_refused_when_the_labels_show_another_order():
+    first, order = dl.fit(X, labels=GROUPS, **SHORT), np.random.default_rng(0).permutation(150)
+    with pytest.raises(dl.InputError, match=r"'Fit 1' and 'Fit 2' show .* different orders.* ids"):
+        dl.flow([first, dl.fit(X[order], labels=GROUPS[order], **SHORT)])
+    names, swapped = np.array(["a", "b", "c"]), GROUPS[[1, 0, *range(2, 150)]]
+    other_sample, between = np.random.default_rng(1).integers(3, size=150), relabelled(first, GROUPS > 0)
+    for labels in (swapped, np.roll(GROUPS, 1), 1.0 * GROUPS[order], names[GROUPS[order]], other_sample):
+        with pytest.raises(dl.InputError, match="'a' and 'c' show"):
+            join([("a", Stage.of(first)), ("b", between), ("c", relabelled(first, labels))])
+    for labels in (names[GROUPS], GROUPS > 0, np.arange(150) % 5, np.r_[1, GROUPS[1:]]):
+        flow = join([("a", Stage.of(first)), ("b", relabelled(first, labels))])
+        assert flow.notices == ["'a' and 'b' label the same rows differently."]
+    gaps = relabelled(first, np.where(GROUPS, GROUPS, np.nan))
+    assert join([("a", gaps), ("b", gaps)]).notices == []
+
+
+def test_a_flow_by_id_takes_any_labels(named):
+    flow = join([("true", Stage.of(named)), ("random", relabelled(named, named.user_labels[::-1]))])
+    assert np.trace(flow.counts[0]) == 120
+
+
+def test_a_long_text_is_held_once_however_many_tokens_it_has():
+    texts, (example, position) = ["=é" + "a" * 600_000, "b" * 600_000], np.divmod(np.arange(40), 20)
+    origins = Origins.checked(40, source_rows=example, texts=np.array(texts)[example], position=position)
+    written = to_parquet(pd.DataFrame(origins.columns()))
+    assert pq.read_metadata(io.BytesIO(written)).row_group(0).total_byte_size < 1.1 * 1_200_000
+    read = Origins.from_table(pd.read_parquet(io.BytesIO(written)))
+    for each in (origins, read, Origins.from_bytes(read.to_bytes())):
+        assert len(set(map(id, each.texts))) == 2
+        assert each.texts[[0, -1]].tolist() == texts
+
+
+def test_csv_in_parts_is_one_table():
+    frame = pd.DataFrame({"row": range(2500), "text": pd.Categorical(["a"] * 2499 + ["=é"])})
+    lines = to_csv(frame).decode().split("\r\n")
+    assert lines == ["\ufeffrow,text", *(f"{row},a" for row in range(2499)), "2499,'=é", ""]
 
 
 def test_a_flow_of_different_examples_is_refused(named):

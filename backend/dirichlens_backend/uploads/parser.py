@@ -99,7 +99,7 @@ def _read_rows(path: Path) -> Origins:
     import pyarrow as pa
 
     try:
-        return Origins.from_table(pd.read_parquet(path))
+        return Origins.from_table(pd.read_parquet(path, read_dictionary=["text"]))
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             "rows_file must be a Parquet table, such as a representation's rows.parquet."

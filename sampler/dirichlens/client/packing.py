@@ -36,7 +36,9 @@ def pack_upload(
     if origins := _origins(data):
         import pandas as pd
 
-        pd.DataFrame(origins.columns()).to_parquet(path := folder / "rows.parquet")
+        from dirichlens.exports.files import to_parquet
+
+        (path := folder / "rows.parquet").write_bytes(to_parquet(pd.DataFrame(origins.columns())))
         files.append(("rows_file", path.name, path))
     if labels is not None and not named:
         if labels_file is not None:

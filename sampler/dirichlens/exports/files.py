@@ -4,7 +4,7 @@ import codecs
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -12,18 +12,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+_ROWS_AT_ONCE = 1000
 # A spreadsheet runs a cell that starts with one of these, also after spaces, and in their full-width forms.
 _FORMULA = re.compile("[\t\r\n]|\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]")
 
 
+def csv_parts(frame: pd.DataFrame) -> Iterator[bytes]:
+    """Text that a spreadsheet would run gets a leading apostrophe. Parquet keeps it as it is.
+
+    It comes in parts, since CSV spells out a long text for each of its tokens.
+    """
+    words = chain(frame.columns, *(frame[name].unique() for name in _text_columns(frame)))
+    yield _mark(all(str(word).isascii() for word in words))
+    for start in range(0, len(frame) or 1, _ROWS_AT_ONCE):
+        yield _csv_lines(frame.iloc[start : start + _ROWS_AT_ONCE], header=not start)
+
+
 def to_csv(frame: pd.DataFrame) -> bytes:
-    """Text that a spreadsheet would run gets a leading apostrophe. Parquet keeps it as it is."""
-    content = _csv_lines(frame, header=True)
-    return _mark(content.isascii()) + content
+    return b"".join(csv_parts(frame))
 
 
 def to_parquet(frame: pd.DataFrame) -> bytes:
-    return frame.to_parquet(index=False)
+    # Beyond the usual limit of a dictionary's size, Parquet would spell out a text for each of its tokens.
+    return frame.to_parquet(index=False, dictionary_pagesize_limit=2**30)
 
 
 def write_csv(parts: Iterable[pd.DataFrame], path: Path) -> None:
@@ -47,10 +58,13 @@ def write_parquet(parts: Iterable[pd.DataFrame], path: Path) -> None:
             writer.write_table(table)
 
 
+def _text_columns(frame: pd.DataFrame) -> list[str]:
+    return [name for name in frame.columns if not pd.api.types.is_numeric_dtype(frame[name])]
+
+
 def _csv_lines(frame: pd.DataFrame, *, header: bool) -> bytes:
-    texts = [name for name, kind in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(kind)]
     safe = frame.copy()
-    for name in texts:
+    for name in _text_columns(frame):
         safe[name] = frame[name].astype(object).map(_as_text)
     return safe.rename(columns=_as_text).to_csv(index=False, header=header, lineterminator="\r\n").encode()
 

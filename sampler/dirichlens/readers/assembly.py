@@ -174,7 +174,7 @@ def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Repre
         values = found.astype(values.dtype, copy=False)
         entry.notices += notices
     if not options.swapped:
-        known = labels, entry.ids, layer.texts
+        known = labels, entry.ids, None if layer.texts is None else layer.texts.astype(object)
         labels, ids, texts = (None if each is None else each[source_rows] for each in known)
     else:
         ids = None if names is None else np.array(names, np.dtypes.StringDType())
