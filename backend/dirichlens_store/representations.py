@@ -122,6 +122,10 @@ def values(store: Store, representation: Representation) -> Array:
     return load_array(store, representation.values_key)
 
 
+def column_names(representation: Representation) -> list[str] | None:
+    return representation.details.get("column_names")
+
+
 def labels(store: Store, representation: Representation) -> Array | None:
     return None if representation.labels_key is None else load_array(store, representation.labels_key)
 

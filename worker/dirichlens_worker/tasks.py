@@ -21,7 +21,7 @@ from dirichlens_store.tables import Artifact, Job, Representation
 class StoredInput:
     def __init__(self, store: Store, row: Representation) -> None:
         self._store, self._row, self.name, self.view = store, row, row.name, row.view
-        self.column_names: list[str] | None = row.details.get("column_names")
+        self.column_names = representations.column_names(row)
 
     @property
     def values(self) -> Array:

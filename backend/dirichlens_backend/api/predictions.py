@@ -9,8 +9,10 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from dirichlens.arrays import Array, Floats
+from dirichlens.column_names import Names, in_fitted_order
 from dirichlens.errors import InputError
 from dirichlens.options import Options
+from dirichlens.preparation.checks import as_matrix
 from dirichlens_backend import examples, exports
 from dirichlens_backend.dependencies import Paging, StoreDep
 from dirichlens_backend.downloads import ANY_FILE, table_response
@@ -32,6 +34,8 @@ _MOST_VALUES = 2**20
 class ScoreRequest(Options):
     rows: list[list[float]] = Field(min_length=1, max_length=_MOST_ROWS, fail_fast=True)
     """Rows with the representation's own columns."""
+    columns: list[str] | None = Field(None, max_length=_MOST_VALUES, fail_fast=True)
+    """Their names, by which they are matched to the representation's. By default they go by position."""
 
 
 class Scores(ApiModel):
@@ -62,18 +66,34 @@ class Samples(ApiModel):
 @router.post("/scores")
 def score_rows(store: StoreDep, id: str, body: ScoreRequest) -> Scores:
     """The log posterior predictive density of each row. Nothing is stored."""
-    return Scores(log_density=_finite(analyses.result(store, id, MIXTURE, CLASSES).score_samples(body.rows)))
+    fit, rows = analyses.result(store, id, MIXTURE, CLASSES), _sent(store, id, body)
+    return Scores(log_density=_finite(fit.score_samples(rows)))
 
 
 @router.post("/predictions")
 def place_rows(store: StoreDep, id: str, body: ScoreRequest) -> Predictions:
     """Where each row belongs, and how strange it is. Nothing is stored."""
-    fit, rows = analyses.result(store, id, MIXTURE, CLASSES), body.rows
+    fit, rows = analyses.result(store, id, MIXTURE, CLASSES), _sent(store, id, body)
     return Predictions(
         predicted=fit.predict(rows).tolist(),
         coordinates=fit.transform(rows).tolist(),
         novelty=_finite(fit.novelty(rows)),
     )
+
+
+def _fitted_names(store: Store, id: str) -> tuple[str, ...] | None:
+    """From the representation, which has them even where an earlier release's fit does not."""
+    with store.read() as session:
+        return _names(analyses.get(session, id).inputs[0])
+
+
+def _names(representation: Representation) -> tuple[str, ...] | None:
+    return tuple(representations.column_names(representation) or ()) or None
+
+
+def _sent(store: Store, id: str, body: ScoreRequest) -> Array:
+    rows = as_matrix(body.rows, name="the rows to score", min_rows=1)
+    return in_fitted_order(rows, body.columns, _fitted_names(store, id))
 
 
 def _finite(scores: Floats) -> list[float | None]:
@@ -89,12 +109,15 @@ def _placed(store: Store, id: str, representation_id: str) -> tuple[Representati
             f"{representation.name} has {representation.rows:,} rows, and a request places at most "
             f"{_MOST_ROWS:,}. Export the fit, and use its predict and novelty."
         )
-    return representation, *_predictions(store, fit, representation.values_key)
+    names = _names(representation), _fitted_names(store, id)
+    return representation, *_predictions(store, fit, representation.values_key, *names)
 
 
 @lru_cache(maxsize=2)
-def _predictions(store: Store, fit: Any, values_key: str) -> tuple[Array, Floats]:
-    values = representations.load_array(store, values_key)
+def _predictions(
+    store: Store, fit: Any, values_key: str, names: Names, fitted: Names
+) -> tuple[Array, Floats]:
+    values = in_fitted_order(representations.load_array(store, values_key), names, fitted)
     return fit.predict(values), fit.novelty(values)
 
 

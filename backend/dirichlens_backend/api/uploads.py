@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import anyio
 import anyio.to_thread
 from fastapi import APIRouter, FastAPI, Form, Request, UploadFile
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -27,7 +27,13 @@ from dirichlens_store.views import ApiModel, RepresentationView
 router = APIRouter(tags=["representations"])
 
 _PARSERS_AT_ONCE = 4
-_NAMED_COLUMNS = 1000
+_NAMED_COLUMNS = 100_000
+_NAMES = TypeAdapter(list[str])
+
+
+def _list_of_names(text: str) -> str:
+    _NAMES.validate_json(text)
+    return text
 
 
 class Upload(ReadOptions):
@@ -39,6 +45,8 @@ class Upload(ReadOptions):
     """A file with one label for each row."""
     rows_file: UploadFile | None = None
     """Who the rows are: a Parquet table with any of the columns of a representation's rows.parquet."""
+    column_names: Annotated[str, AfterValidator(_list_of_names)] | None = None
+    """A JSON list with a name for each column, for arrays whose files have none."""
     experiment_id: Id | None = None
     """The experiment to join. By default a new one."""
     replaces: list[Id] = Field(default_factory=list, max_length=1000)
@@ -141,7 +149,10 @@ def _add(
     added = []
     for number, (each, arrays) in enumerate(zip(parsed, stored, strict=True)):
         condition, position = _place(session, experiment, form, each.name, number)
-        names = each.column_names if each.columns <= _NAMED_COLUMNS else None
+        names = _NAMES.validate_json(form.column_names) if form.column_names else each.column_names
+        if names and len(names) != each.columns:
+            raise InputError(f"column_names: {each.name} has {each.columns:,} columns, not {len(names):,}.")
+        names = names if each.columns <= _NAMED_COLUMNS else None
         added.append(
             representations.add(
                 session,

@@ -44,7 +44,7 @@ def preview_of(store: Store, representation: Representation, *, rows: int) -> Pr
     corner = representations.values(store, representation)[:rows, :_COLUMNS]
     labels = representations.labels(store, representation)
     origins = representations.origins(store, representation)
-    names = representation.details.get("column_names") or range(representation.columns)
+    names = representations.column_names(representation) or range(representation.columns)
     return Preview(
         [str(name) for name in names[:_COLUMNS]],
         corner.tolist(),

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, pack, unpack
+from dirichlens.column_names import Names
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_labels, as_matrix
@@ -54,7 +55,7 @@ def within_class(options: FitOptions) -> FitOptions:
     return options.model_copy(update={"dims": None, "fold_by_label": False, "describe": False})
 
 
-def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
+def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = None) -> Classes:
     """Reduce all rows together, to no more dimensions than every class varies in."""
     matrix = as_matrix(X)
     if labels is None:
@@ -121,4 +122,4 @@ def split_classes(X: Any, labels: Any, options: FitOptions) -> Classes:
     reduced = prepared.projection.axes is not None
     codes, names = renumbered[codes], [names[index] for index in usable]
     projection = with_remainder(prepared.projection.narrowed(shared), matrix, np.flatnonzero(codes >= 0))
-    return Classes(values[:, shared], codes, names, notices, reduced, projection)
+    return Classes(values[:, shared], codes, names, notices, reduced, projection.named(columns))

@@ -48,7 +48,9 @@ class ClassesWork(Work):
     def advance(self, seconds: float, threads: int) -> Step:
         given, files, index = self._task.inputs[0], self._task.files, len(self._finished)
         if (classes := self._classes) is None:
-            classes = self._classes = split_classes(given.values, given.labels, self._options)
+            classes = self._classes = split_classes(
+                given.values, given.labels, self._options, given.column_names
+            )
             return self._step(classes, 0, {CLASSES: classes.to_bytes()})
         if index == len(classes.names):
             result = self.cut_short(threads)

@@ -59,8 +59,9 @@ class Analysis(Handle):
         return Difference.model_validate(self._connection.get(path, paired=paired, measure=measure))
 
     def _for_rows(self, route: str, field: str, Y: Any) -> list[Any]:
-        columns = self._connection.get(f"representations/{self.info['representation_id']}")["columns"]
-        rows, step = as_rows(Y, columns), min(_ROWS_AT_ONCE, max(1, _VALUES_AT_ONCE // columns))
+        fitted = self._connection.get(f"representations/{self.info['representation_id']}")
+        columns, names = fitted["columns"], fitted["details"].get("column_names")
+        rows, step = as_rows(Y, columns, names), min(_ROWS_AT_ONCE, max(1, _VALUES_AT_ONCE // columns))
         found = []
         for start in range(0, len(rows), step):
             body = {"rows": rows[start : start + step].tolist()}

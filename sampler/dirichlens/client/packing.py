@@ -1,6 +1,7 @@
 """Arrays, tensors, data frames and paths become the files of an upload, and downloaded files a layer."""
 
 import io
+import json
 import os
 import zipfile
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from numpy.lib import format as npy
 
 from dirichlens.arrays import Array
 from dirichlens.client.connection import Json
+from dirichlens.column_names import names_of
 from dirichlens.errors import InputError
 from dirichlens.origins import Origins
 from dirichlens.readers.options import ReadOptions
@@ -31,6 +33,8 @@ def pack_upload(
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
     fields = ReadOptions.checked(**options, **named).model_dump(mode="json", exclude_defaults=True)
+    if isinstance(data, Representation) and data.column_names:
+        fields["column_names"] = json.dumps(names_of(data))
 
     files = [("file", name, path) for name, path in _data_files(folder, data).items()]
     if origins := _origins(data):
@@ -67,6 +71,7 @@ def unpack_layer(about: Json, values: bytes, rows: bytes) -> Representation:
     table = pd.read_parquet(io.BytesIO(rows))
     known = {name: found for name, found in vars(Origins.from_table(table)).items() if found is not None}
     known["labels"] = _as_array(table["label"], "labels") if "label" in table else None
+    known["column_names"] = tuple(about["details"].get("column_names", ())) or None
     matrix = np.load(io.BytesIO(values), allow_pickle=False)
     return Representation(about["name"], matrix, notices=tuple(about["notices"]), view=about["view"], **known)
 

@@ -171,8 +171,8 @@ class Fit(Result):
 
     def _way_in(self, Y: Any) -> Projection:
         """One class's fit takes rows with the user's columns, as well as in the shared dimensions."""
-        own = self.prepared.projection
-        return own if self._shared is None or width_of(Y) == own.columns else self._shared
+        own, shared = self.prepared.projection, self._shared
+        return own if shared is None or (width_of(Y) == own.columns and not shared.knows(Y)) else shared
 
     def transform(self, Y: Any) -> Floats:
         """Rows with the original columns, in the modelled dimensions."""

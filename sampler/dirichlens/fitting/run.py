@@ -71,6 +71,7 @@ class Run:
         labels: Any = None,
         init: Sequence[Any] | None = None,
         groups: Any = None,
+        names: Sequence[str] | None = None,
     ) -> Self:
         """Prepare `X` and its folds. `init` may give each chain's starting labels."""
         if init is not None and len(init) != options.chains:
@@ -81,7 +82,9 @@ class Run:
             raise InputError("In a quick run the chains start from the folds, so it takes no init.")
         prepared = prepare_for(matrix := as_matrix(X), options)
         ordinary = np.delete(prepared.rows, prepared.wild)
-        prepared = replace(prepared, projection=with_remainder(prepared.projection, matrix, ordinary))
+        prepared = replace(
+            prepared, projection=with_remainder(prepared.projection.named(names), matrix, ordinary)
+        )
         groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
         folds = Folds.start(prepared, options, groups)
         if options.folds and not folds:

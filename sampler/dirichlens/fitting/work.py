@@ -69,7 +69,7 @@ class MixtureWork(Work):
     def _start(self) -> Step:
         given, options, (init, groups) = self._task.inputs[0], self._options, self._given
         groups = fold_groups(options, given, groups)
-        run = self._run = Run.start(given.values, options, given.labels, init, groups)
+        run = self._run = Run.start(given.values, options, given.labels, init, groups, given.column_names)
         files = ({PREPARED: run.prepared.to_bytes()} if self._resumable else {}) | _folds_file(run)
         if options.describe:
             # Labels that mark folds are no classes.

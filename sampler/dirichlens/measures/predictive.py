@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from dirichlens.arrays import Array, Floats
+from dirichlens.column_names import Names, names_of
 from dirichlens.errors import InputError
 from dirichlens.mixture.prior import BaseMeasure, mixture_weights
 from dirichlens.options import Covariance, FitOptions, Prior, Weights, whole_number
@@ -24,7 +25,16 @@ class Predictive:
     Get one from `dirichlens.predictive` or `Fit.predictive`.
     """
 
-    def __init__(self, values: Floats, labels: Array, alpha: float, base: BaseMeasure, kind: Weights) -> None:
+    def __init__(
+        self,
+        values: Floats,
+        labels: Array,
+        alpha: float,
+        base: BaseMeasure,
+        kind: Weights,
+        names: Names = None,
+    ) -> None:
+        self._names = names
         self._values, self._alpha, self._base, self._kind = values, alpha, base, kind
         _, self._labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         self.weights = mixture_weights(sizes, alpha, kind)
@@ -59,7 +69,7 @@ class Predictive:
     def component_logpdf(self, Y: Any) -> Floats:
         """log(weight x density) of each row under each component: rows x components."""
         base = self._base
-        points = base.standardise(as_rows(Y, len(base.centre)))
+        points = base.standardise(as_rows(Y, len(base.centre), self._names))
         result = np.empty((len(points), len(self.weights)))
         for k, (mean, root, shrink) in enumerate(zip(self._means, self._roots, self._shrink, strict=True)):
             if base.diagonal:
@@ -82,7 +92,7 @@ class Predictive:
 
     def logpdf(self, Y: Any) -> Floats:
         """The log density of each row of `Y`."""
-        rows = as_rows(Y, len(self._base.centre))
+        rows = as_rows(Y, len(self._base.centre), self._names)
         parts = [special.logsumexp(self.component_logpdf(rows[part]), axis=1) for part in row_chunks(rows)]
         return np.concatenate(parts)
 
@@ -156,4 +166,4 @@ def predictive(
     options = FitOptions.checked(alpha=alpha, weights=weights, covariance=covariance, prior=prior or Prior())
     values = as_matrix(X).astype(np.float64)
     base = BaseMeasure.for_run(values, options)
-    return Predictive(values, as_labels(labels, len(values)), float(alpha), base, weights)
+    return Predictive(values, as_labels(labels, len(values)), float(alpha), base, weights, names_of(X))

@@ -1,13 +1,14 @@
 """The affine map between a user's columns and the modelled dimensions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from dirichlens.arrays import Array, Floats
+from dirichlens.column_names import Names, in_fitted_order, names_of
 from dirichlens.errors import InputError
 from dirichlens.preparation.checks import as_matrix, row_chunks, take_columns
 from dirichlens.preparation.columns import Columns, in_single_precision, second_moments
@@ -34,6 +35,8 @@ class Projection:
     """Original columns x the main directions of what it throws away. See `remainder.py`."""
     remainder_spreads: Floats | None = None
     """Along each of those, and last along any other."""
+    names: Array | None = None
+    """Of the original columns, if they had any."""
 
     @property
     def columns(self) -> int:
@@ -55,6 +58,13 @@ class Projection:
         own = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
         return cls(**own) if own else None
 
+    def named(self, names: Names) -> "Projection":
+        return self if names is None else replace(self, names=np.array(list(names), str))
+
+    def knows(self, rows: Any) -> bool:
+        """Whether some of these rows' columns are named as the original ones are."""
+        return self.names is not None and not set(_names(rows) or ()).isdisjoint(self.names)
+
     def narrowed(self, dims: Array) -> "Projection":
         """The projection on those of its dimensions."""
         if len(dims) == self.dims:
@@ -65,7 +75,7 @@ class Projection:
 
     def apply(self, rows: Any) -> Floats:
         """Map rows with the original columns to the modelled dimensions."""
-        matrix = as_rows(rows, self.columns)
+        matrix = as_rows(rows, self.columns, self.names)
         result = np.empty((len(matrix), self.dims))
         for part in row_chunks(matrix):
             chunk = take_columns(matrix[part], self.kept)
@@ -84,19 +94,29 @@ class Projection:
         return result
 
 
+def _values(rows: Any) -> Any:
+    """A `Representation`'s. Anything else stays as it is."""
+    return rows.values if hasattr(rows, "source_rows") and not hasattr(rows, "columns") else rows
+
+
+def _names(rows: Any) -> list[str] | None:
+    """One row of a data frame has the columns' names as its keys."""
+    return list(map(str, rows.keys())) if hasattr(rows, "keys") else names_of(rows)
+
+
 def width_of(rows: Any) -> int:
-    matrix = as_matrix(rows, name="the rows to score", min_rows=1)
-    return int(matrix.shape[np.ndim(rows) > 1])
+    matrix = as_matrix(values := _values(rows), name="the rows to score", min_rows=1)
+    return int(matrix.shape[np.ndim(values) > 1])
 
 
-def as_rows(rows: Any, columns: int) -> Array:
-    """Check rows to be scored against the width of the fitted data. A vector of that width is one row."""
-    matrix = as_matrix(rows, name="the rows to score", min_rows=1)
-    if np.ndim(rows) == 1 and columns > 1:
-        matrix = matrix.T
+def as_rows(rows: Any, columns: int, names: Names = None) -> Array:
+    """Rows to be scored, with the fitted data's columns in their order. A vector of that width is one row."""
+    matrix, given = as_matrix(values := _values(rows), name="the rows to score", min_rows=1), names_of(rows)
+    if np.ndim(values) == 1 and columns > 1:
+        matrix, given = matrix.T, _names(rows)
     if matrix.shape[1] != columns:
         raise InputError(f"The rows to score have {matrix.shape[1]} columns, but the data had {columns}.")
-    return matrix
+    return in_fitted_order(matrix, given, names)
 
 
 def selection(matrix: Array, columns: Columns, kept: Array) -> Projection:

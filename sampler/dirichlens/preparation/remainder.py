@@ -62,7 +62,7 @@ def novelty(inside: Floats, projection: Projection, rows: Any) -> Floats:
     if not (spare := projection.columns - projection.dims):
         return inside
     matrix, axes, spreads = (
-        as_rows(rows, projection.columns),
+        as_rows(rows, projection.columns, projection.names),
         projection.remainder_axes,
         projection.remainder_spreads,
     )

@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.column_names import names_of
 from dirichlens.origins import Origins
 from dirichlens.steps import GivenInput
 
@@ -54,5 +55,6 @@ def as_input(X: Any, labels: Any) -> GivenInput:
     if isinstance(X, GivenInput):
         return X
     if isinstance(X, Representation):
-        return GivenInput(X.name, X.values, X.labels if labels is None else labels, X.view, origins_of(X))
-    return GivenInput("the array", X, labels)
+        labels = X.labels if labels is None else labels
+        return GivenInput(X.name, X.values, labels, X.view, origins_of(X), X.column_names)
+    return GivenInput("the array", X, labels, column_names=names_of(X))

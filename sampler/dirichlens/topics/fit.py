@@ -50,8 +50,7 @@ def fit_topics(
 
 def _as_input(name: str, view: Any) -> GivenInput:
     if not isinstance(view, Fit):
-        words = view.column_names if isinstance(view, Representation) else getattr(view, "columns", None)
-        return as_input(view, None)._replace(name=name, column_names=words)
+        return as_input(view, None)._replace(name=name)
     if view._origins is None or view._origins.position is None:
         raise InputError(
             f"The rows of {name} are not known to be tokens or patches. Fit a Representation that has "

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from dirichlens.arrays import Floats, pack, unpack
+from dirichlens.column_names import in_fitted_order, names_of
 from dirichlens.errors import InputError
 from dirichlens.origins import Origins
 from dirichlens.results.result import Result
@@ -73,7 +74,10 @@ class TopicFit(Result):
                 f"Name one of the views 0 to {views[-1]}, and give the counts of others, as in "
                 "predict(1, {0: counts})."
             )
-        counts = {other: as_counts(values, f"view {other}") for other, values in given.items()}
+        counts = {
+            other: in_fitted_order(as_counts(values, f"view {other}"), names_of(values), self.words[other])
+            for other, values in given.items()
+        }
         for other, each in counts.items():
             if each.shape != (wanted := (next(iter(counts.values())).shape[0], len(self.words[other]))):
                 raise InputError(f"Expected documents x words of {wanted} in view {other}, not {each.shape}.")
