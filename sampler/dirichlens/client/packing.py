@@ -32,8 +32,9 @@ def pack_upload(
     if labels is None and labels_file is None and getattr(carried, "ndim", 0) == 1:
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
-    fields = ReadOptions.checked(**options, **named).model_dump(mode="json", exclude_defaults=True)
-    if isinstance(data, Representation) and data.column_names:
+    reading = ReadOptions.checked(**options, **named)
+    fields = reading.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(data, Representation) and data.column_names and not reading.swapped:
         fields["column_names"] = json.dumps(names_of(data))
 
     files = [("file", name, path) for name, path in _data_files(folder, data).items()]
