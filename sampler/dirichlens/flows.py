@@ -169,11 +169,11 @@ def _labellings(names: Sequence[str], stages: Sequence[Stage]) -> list[tuple[str
     """The distinct ones, each under the name of its first fit. Equal labels have equal codes in all."""
     import pandas as pd
 
-    known, found = pd.Index([], object), dict[bytes, tuple[str, Indices]]()
+    known, found = pd.Index([], dtype=object), dict[bytes, tuple[str, Indices]]()
     for name, stage in zip(names, stages, strict=True):
         if stage.labels is not None:
             codes, own = pd.factorize(stage.labels, use_na_sentinel=False)
-            known = known.union(distinct := pd.Index(own, object), sort=False)
+            known = known.union(distinct := pd.Index(own, dtype=object), sort=False)
             codes = known.get_indexer(distinct)[codes]
             found.setdefault(codes.tobytes(), (name, codes))
     return list(found.values())

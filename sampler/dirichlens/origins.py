@@ -99,7 +99,7 @@ class Origins:
         every = {name: getattr(self, field) for name, field in _FIELDS.items()}
         if self.texts is not None and self.position is not None:
             codes, distinct = _coded(self.texts)
-            every["text"] = pd.Categorical.from_codes(codes, pd.Index(distinct, object))
+            every["text"] = pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
         every |= {"token": self.tokens, "token_start": None if self.spans is None else self.spans[:, 0]}
         return {name: values for name, values in every.items() if values is not None}
 
