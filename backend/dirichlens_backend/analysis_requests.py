@@ -36,7 +36,7 @@ class AnalysisInputs(Options):
 class ExperimentInputs(Options):
     """Which of an experiment's representations to analyse, each on its own."""
 
-    representation_ids: list[Id] | None = Field(None, min_length=1)
+    representation_ids: list[Id] | None = Field(None, min_length=1, max_length=100_000)
     """By default all of them."""
 
 

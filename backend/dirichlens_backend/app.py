@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
-from dirichlens_backend import problems
+from dirichlens_backend import problems, request_limits
 from dirichlens_backend.changes import Changes
 from dirichlens_backend.discovery import modules
 from dirichlens_store.store import Store
@@ -32,11 +32,15 @@ def create_app(store: Store, *, host: str = "127.0.0.1") -> FastAPI:
     app.state.store, app.state.host, app.state.changes = store, host, Changes(store)
     app.add_middleware(problems.BodyLimit, max_upload_bytes=store.settings.max_upload_bytes)
     problems.install(app)
+    request_limits.install(app)
+    limits = [Depends(request_limits.check_parameters)]
     for package, prefix in (("api", API), ("pages", ""), ("plugins", "")):
         name = f"dirichlens_backend.{package}"
         for module in (importlib.import_module(name), *modules(name)):
-            if hasattr(module, "router"):
-                app.include_router(module.router, prefix=prefix, include_in_schema=package == "api")
+            if hasattr(module, "router") and package == "api":
+                app.include_router(module.router, prefix=prefix, dependencies=limits)
+            elif hasattr(module, "router"):
+                app.include_router(module.router, prefix=prefix, include_in_schema=False)
             if hasattr(module, "install"):
                 module.install(app)
     return app

@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     """Log lines as text, or as one JSON object each."""
 
     threads: int | None = Field(None, ge=1)
-    """Threads for each worker. By default the machine's cores are divided among its busy workers."""
+    """Threads for each worker. By default its share of the cores, and at most OMP_NUM_THREADS."""
     worker_niceness: int = Field(10, ge=0, le=19)
     """How readily workers yield the processor, as for nice(1), so that the API and a browser stay prompt."""
     worker_memory_bytes: int | None = Field(None, ge=1)

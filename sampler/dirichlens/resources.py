@@ -6,6 +6,7 @@ often set some levels above the process's own.
 
 import errno
 import math
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -36,6 +37,12 @@ def usable_cores() -> int:
             if limit := _limit(group, files):
                 counts.append(math.ceil(limit[0] / limit[1]))
     return int(min(counts))
+
+
+def usable_threads() -> int:
+    """One for each usable core, or as few as OMP_NUM_THREADS asks for. Of its list, the first counts."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(usable_cores(), int(asked)) if asked.isdecimal() and int(asked) else usable_cores()
 
 
 def usable_memory() -> int:

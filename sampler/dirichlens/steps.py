@@ -14,7 +14,7 @@ from dirichlens.arrays import Array
 from dirichlens.options import whole_number
 from dirichlens.origins import Origins
 from dirichlens.recordings import Recording
-from dirichlens.resources import usable_cores
+from dirichlens.resources import usable_threads
 from dirichlens.results.result import Result
 
 FIT = "fit"
@@ -151,7 +151,7 @@ def finish(work: Work, files: dict[str, bytes], *, progress: bool | None, thread
     """Run `work`, whose task has these `files`, to its result. Ctrl-C gives the result so far, if any."""
     from tqdm.auto import tqdm
 
-    count = usable_cores() if threads is None else whole_number("threads", threads, least=1)
+    count = usable_threads() if threads is None else whole_number("threads", threads, least=1)
     hidden = None if progress is None else not progress
     with _deferred_interrupt() as interrupted, tqdm(unit=work.unit, disable=hidden) as bar:
         while not interrupted.is_set():

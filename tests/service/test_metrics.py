@@ -117,7 +117,7 @@ def test_the_mean_of_the_largest_numbers_is_plotted(api, either_store):
         for copy, value in enumerate(values):
             body = {"position": position, "copy": copy, "values": {"loss": value}}
             assert api.post(f"{API}/{id}/metrics", json=body).json()["metrics"][0]["value"] == value
-    assert plotted(api, id)["y"] == pytest.approx([largest, 0, 1.6e308, 3])
+    assert plotted(api, id)["meta"]["y"] == pytest.approx([largest, 0, 1.6e308, 3])
 
 
 def test_a_long_curve_is_thinned_and_keeps_its_spike(store):

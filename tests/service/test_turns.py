@@ -136,9 +136,16 @@ def test_a_worker_takes_only_its_queues_and_what_fits(store, counting):
     assert counting.steps == ["small"]
 
 
-def test_busy_workers_on_one_machine_divide_its_cores(store, counting):
+@pytest.mark.parametrize(
+    ("asked", "alone", "shared"), [("", 8, 4), ("1", 1, 1), ("6,2", 6, 4), ("64", 8, 4), ("0", 8, 4)]
+)
+def test_busy_workers_on_one_machine_divide_its_cores(store, counting, monkeypatch, asked, alone, shared):
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    for module in ("dirichlens.resources", "dirichlens_worker.identity"):
+        monkeypatch.setattr(f"{module}.usable_cores", lambda: 8)
+
     def worker(**changes):
-        identity = dataclasses.replace(Identity.here(store.settings, ["cpu"]), threads=8, **changes)
+        identity = dataclasses.replace(Identity.here(store.settings, ["cpu"]), **changes)
         with store.write() as session:
             identity.report(session)
         return Runner(store, identity)
@@ -156,7 +163,7 @@ def test_busy_workers_on_one_machine_divide_its_cores(store, counting):
     submit(store, to=1, tag="first")
     counting.before_step = note
     first.work()
-    assert threads == {"first": 8, "neighbour": 4, "remote": 8}
+    assert threads == {"first": alone, "neighbour": shared, "remote": alone}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import psutil
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from dirichlens.resources import usable_cores
+from dirichlens.resources import usable_cores, usable_threads
 from dirichlens_store import workers
 from dirichlens_store.columns import new_id, now
 from dirichlens_store.database import upsert
@@ -30,6 +30,7 @@ class Identity:
     threads: int
     device: str
     memory: int
+    cores: int
 
     @classmethod
     def here(
@@ -41,18 +42,20 @@ class Identity:
             pid=os.getpid(),
             machine=_machine(),
             queues=list(queues),
-            threads=settings.threads or usable_cores(),
+            threads=settings.threads or usable_threads(),
             device=device,
             memory=workers.local_memory(settings),
+            cores=usable_cores(),
         )
 
     def report(self, session: Session, *, idle: bool = False) -> None:
-        row = upsert(session, Worker).values(asdict(self))
+        known = {name: value for name, value in asdict(self).items() if name in Worker.__table__.columns}
+        row = upsert(session, Worker).values(known)
         news = {"seen_at": now(), "job_id": None} if idle else {"seen_at": now()}
         session.execute(row.on_conflict_do_update(index_elements=["id"], set_=news))
 
     def share_of_cores(self, session: Session, settings: Settings) -> int:
-        """All the cores while the machine's other workers are idle, and an equal part while they are busy."""
+        """An equal part of the cores for each of the machine's busy workers, up to its own `threads`."""
         if settings.threads:
             return settings.threads
         others = select(func.count()).where(
@@ -61,7 +64,7 @@ class Identity:
             Worker.job_id.is_not(None),
             Worker.seen_at > now() - settings.lease_seconds,
         )
-        return max(self.threads // (1 + (session.scalar(others) or 0)), 1)
+        return min(max(self.cores // (1 + (session.scalar(others) or 0)), 1), self.threads)
 
 
 def _machine() -> str:

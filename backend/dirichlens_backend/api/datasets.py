@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens.studies.image_files import ImageFiles, holds_images
 from dirichlens.studies.text_options import TextOptions
+from dirichlens_backend import request_limits
 from dirichlens_backend.dependencies import Awaited, Idempotency, Paging, StoreDep
 from dirichlens_backend.uploads.parsing import parse_text, read_limits
 from dirichlens_backend.uploads.scratch import PendingBlobs, check_size, keep, scratch, without_empty_fields
@@ -53,7 +54,7 @@ class DatasetView(ApiModel):
 class DatasetUpload(TextOptions):
     """A file and, if it is text, how to read it."""
 
-    model_config = ConfigDict(extra="ignore")
+    model_config = request_limits.FORM | ConfigDict(extra="ignore")
 
     file: UploadFile
     kind: DataKind | None = None

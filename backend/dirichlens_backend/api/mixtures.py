@@ -66,7 +66,7 @@ def get_trace(
     points: Annotated[
         int | None, Query(ge=4, le=10**6, description="Thin each chain to about this many.")
     ] = None,
-    names: Annotated[list[TraceName] | None, Query(description="By default all.")] = None,
+    names: Annotated[list[TraceName] | None, Query(max_length=100, description="By default all.")] = None,
 ) -> Response:
     """The traces so far. Thinning keeps the lowest and the highest value of each stretch."""
     with store.read() as session:

@@ -21,7 +21,7 @@ from dirichlens_store.views import ExperimentView, Page
 router = APIRouter(tags=["studies"], max_body_size=MIB)
 
 
-HubName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,95}(/\w[\w.-]{0,95})?$")]
+HubName = Annotated[str, Field(max_length=193, pattern=r"^\w[\w.-]{0,95}(/\w[\w.-]{0,95})?$")]
 
 
 class Submission(Options):

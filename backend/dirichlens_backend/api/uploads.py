@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import stem_of
 from dirichlens.readers.options import ReadOptions
+from dirichlens_backend import request_limits
 from dirichlens_backend.dependencies import Awaited, Id, Idempotency, Name, StoreDep
 from dirichlens_backend.uploads.parser import Parsed
 from dirichlens_backend.uploads.parsing import parse
@@ -38,6 +39,8 @@ def _list_of_names(text: str) -> str:
 
 class Upload(ReadOptions):
     """Files, how to read them, and where their representations go. An empty field takes its default."""
+
+    model_config = request_limits.FORM
 
     file: list[UploadFile]
     """One or more files. Each array in them becomes a representation."""

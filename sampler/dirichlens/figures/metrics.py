@@ -12,24 +12,35 @@ from dirichlens.figures.thinning import extremes
 
 _DASHES = ("dash", "dot", "longdashdot", "solid")
 _MOST_POINTS = 2000
+_LARGEST = 1e300
 
 
 def add_metric(drawn: go.Figure, name: str, logged: Mapping[str, Floats]) -> go.Figure:
     """`logged` has rows of a position and a value for each curve. Replicates give their mean and range."""
     for index, curve in enumerate(sorted(logged)):
-        x, means, low, high = (each.tolist() for each in _by_position(logged[curve]))
+        x, means, low, high = _by_position(logged[curve])
         title = text(", ".join(filter(None, (curve, name))))
         shared = {"name": title, "legendgroup": f"metric {title}", "yaxis": "y2"}
-        if low != high:
-            drawn.add_trace(band(x, low, high, NEUTRAL, shared | {"showlegend": False}))
+        if (low != high).any():
+            drawn.add_trace(
+                band(_drawable(x), _drawable(low), _drawable(high), NEUTRAL, shared | {"showlegend": False})
+            )
         line = {"color": NEUTRAL, "width": 1.5, "dash": _DASHES[index % len(_DASHES)]}
         mode = "lines" if len(x) > 1 else "markers"
-        drawn.add_scatter(
-            **shared, x=x, y=means, mode=mode, line=line, meta={"columns": {"low": low, "high": high}}
-        )
+        exact = {
+            "x": x.tolist(),
+            "y": means.tolist(),
+            "columns": {"low": low.tolist(), "high": high.tolist()},
+        }
+        drawn.add_scatter(**shared, x=_drawable(x), y=_drawable(means), mode=mode, line=line, meta=exact)
     beside = {"title": {"text": text(name)}, "overlaying": "y", "side": "right", "showgrid": False}
     # It may have been logged before the first layers, or after the last.
     return drawn.update_layout(yaxis2=beside | {"tickmode": "auto"}, xaxis_range=None, showlegend=True)
+
+
+def _drawable(values: Floats) -> list[float]:
+    """Plotly cannot scale an axis to numbers near either end of what a float can hold."""
+    return list(np.where(abs(values) < 1 / _LARGEST, 0, values.clip(-_LARGEST, _LARGEST)).tolist())
 
 
 def _by_position(logged: Floats) -> list[Floats]:

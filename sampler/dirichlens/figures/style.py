@@ -1,6 +1,7 @@
 """The look that all figures share. Its colours read on light and on dark pages alike."""
 
 import html
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -16,6 +17,12 @@ PALETTE = (
 NEUTRAL = "#8a919e"
 SEQUENTIAL = ((0.0, "rgba(47,127,201,0.04)"), (1.0, "rgba(47,127,201,1)"))
 
+# Plotly fills in "%{...}" as a template and, in notebooks, sets "$...$" as TeX. It also keeps labels as
+# the keys of JavaScript objects, all of which already have these names.
+_SPECIAL = re.compile(
+    r"%(?=\{)|[$\r\n]|^(?=(constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf"
+    r"|propertyIsEnumerable|__(proto|(define|lookup)[GS]etter)__)$)."
+)
 _LONGEST_LABEL = 16
 _AXIS = {
     "automargin": True,
@@ -54,7 +61,7 @@ def figure(traces: Sequence[Any], *, x: str = "", y: str = "", **layout: Any) ->
 
 def text(words: object) -> str:
     """Users' text, escaped so that Plotly shows it instead of reading it as markup."""
-    return html.escape(str(words), quote=False)
+    return _SPECIAL.sub(lambda found: f"&#{ord(found[0])};", html.escape(str(words), quote=False))
 
 
 def categories(names: Iterable[object]) -> dict[str, Any]:

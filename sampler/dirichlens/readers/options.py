@@ -48,7 +48,7 @@ class ReadOptions(Options):
     """What separates the cells of a text table."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark of a text table."""
-    skip_lines: int | None = Field(None, ge=0)
+    skip_lines: int | None = Field(None, ge=0, le=10**9)
     """Lines above a text table's header or first row."""
     encoding: str = "utf-8-sig"
     """The encoding of text files."""

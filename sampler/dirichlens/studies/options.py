@@ -25,9 +25,13 @@ Distinct = Annotated[tuple[T, ...], AfterValidator(_distinct)]
 DatasetName = Literal["digits", "mnist", "fashion-mnist", "cifar-10", "mini-imagenet", "celeba", "anime"]
 View = Literal["examples", "neurons"]
 Condition = Literal["true", "augmented", "random", "true+dropout", "augmented+dropout", "random+dropout"]
-Architecture = Annotated[str, Field(pattern=r"^(8|11)x[1-9][0-9]{0,3}$"), AfterValidator(_architecture)]
+Architecture = Annotated[
+    str, Field(max_length=7, pattern=r"^(8|11)x[1-9][0-9]{0,3}$"), AfterValidator(_architecture)
+]
 ModelName = Annotated[str, Field(min_length=1, max_length=500)]
-Models = Annotated[Distinct[T], Field(min_length=1, max_length=12)]
+# A limit that is set around `Distinct` within a union would be missing from the JSON schema.
+Models = Annotated[tuple[T, ...], Field(min_length=1, max_length=12), AfterValidator(_distinct)]
+Layers = Annotated[tuple[T, ...], Field(min_length=1, max_length=200), AfterValidator(_distinct)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Beta = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -88,11 +92,11 @@ class CnnStudy(TrainedStudy):
     kind: Literal["cnn"] = "cnn"
     architectures: Distinct[Architecture] = Field(("8x64",), min_length=1, max_length=16)
     """Depth x width, such as "8x64" or "11x512". The depth is 8 or 11."""
-    conditions: Distinct[Condition] = Field(("true", "random"), min_length=1)
+    conditions: Distinct[Condition] = Field(("true", "random"), min_length=1, max_length=100)
     """True labels, true labels with augmentation, or random labels; each with or without dropout."""
     copies: int = Field(1, ge=1, le=1000)
     """Independently trained networks for each architecture and condition."""
-    views: Distinct[View] = Field(("examples",), min_length=1)
+    views: Distinct[View] = Field(("examples",), min_length=1, max_length=100)
     """With "examples" a row is one input; with "neurons" it is one unit, pooled over the copies."""
     example_copies: int = Field(3, ge=1, le=1000)
     """The most copies to analyse in the example view, each on its own."""
@@ -102,7 +106,7 @@ class CnnStudy(TrainedStudy):
     """Earlier epochs after which the layers are also analysed. 0 is the untrained network."""
     against: Literal["layer", "epoch"] = "layer"
     """What the curves run over. With "epoch" each layer has a curve through the snapshots."""
-    layers: Distinct[Annotated[int, Field(ge=1, le=11)]] | None = Field(None, min_length=1)
+    layers: Layers[Annotated[int, Field(ge=1, le=11)]] | None = None
     """The convolutions to analyse, counted from 1. By default all of them."""
     batch_size: int = Field(128, ge=2, le=65_536)
     """Examples in each step."""
@@ -210,9 +214,9 @@ class PretrainedStudy(Study):
     kind: Literal["pretrained"] = "pretrained"
     model: Models[ModelName] | ModelName
     """Its name on Hugging Face, or a list of models to compare. Each must have safetensors weights."""
-    revision: str = Field("main", pattern=r"^\w[\w.-]{0,99}$")
+    revision: str = Field("main", max_length=100, pattern=r"^\w[\w.-]{0,99}$")
     """The branch, tag or commit of the model."""
-    layers: Distinct[Annotated[str, Field(max_length=200)]] | None = Field(None, min_length=1, max_length=200)
+    layers: Layers[Annotated[str, Field(max_length=200)]] | None = None
     """Names of the modules to record. By default the embeddings, each block and any head."""
     view: View = "examples"
     """With "examples" a row is one input; with "neurons" it is one unit."""

@@ -6,7 +6,11 @@ import { color } from "./theme.js";
 /** Undo the escaping that keeps users' text from being read as markup. @param {unknown} value */
 export const plain = (value) =>
   typeof value === "string"
-    ? value.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&")
+    ? value
+        .replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code))
+        .replaceAll("&lt;", "<")
+        .replaceAll("&gt;", ">")
+        .replaceAll("&amp;", "&")
     : value;
 
 /**

@@ -55,7 +55,7 @@ function wrapped(name, width) {
   const most = Math.floor((width - LEGEND_INSET) / LETTER_WIDTH);
   if (most < 1 || name.length <= most) return name;
   // An entity is one letter.
-  const line = new RegExp(`(?:&\\w+;|.){1,${most}}(?: |$)|(?:&\\w+;|.){${most}}`, "gu");
+  const line = new RegExp(`(?:&#?\\w+;|.){1,${most}}(?: |$)|(?:&#?\\w+;|.){${most}}`, "gu");
   return name.match(line)?.join("<br>");
 }
 
