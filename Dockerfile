@@ -11,6 +11,10 @@ COPY migrations migrations
 RUN /opt/dirichlens/bin/pip install --no-cache-dir --constraint constraints.txt ".[arviz,cluster,transformers]"
 
 FROM python:3.11-slim
+# On a GPU some of PyTorch's operations go through Triton, which compiles a small C launcher when it first runs.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --home-dir /data --create-home dirichlens
 COPY --from=build /opt/dirichlens /opt/dirichlens
 # Compiled kernels and downloads go to the volume, since this user cannot write beside the code.

@@ -55,6 +55,8 @@ class Settings(BaseSettings):
     """A secret to accept as the read-write token named "initial", for set-ups that start unattended."""
     allowed_hosts: Names = Field(default_factory=list)
     """Host names that the server answers to besides loopback's, separated by commas."""
+    private_models: bool = False
+    """Whether anyone who may start a study may use the workers' Hugging Face token and all of their cache."""
     root_path: Prefix = ""
     """The path prefix that a reverse proxy serves it under and strips, such as /dirichlens."""
     trusted_proxies: Names = Field(default_factory=lambda: ["127.0.0.1", "::1"])

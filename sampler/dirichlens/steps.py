@@ -61,6 +61,8 @@ class Site:
     """A `torch.device`. By default the best that the machine has."""
     serverless: bool = True
     """Then a model may be a local folder, no pictures are wanted, and only files outlast the process."""
+    private_models: bool = True
+    """Whether this machine's Hugging Face token, and any model in its cache, may be used."""
     loaded: dict[str, Any] = field(default_factory=dict)
     """What one task of the study has loaded, for the next in the same process."""
 

@@ -3,6 +3,8 @@
 import copy
 import json
 
+import torch
+
 from tests.networks import models
 from tests.networks.models import transformers
 
@@ -85,6 +87,39 @@ SPEECH = {
     "wavlm": _WAVES,
     "whisper": _BART | _WORDS | {"num_mel_bins": 6, "max_source_positions": 10, "decoder_start_token_id": 2},
 }
+_CODEC = {
+    "hidden_size": 8,
+    "num_filters": 4,
+    "upsampling_ratios": [2, 2],
+    "codebook_size": 4,
+    "codebook_dim": 8,
+}
+CODECS = {
+    "encodec": _CODEC | {"num_lstm_layers": 1, "sampling_rate": 400, "target_bandwidths": [1.5]},
+    "mimi": _CODEC
+    | _LLAMA
+    | {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_quantizers": 2,
+        "upsample_groups": 8,
+        "vector_quantization_hidden_dimension": 8,
+    },
+}
+MORE_AXES = {
+    "gemma3_text": _LLAMA | _WORDS,
+    "gemma3n_text": _LLAMA
+    | _WORDS
+    | {
+        "vocab_size_per_layer_input": len(models.WORDS),
+        "hidden_size_per_layer_input": 4,
+        "intermediate_size": [24, 24],
+        "num_kv_shared_layers": 0,
+        "laurel_rank": 4,
+        "activation_sparsity_pattern": [0.0, 0.0],
+        "layer_types": ["sliding_attention", "full_attention"],
+    },
+}
 
 _SQUARE = {"size": {"height": 32, "width": 32}}
 _PROCESSORS = {
@@ -108,3 +143,8 @@ def save(folder, family, modality):
     processor = _PROCESSORS.get(family, {"image_processor_type": "ViTImageProcessor"} | _SQUARE)
     (folder / "preprocessor_config.json").write_text(json.dumps(processor))
     return folder
+
+
+def hidden_states(model, **inputs):
+    with torch.no_grad():
+        return model(**inputs, output_hidden_states=True).hidden_states

@@ -56,7 +56,7 @@ def record(folder, data, **settings):
     study = PretrainedStudy(model=str(folder), **settings)
     with PretrainedProbe(study, data, torch.device("cpu")) as probe:
         parts = [probe.record(start) for start in range(0, probe.count, study.batch_size)]
-        return {each.point.name: each.values for each in probe.recordings(join(parts), {})}
+        return {each.point.name: each.values for each in probe.recordings(join(parts))}
 
 
 def configure(folder, file="config.json", **changes):

@@ -12,7 +12,7 @@ from dirichlens import InputError
 from dirichlens_torch import PretrainedStudy, extract
 from dirichlens_torch.pretrained.probe import PretrainedProbe
 from tests.networks import families, models
-from tests.networks.families import IMAGES, SPEECH, TEXT, WIDTH, build
+from tests.networks.families import IMAGES, SPEECH, TEXT, WIDTH, build, hidden_states
 from tests.networks.files import pets, write
 from tests.networks.models import record, transformers
 
@@ -30,11 +30,6 @@ def data(tmp_path_factory):
 def close(found, expected):
     expected = np.asarray(expected)
     assert_allclose(found, expected, atol=1e-4 * np.abs(expected).max())
-
-
-def hidden_states(model, **inputs):
-    with torch.no_grad():
-        return model(**inputs, output_hidden_states=True).hidden_states
 
 
 def padded_ids(lengths):

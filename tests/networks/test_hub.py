@@ -3,18 +3,31 @@
 import hashlib
 import json
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from numpy.testing import assert_array_equal
 
 from dirichlens import InputError
-from dirichlens_torch.pretrained.hub import model_folder
+from dirichlens.steps import Site, Task, store_files
+from dirichlens.studies.plan import first_jobs
+from dirichlens.studies.text_options import TextOptions
+from dirichlens_store.settings import Settings
+from dirichlens_store.store import Store
+from dirichlens_store.tables import Job
+from dirichlens_torch import PretrainedStudy
+from dirichlens_torch.pretrained import work
+from dirichlens_torch.pretrained.hub import find_model
+from dirichlens_worker.tasks import work_of
+from tests.networks import models
+from tests.networks.files import write
 from tests.support.waiting import PATIENCE
 
 huggingface_hub = pytest.importorskip("huggingface_hub")
 
-COMMIT = "a" * 40
+COMMIT, NEWER, TOKEN = "a" * 40, "b" * 40, "hf_made_up"
 SHARDS = {f"model-0000{number}-of-00002.safetensors": b"weights" * number for number in (1, 2)}
 WANTED = SHARDS | {
     "config.json": b"{}",
@@ -31,8 +44,16 @@ class HubHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, name = self.server, self.path.rpartition("/")[2]
         hub.asked.append(name)
-        listing = {"id": "tiny/model", "sha": COMMIT, "siblings": [{"rfilename": file} for file in FILES]}
-        body = json.dumps(listing).encode() if self.path.startswith("/api/models/") else FILES[name]
+        hub.tokens.add(token := self.headers.get("Authorization"))
+        commit = next((each for each in hub.commits if each in self.path), hub.main)
+        files, lists = hub.commits[commit], self.path.startswith("/api/models/")
+        listing = {"id": "tiny/model", "sha": commit, "siblings": [{"rfilename": file} for file in files]}
+        listing["gated"] = "manual" if hub.access == "gated" else False
+        body = json.dumps(listing).encode() if lists else files[name]
+        # Anyone may list a gated model's files.
+        if hub.access != "public" and token != f"Bearer {TOKEN}" and not (lists and hub.access != "private"):
+            self.answer(401 if hub.access == "private" else 403, b"")
+            return
         fault = hub.fault if hub.at in f"{self.command} {self.path}" else None
         if fault == "hangs":
             hub.closing.wait(PATIENCE)
@@ -41,7 +62,7 @@ class HubHandler(BaseHTTPRequestHandler):
         elif isinstance(fault, tuple):
             self.answer(fault[0], b"", {"X-Error-Code": fault[1]})
         elif fault != "hangs up":
-            headers = {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha256(body).hexdigest()}
+            headers = {"X-Repo-Commit": commit, "ETag": hashlib.sha256(body).hexdigest()}
             self.answer(200, body, headers, sent=2 if fault else None)
             if fault == "stalls":
                 hub.closing.wait(PATIENCE)
@@ -64,6 +85,8 @@ class HubHandler(BaseHTTPRequestHandler):
 def hub(tmp_path, monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), HubHandler)
     server.fault, server.at, server.asked, server.closing = None, "", [], threading.Event()
+    server.commits, server.main, server.access, server.tokens = {COMMIT: FILES}, COMMIT, "public", set()
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
     for name, value in {
@@ -71,7 +94,7 @@ def hub(tmp_path, monkeypatch):
         "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
         "HF_HUB_CACHE": str(tmp_path),
         "HF_HUB_OFFLINE": False,
-        "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
+        "HF_HUB_DISABLE_IMPLICIT_TOKEN": False,
         "HF_HUB_DISABLE_TELEMETRY": True,
     }.items():
         monkeypatch.setattr(huggingface_hub.constants, name, value)
@@ -90,9 +113,12 @@ def strike(hub, monkeypatch, fault, at=""):
         monkeypatch.setattr(huggingface_hub.constants, limit, 0.2)
 
 
-def fetched():
-    folder = model_folder("tiny/model", "main", local=False)
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+def found(revision="main", *, private=True):
+    return find_model("tiny/model", revision, local=False, private=private)
+
+
+def fetched(**options):
+    return {path.name: path.read_bytes() for path in found(**options).folder.iterdir()}
 
 
 def test_only_settings_and_safetensors_are_fetched_and_only_once(hub):
@@ -100,7 +126,7 @@ def test_only_settings_and_safetensors_are_fetched_and_only_once(hub):
     assert hub.asked[-1] == LAST_SHARD
     hub.asked.clear()
     assert fetched() == WANTED
-    assert set(hub.asked) == {"main", "config.json"}
+    assert set(hub.asked) == {"main"}
 
 
 FAULTS = [
@@ -153,12 +179,84 @@ def test_offline_the_cache_is_used_and_nothing_is_asked(hub, monkeypatch):
     fetched()
     hub.asked.clear()
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    assert fetched() == WANTED
+    assert fetched() == fetched(private=False) == WANTED
     with pytest.raises(InputError, match="HF_HUB_OFFLINE"):
-        model_folder("tiny/other", "main", local=False)
+        find_model("tiny/other", "main", local=False, private=True)
     assert hub.asked == []
 
 
 def test_a_mistyped_folder_is_named(hub, tmp_path):
     with pytest.raises(InputError, match="neither a folder nor a name"):
-        model_folder(str(tmp_path / "absent"), "main", local=True)
+        find_model(str(tmp_path / "absent"), "main", local=True, private=True)
+
+
+@pytest.mark.parametrize("moved_by_others", [False, True])
+def test_half_of_a_newer_commit_hides_no_model_that_is_whole(hub, monkeypatch, moved_by_others):
+    fetched()
+    hub.commits[NEWER], hub.main = FILES | {LAST_SHARD: b"better weights"}, NEWER
+    if moved_by_others:
+        huggingface_hub.hf_hub_download("tiny/model", "config.json")
+    for fault, at in (((500, ""), f"GET /tiny/model/resolve/{NEWER}/{LAST_SHARD}"), ((503, ""), "")):
+        strike(hub, monkeypatch, fault, at)
+        _, commit, [notice] = found()
+        assert commit == COMMIT
+        assert f"{COMMIT}. It came from the cache" in notice
+    with pytest.raises(InputError, match="503"):
+        found(NEWER)
+    hub.fault = None
+    assert found()[1:] == (NEWER, [f"The model is tiny/model at commit {NEWER}."])
+
+
+@pytest.mark.parametrize("access", ["private", "gated", "blocked"])
+def test_a_shared_server_uses_neither_the_token_nor_the_cache_for_a_model_that_is_not_public(
+    hub, monkeypatch, access
+):
+    hub.access = access
+    assert fetched(private=True) == WANTED
+    hub.tokens.clear()
+    for fault, revision in ((None, "main"), (None, COMMIT), ((503, ""), "main"), ((503, ""), COMMIT)):
+        strike(hub, monkeypatch, fault)
+        with pytest.raises(InputError, match=r"only public models.*DIRICHLENS_PRIVATE_MODELS"):
+            found(revision, private=False)
+    assert hub.tokens == {None}
+
+
+def test_a_shared_server_takes_a_public_model_from_the_cache_until_the_hub_refuses_it(hub, monkeypatch):
+    assert fetched(private=False) == WANTED
+    strike(hub, monkeypatch, (503, ""))
+    assert fetched(private=False) == WANTED
+    for fault in ((403, ""), (503, "")):
+        strike(hub, monkeypatch, fault)
+        with pytest.raises(InputError, match="only public models"):
+            found(private=False)
+    assert hub.tokens == {None}
+
+
+def test_a_study_ends_with_the_commit_that_it_began_with(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(work, "_SHORTEST_STEP", 0)
+    for commit in (COMMIT, NEWER):
+        hub.commits[commit] = {
+            file.name: file.read_bytes() for file in models.bert(tmp_path / commit).iterdir()
+        }
+    lines = write(tmp_path, {"lines.txt": "\n".join(models.sentences(8)).encode()}) / "lines.txt"
+    options = first_jobs(PretrainedStudy(model="tiny/model", batch_size=4), TextOptions())[0].options
+    files, checkpoint, step = {}, None, None
+    while step is None or not step.done:
+        probing = work.ProbingWork(Task((), options, files, checkpoint, site=Site(own_data=lambda: lines)))
+        store_files(step := probing.advance(0, 1), files)
+        checkpoint, hub.main = probing.checkpoint(), NEWER
+    last = list(step.recordings)[-1]
+    assert_array_equal(last.values, models.record(tmp_path / COMMIT, lines, batch_size=4)[last.point.name])
+    assert last.notices == [f"The model is tiny/model at commit {COMMIT}."]
+
+
+@pytest.mark.parametrize(("setting", "cause"), [("", "only public models"), ("true", "cannot be loaded")])
+def test_a_worker_sends_its_token_only_if_the_operator_allows_it(hub, tmp_path, monkeypatch, setting, cause):
+    hub.access = "private"
+    monkeypatch.setenv("DIRICHLENS_PRIVATE_MODELS", setting)
+    options = first_jobs(PretrainedStudy(model="tiny/model"), TextOptions())[0].options
+    # The files of this hub's model are no real ones, so it cannot be loaded once it is fetched.
+    store = Store.open(Settings(data_dir=tmp_path / "data"))
+    with closing(store), pytest.raises(InputError, match=cause):
+        work_of(store, Job(id="job", kind="pretrained", options=options))
+    assert hub.tokens == {f"Bearer {TOKEN}" if setting else None}

@@ -92,14 +92,49 @@ def test_what_cannot_be_tokens_is_named():
 
 
 @pytest.mark.parametrize("pool", ["mean", "tokens"])
-def test_a_first_token_that_outweighs_the_rest_is_announced_and_can_be_left_out(pool, recwarn):
+@pytest.mark.parametrize("size", [40, 7, 1])
+def test_a_first_token_that_dwarfs_the_rest_in_one_layer_is_left_out_of_all(pool, size):
+    model, inputs = nn.Sequential(nn.Linear(4, 3), nn.Tanh(), nn.Linear(3, 3)), torch.randn(40, 8, 4)
+    without = extract(model, inputs[:, 1:], pool=pool)
+    # Neither the first batch nor a late one decides.
+    inputs[2:30, 0] += 200
+    with pytest.warns(UserWarning, match="Left out each example's first token.*layer '0'.*skip_first_token"):
+        found = extract(model, inputs.split(size), pool=pool)
+    with pytest.warns(UserWarning, match="first token"):
+        named = extract(model, inputs.split(size), "2", pool=pool)
+    for values, name in ((found["0"], "0"), (found["2"], "2"), (named["2"], "2")):
+        assert_allclose(values, without[name], atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_first_token_stays_or_goes_in_silence_when_the_user_decides():
     model, inputs = nn.Linear(4, 3), torch.randn(9, 8, 4)
-    expected = extract(model, inputs[:, 1:], pool=pool)[""]
+    assert len(extract(model, inputs, pool="tokens")[""]) == 72
+    assert len(extract(model, inputs, pool="tokens", skip_first_token=True)[""]) == 63
     inputs[:, 0] += 200
-    assert_allclose(extract(model, inputs, pool=pool, skip_first_token=True)[""], expected, atol=1e-5)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="first token holds 99%.*skip_first_token"):
-        extract(model, inputs, pool=pool)
+    assert_allclose(
+        extract(model, inputs, skip_first_token=False)[""], model(inputs).mean(1).detach(), atol=1e-4
+    )
+    assert_allclose(extract(model, inputs, pool="first")[""], model(inputs[:, 0]).detach(), atol=1e-4)
+
+
+def test_a_study_weighs_the_first_token_once_and_counts_the_texts_that_it_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr(work, "_SHORTEST_STEP", 0)
+    data = write(tmp_path, {"lines.txt": "\n".join(models.sentences(14)).encode()}) / "lines.txt"
+    model = models.transformers.AutoModel.from_pretrained(models.gpt(tmp_path / "plain"))
+    model.wpe.weight.data[0, 0] = 50
+    model.save_pretrained(models.gpt(tmp_path / "heavy"))
+    study = PretrainedStudy(model=str(tmp_path / "heavy"), pool="tokens", batch_size=4, max_tokens=7)
+    found = recordings(study, data, resumed=True)
+    # Lines have 3 to 9 tokens, each length twice.
+    assert {(len(each.values), each.origins.position.min()) for each in found} == {(2 * (39 - 7), 1)}
+    first, cut = found[0].notices
+    assert first.startswith("Left out each example's first token")
+    assert cut == "Cut 4 of the 14 texts to their first 7 tokens. Raise max_tokens to keep more."
+    assert found[0].origins.tokens[0] == models.sentences(1)[0]
+    for change in ({"skip_first_token": False}, {"model": str(tmp_path / "plain")}):
+        kept = recordings(study.model_copy(update=change), data, resumed=False)[0]
+        assert (len(kept.values), list(kept.notices)) == (2 * 39, [cut])
 
 
 def test_a_studys_tokens_know_their_line_their_id_and_their_spelling(tmp_path):

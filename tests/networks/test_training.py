@@ -17,7 +17,7 @@ from dirichlens_torch.data.catalogue import load_named
 from dirichlens_torch.data.dataset import Images, SplitImages
 from dirichlens_torch.device import explained_memory
 from dirichlens_torch.probing.extraction import extract
-from dirichlens_torch.probing.precision import exact_convolutions
+from dirichlens_torch.probing.precision import full_precision
 from dirichlens_torch.vae.network import as_unit_images
 from dirichlens_torch.vae.penalties import kl_penalty, mmd_penalty
 from dirichlens_torch.vae.training import CODES, VaeTraining
@@ -162,17 +162,49 @@ def test_recording_is_exact_whatever_precision_the_program_has_set(data, cudnn, 
     assert (seen[0], seen[-1], cudnn.conv.fp32_precision) == (chosen, "ieee", chosen)
 
 
-def test_any_models_layers_are_extracted_without_tf32(cudnn):
-    model, seen = torch.nn.Sequential(torch.nn.Conv2d(1, 2, 3)), []
-    model.register_forward_hook(lambda *_: seen.append(cudnn.conv.fp32_precision))
-    extract(model, torch.randn(4, 1, 5, 5))
-    assert (seen, cudnn.conv.fp32_precision) == (["ieee"], "tf32")
+def _switches():
+    backends = torch.backends
+    switches = (backends.cudnn.conv, backends.cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul)
+    return [each.fp32_precision for each in switches]
 
 
-def test_exact_convolutions_are_put_back_after_an_error(cudnn):
-    with pytest.raises(KeyError, match="ieee"), exact_convolutions():
+@pytest.mark.parametrize("chosen", ["highest", "high", "medium"])
+def test_layers_are_extracted_without_autocast_or_tf32_and_the_model_may_set_flags(cudnn, chosen, request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    model, x, seen = torch.nn.Linear(5, 3), torch.randn(4, 5), []
+    expected = model(x).detach().numpy()
+
+    def note(*_):
+        with cudnn.flags(enabled=False):
+            pass
+        seen.append((set(_switches()), torch.get_float32_matmul_precision()))
+
+    model.register_forward_pre_hook(note)
+    torch.set_float32_matmul_precision(chosen)
+    before = _switches()
+    with torch.autocast("cpu"):
+        np.testing.assert_allclose(extract(model, x)[""], expected, atol=1e-6)
+        assert torch.is_autocast_enabled("cpu")
+    assert seen[-1] == ({"ieee"}, "highest")
+    assert (_switches(), torch.get_float32_matmul_precision(), cudnn.allow_tf32) == (before, chosen, True)
+
+
+def test_switches_that_disagree_are_put_back_after_an_error(cudnn, request):
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    cudnn.rnn.fp32_precision = "ieee"
+    before = _switches()
+    with pytest.raises(KeyError, match="ieee"), full_precision():
         raise KeyError(cudnn.conv.fp32_precision)
-    assert (cudnn.conv.fp32_precision, cudnn.fp32_precision) == ("tf32", "none")
+    assert (_switches(), cudnn.fp32_precision) == (before, "none")
+
+
+def test_training_asks_cudnn_for_kernels_that_repeat(data, monkeypatch):
+    monkeypatch.setattr(cudnn := torch.backends.cudnn, "benchmark", True)
+    training, seen = cnn(data, epochs=1), set()
+    training.model.register_forward_hook(lambda *_: seen.add((cudnn.deterministic, cudnn.benchmark)))
+    finish(training)
+    assert (seen, cudnn.deterministic, cudnn.benchmark) == ({(True, False)}, False, True)
 
 
 @pytest.fixture(scope="module")

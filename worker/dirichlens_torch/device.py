@@ -54,6 +54,18 @@ def half_precision(device: torch.device) -> torch.dtype | None:
 
 
 @contextmanager
+def repeatable_kernels() -> Iterator[None]:
+    """By default cuDNN may choose kernels that sum in another order each time, which changes the weights."""
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
+
+
+@contextmanager
 def explained_memory(advice: str) -> Iterator[None]:
     """Turn a failed allocation into an `InputError` that says what to change."""
     try:

@@ -16,8 +16,8 @@ from dirichlens.arrays import Array, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.studies.options import CnnStudy, VaeStudy
 from dirichlens_torch.data.dataset import SplitImages
-from dirichlens_torch.device import explained_memory, half_precision
-from dirichlens_torch.probing.precision import exact_convolutions
+from dirichlens_torch.device import explained_memory, half_precision, repeatable_kernels
+from dirichlens_torch.probing.precision import full_precision
 
 TrainingRow = dict[str, float | None]
 
@@ -107,13 +107,16 @@ class NetworkTraining(ABC):
         """Train for about `seconds`, at least one step, and no further than the next recorded epoch."""
         epoch = min(epoch for epoch in self._recorded_epochs if epoch * self.steps_per_epoch > self.step)
         stop = epoch * self.steps_per_epoch
-        with explained_memory("Lower batch_size or train_examples, or choose a narrower network."):
+        with (
+            explained_memory("Lower batch_size or train_examples, or choose a narrower network."),
+            repeatable_kernels(),
+        ):
             recorded = self._record(0) if self.step == 0 and 0 in self._recorded_epochs else {}
             rows = self._train(stop, seconds)
             return Advance(rows, recorded | (self._record(epoch) if self.step == stop else {}))
 
     def _record(self, epoch: int) -> dict[tuple[int, int], Array]:
-        with exact_convolutions():
+        with full_precision():
             self._settle_norms(_NORM_EXAMPLES)
             activations = self._activations()
         if not all(np.isfinite(values).all() for values in activations.values()):

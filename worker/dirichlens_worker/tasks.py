@@ -75,7 +75,13 @@ def task_of(store: Store, job: Job) -> Task:
         StoredFiles(store, job.id),
         store.storage.read(job.checkpoint) if job.checkpoint else None,
         [Task((), each.options, StoredFiles(store, each.id)) for each in done],
-        Site(own_data=own_data, datasets=store.settings.datasets_dir, serverless=False, loaded=loaded),
+        Site(
+            own_data=own_data,
+            datasets=store.settings.datasets_dir,
+            serverless=False,
+            private_models=store.settings.private_models,
+            loaded=loaded,
+        ),
     )
 
 

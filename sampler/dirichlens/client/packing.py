@@ -19,6 +19,7 @@ from dirichlens.origins import Origins
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath, find_files
 from dirichlens.readers.representation import Representation, origins_of
+from dirichlens.token_array import token_origins
 
 Files = list[tuple[str, str, Path]]
 
@@ -57,12 +58,14 @@ def pack_upload(
 def _origins(data: Any) -> Origins | None:
     if isinstance(data, Representation):
         return origins_of(data)
+    found = [token_origins(each) for each in (data.values() if isinstance(data, Mapping) else [data])]
+    known = [each for each in found if each is not None]
+    if any(not np.array_equal(each.source_rows, known[0].source_rows) for each in known):
+        raise InputError("These layers have different tokens as their rows. Upload them one by one.")
     position = getattr(data, "position", None) if isinstance(data, Mapping) else None
-    return (
-        None
-        if position is None
-        else Origins.checked(len(position), source_rows=data.example, position=position)
-    )
+    if known or position is None:
+        return known[0] if known else None
+    return Origins.checked(len(position), source_rows=data.example, position=position)
 
 
 def unpack_layer(about: Json, values: bytes, rows: bytes) -> Representation:

@@ -9,6 +9,7 @@ from dirichlens.arrays import Array
 from dirichlens.column_names import names_of
 from dirichlens.origins import Origins
 from dirichlens.steps import GivenInput
+from dirichlens.token_array import token_origins
 
 View = Literal["examples", "neurons"]
 
@@ -41,6 +42,9 @@ class Representation:
     """The examples that its file had."""
 
     def __post_init__(self) -> None:
+        if self.source_rows is None and self.position is None and (tokens := token_origins(self.values)):
+            object.__setattr__(self, "source_rows", tokens.source_rows)
+            object.__setattr__(self, "position", tokens.position)
         if self.source_rows is None:
             object.__setattr__(self, "source_rows", np.arange(np.shape(self.values)[0]))
 
@@ -51,10 +55,10 @@ def origins_of(layer: Representation) -> Origins | None:
 
 
 def as_input(X: Any, labels: Any) -> GivenInput:
-    """A representation brings its labels, unless others are given, and who its rows are."""
+    """A representation brings its labels, unless others are given, and who its rows are. So do tokens."""
     if isinstance(X, GivenInput):
         return X
     if isinstance(X, Representation):
         labels = X.labels if labels is None else labels
         return GivenInput(X.name, X.values, labels, X.view, origins_of(X), X.column_names)
-    return GivenInput("the array", X, labels, column_names=names_of(X))
+    return GivenInput("the array", X, labels, origins=token_origins(X), column_names=names_of(X))

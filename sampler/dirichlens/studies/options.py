@@ -224,8 +224,8 @@ class PretrainedStudy(Study):
     """An example's mean token or patch, or its first or last. With "tokens" each one is a row."""
     max_token_rows: TokenRows = MAX_TOKEN_ROWS
     """The most tokens or patches to keep as rows, drawn evenly from all of them."""
-    skip_first_token: bool = False
-    """Leave each example's first token out of the mean, or out of the rows."""
+    skip_first_token: bool | None = None
+    """Leave each example's first token out of the mean or the rows. By default, if it dwarfs the others."""
     probe_examples: int | None = Field(1000, ge=8, le=10_000_000)
     """Examples to record activations on, drawn at random; null for all of them."""
     batch_size: int = Field(32, ge=2, le=4096)

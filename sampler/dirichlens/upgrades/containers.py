@@ -48,6 +48,14 @@ def _classes(fields: Json, arrays: Arrays) -> None:
     fields["reduced"] = None
 
 
+@_from("probing", 1)
+def _probing(fields: Json, arrays: Arrays) -> None:
+    """Its rows so far have their first tokens, unless the study says otherwise. No cuts were counted."""
+    fields["settled"] = {"skips_first": False, "cut": None}
+    fields.setdefault("offered", 0)
+    arrays.setdefault("lots", np.empty(0, np.uint64))
+
+
 def result_from_parts(
     kind: str, summary: Json, files: Mapping[str, bytes], labels: Any
 ) -> tuple[str, int, Json, Arrays] | None:

@@ -19,7 +19,7 @@ from dirichlens_torch.gp.groups import GroupsRun
 from dirichlens_torch.gp.latent import LatentRun
 from dirichlens_torch.gp.run import BoundRun
 from dirichlens_torch.probing.extraction import extract
-from dirichlens_torch.probing.precision import exact_convolutions
+from dirichlens_torch.probing.precision import full_precision
 from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.grids import image_grids
 from dirichlens_torch.vae.training import VaeTraining
@@ -101,7 +101,7 @@ def _trained(network: Network, device: torch.device | None) -> Results:
 def _few_steps(network: Network, device: torch.device, *, resume: bool) -> Results:
     training = _training(network, device, _FEW_STEPS, mixed=False)
     start = _weights(training)
-    with exact_convolutions():
+    with full_precision():
         rows = training.advance(0).rows + training.advance(0).rows
         if resume:
             saved, training = training.checkpoint(), _training(network, device, _FEW_STEPS, mixed=False)

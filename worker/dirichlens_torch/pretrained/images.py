@@ -1,6 +1,7 @@
 """Showing images to a pretrained model."""
 
 import inspect
+from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from dirichlens_torch.pretrained.loading import SAFELY, explained
 from dirichlens_torch.pretrained.recording import ModelRecorder
 from dirichlens_torch.probing.activations import Activations
 
+Inputs = dict[str, torch.Tensor]
+
 _MOST_EXTRA_TOKENS = 5
 
 
@@ -29,17 +32,17 @@ class ImageRecorder(ModelRecorder):
             self._preprocess = _load_processor(folder, model.config.model_type)
         self._arguments = inspect.signature(model.forward).parameters
 
-    def record(self, images: list[Image.Image]) -> Activations:
-        """Each layer's rows for each image."""
-        inputs = list(map(self._inputs, images))
-        # Only equal sizes share a batch: padding would enter the average over space.
-        runs = groupby(inputs, key=lambda each: each["pixel_values"].shape)
-        rows = self._extract(_stacked(list(alike)) for _, alike in runs)
+    def record(self, examples: list[Image.Image]) -> Activations:
+        inputs = list(map(self._inputs, examples))
+        rows = self._extract(_by_size(inputs))
         if rows.position is not None:
             shapes = np.array([each["pixel_values"].shape[-2:] for each in inputs])
             square = (shapes[:, 0] == shapes[:, 1]) & (inputs[0]["pixel_values"].ndim == 4)
             rows._boxes = _boxes(rows.example, rows.position, square)
         return rows
+
+    def _batches(self, examples: list[Image.Image]) -> Iterator[Inputs]:
+        return _by_size(list(map(self._inputs, examples)))
 
     def as_seen(self, image: Image.Image) -> Image.Image:
         """The image as the model's preprocessing crops it, which is what its patches are parts of."""
@@ -53,7 +56,7 @@ class ImageRecorder(ModelRecorder):
         low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 1)
         return Image.fromarray((255 * (pixels - low) / (high - low)).round().byte().numpy())
 
-    def _inputs(self, image: Image.Image) -> dict[str, torch.Tensor]:
+    def _inputs(self, image: Image.Image) -> Inputs:
         inputs = self._preprocess(images=image, return_tensors="pt")
         pixels = inputs["pixel_values"]
         if len(pixels) != 1 or pixels.ndim > 4:
@@ -77,8 +80,11 @@ def _boxes(example: Array, position: Array, square: Array) -> Array:
     )
 
 
-def _stacked(examples: list[dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
-    return {name: torch.cat([inputs[name] for inputs in examples]) for name in examples[0]}
+def _by_size(examples: list[Inputs]) -> Iterator[Inputs]:
+    """Only equal sizes share a batch: padding would enter the average over space."""
+    for _, run in groupby(examples, key=lambda each: each["pixel_values"].shape):
+        alike = list(run)
+        yield {name: torch.cat([inputs[name] for inputs in alike]) for name in alike[0]}
 
 
 def _load_processor(folder: Path, family: str) -> Any:

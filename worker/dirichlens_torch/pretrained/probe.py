@@ -1,8 +1,8 @@
 """Recording a pretrained model's layers, one batch at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,27 @@ from dirichlens.recordings import Recording
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.plan import layer_point
 from dirichlens.studies.text_options import TextOptions
+from dirichlens.tokens import EXAMPLES_TO_WEIGH
 from dirichlens_torch.data.pictures import THUMBNAIL_SIDE, square
 from dirichlens_torch.device import explained_memory
 from dirichlens_torch.pretrained.examples import choose_examples
-from dirichlens_torch.pretrained.hub import model_folder
+from dirichlens_torch.pretrained.hub import find_model
 from dirichlens_torch.pretrained.images import ImageRecorder
 from dirichlens_torch.pretrained.loading import load_model
 from dirichlens_torch.pretrained.text import TextRecorder
 from dirichlens_torch.probing.activations import Activations
+
+
+@dataclass
+class Settled:
+    """What must stay the same, or be counted on, when a recording goes on in another process."""
+
+    commit: str | None = None
+    """Of a model from the hub."""
+    skips_first: bool | None = None
+    cut: int | None = 0
+    """How many texts were too long, if that is known."""
+    notices: list[str] = field(default_factory=list)
 
 
 class PretrainedProbe(ExitStack):
@@ -40,12 +53,19 @@ class PretrainedProbe(ExitStack):
         text: TextOptions | None = None,
         datasets: Path | None = None,
         local_models: bool = True,
+        private_models: bool = True,
+        settled: Settled | None = None,
     ) -> None:
         super().__init__()
         self.study, self._name = study, study.models[place]
+        self.settled = settled = settled or Settled()
         with ExitStack() as files:
             self.examples = choose_examples(study, own, datasets, files, text)
-            folder = model_folder(self._name, study.revision, local=local_models)
+            folder, commit, notices = find_model(
+                self._name, settled.commit or study.revision, local=local_models, private=private_models
+            )
+            if settled.commit is None:
+                settled.commit, settled.notices = commit, settled.notices + notices
             with explained_memory("Choose a smaller model."):
                 self.model = load_model(self._name, folder, self.examples.modality).to(device)
             recorder = ImageRecorder if self.examples.modality == "images" else TextRecorder
@@ -53,23 +73,36 @@ class PretrainedProbe(ExitStack):
             self.push(files.pop_all())
         self.count = len(self.examples.rows)
 
+    def _groups(self, start: int, stop: int) -> Iterator[list[Any]]:
+        rows, size = self.examples.rows[start:stop], self.study.batch_size
+        return (list(map(self.examples.fetch, rows[at : at + size])) for at in range(0, len(rows), size))
+
     def record(self, start: int) -> Activations:
         """Each layer's activations for the batch of examples that begins at `start`."""
-        chosen = [
-            self.examples.fetch(row) for row in self.examples.rows[start : start + self.study.batch_size]
-        ]
+        settled, layers = self.settled, self.recorder.layers
+        [chosen] = self._groups(start, start + self.study.batch_size)
         with explained_memory("Lower batch_size or max_tokens."):
+            if layers.skips_first is None and settled.skips_first is None:
+                self.recorder.weigh_first_token(self._groups(0, EXAMPLES_TO_WEIGH))
+                settled.skips_first, settled.notices = layers.skips_first, settled.notices + layers.notices
+            elif layers.skips_first is None:
+                layers.skips_first = settled.skips_first
             rows = self.recorder.record(chosen)
+        if isinstance(self.recorder, TextRecorder) and settled.cut is not None:
+            settled.cut += self.recorder.count_cut(chosen)
         rows.example += start
         return rows
 
-    def recordings(self, rows: Activations, notices: Mapping[str, Sequence[str]]) -> Iterator[Recording]:
+    def recordings(self, rows: Activations, notices: Sequence[str] = ()) -> Iterator[Recording]:
         """From the joined rows of all batches."""
         labels = None if self.examples.labels is None else self.examples.labels[rows.example]
         tokens: dict[str, Any] = {"position": rows.position, "spans": rows._spans, "boxes": rows._boxes}
         origins = replace(self.examples.origins.take(rows.example), **tokens).unless_plain()
+        said = [*notices, *self.settled.notices]
+        if isinstance(self.recorder, TextRecorder) and self.settled.cut:
+            said.append(self.recorder.on_cutting(self.settled.cut, self.count))
         for name, values in rows.items():
-            point, said = layer_point(self.study, self._name, list(rows), name), notices.get(name, ())
+            point = layer_point(self.study, self._name, list(rows), name)
             if self.study.view == "examples":
                 yield Recording(point, values, labels, said, origins=origins)
             else:

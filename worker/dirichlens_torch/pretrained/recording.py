@@ -1,22 +1,41 @@
 """What showing images and showing text to a pretrained model have in common."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens_torch.probing.activations import Activations
-from dirichlens_torch.probing.extraction import record
-from dirichlens_torch.probing.recorder import RowOptions
+from dirichlens_torch.probing.loaders import read_batches
+from dirichlens_torch.probing.recorder import LayerRecorder, RowOptions
+from dirichlens_torch.probing.ways import Batching
 
 
-class ModelRecorder:
-    def __init__(self, model: Any, study: PretrainedStudy) -> None:
-        self._model, self._layers = model, study.layers
-        self._rows = RowOptions(pool=study.pool, skip_first_token=study.skip_first_token)
-        self.notices: dict[str, list[str]] = {}
-        """Each layer's, from the first batch that could tell."""
+class ModelRecorder(ABC):
+    """One recorder serves all of a study's batches, so that what it finds out about the model is kept."""
 
-    def _extract(self, batches: Any, mask: Callable[[Any], Any] | None = None) -> Activations:
-        rows, notices = record(self._model, batches, self._layers, self._rows, mask)
-        self.notices = notices | self.notices
-        return rows
+    _mask: Callable[[Any], Any] | None = None
+
+    def __init__(self, model: Any, study: PretrainedStudy, batching: Batching = "auto") -> None:
+        self._model = model
+        self._rows = RowOptions(pool=study.pool, skip_first_token=study.skip_first_token, batching=batching)
+        self.layers = LayerRecorder(model, study.layers, self._rows, strict=False)
+
+    @abstractmethod
+    def record(self, examples: list[Any]) -> Activations:
+        """Each layer's rows for each example, the same whichever examples come with it."""
+
+    @abstractmethod
+    def _batches(self, examples: list[Any]) -> Iterable[Any]:
+        """The model's inputs for these examples, in any order."""
+
+    def weigh_first_token(self, groups: Iterable[list[Any]]) -> None:
+        batches = (batch for examples in groups for batch in self._batches(examples))
+        with self.layers.attached():
+            self.layers.weigh_first_token(
+                batch for batch, _ in read_batches(self._model, batches, self._mask)
+            )
+
+    def _extract(self, batches: Iterable[Any]) -> Activations:
+        with self.layers.attached():
+            return self.layers.record(read_batches(self._model, batches, self._mask))

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dirichlens.arrays import Array
 from dirichlens.studies.options import PretrainedStudy
 from dirichlens_torch.pretrained.loading import SAFELY, explained
 from dirichlens_torch.pretrained.recording import ModelRecorder
 from dirichlens_torch.probing.activations import Activations, take
 
-# As a share of a row's length. Rounding alone reaches a tenth of this in GPT-2.
-_TOLERANCE = 1e-4
 _WORTH_A_PASS = 150
 """Tokens of padding that another forward pass must save."""
 
@@ -23,16 +22,43 @@ class TextRecorder(ModelRecorder):
     """A model together with its tokenizer."""
 
     def __init__(self, name: str, folder: Path, model: Any, study: PretrainedStudy) -> None:
-        super().__init__(model, study)
-        max_tokens = study.max_tokens
+        # SigLIP is trained on lines padded to one length, with no mask, and sums up at the last position.
+        self._at_full_length = model.config.model_type.startswith("siglip")
+        super().__init__(model, study, "together" if self._at_full_length else "auto")
         with explained(f"The model {name} has no usable preprocessing for text"):
             self._tokenizer = _load_tokenizer(folder)
-        self._longest = min(self._tokenizer.model_max_length, _positions(model) or max_tokens, max_tokens)
-        self._ignores_padding: bool | None = None
+        self._most_asked = most = study.max_tokens
+        self._longest = min(self._tokenizer.model_max_length, _positions(model) or most, most)
+        if self._at_full_length:
+            self._mask = lambda _: self._real
 
-    def record(self, lines: list[str]) -> Activations:
-        """Each layer's rows for each line, the same whichever lines come with it."""
-        tokens = self._tokenizer(
+    def record(self, examples: list[str]) -> Activations:
+        tokens = self._tokens(examples)
+        order, batches = self._grouped(tokens)
+        rows = self._extract(batches)
+        rows.example = order[rows.example]
+        rows = take(rows, np.argsort(rows.example, kind="stable"))
+        # A model may add tokens of its own, or merge some. The tokenizer's places are then not its rows'.
+        count = tokens["attention_mask"].sum() - len(examples) * bool(self.layers.skips_first)
+        if "offset_mapping" in tokens and rows.position is not None and len(rows.position) == count:
+            rows._spans = spans = tokens["offset_mapping"].numpy()[rows.example, rows.position]
+            closing = (spans[:, 1] == 0) & (rows.position > 0)
+            spans[closing] = np.array(list(map(len, examples)))[rows.example[closing], None]
+        return rows
+
+    def count_cut(self, lines: list[str]) -> int:
+        """How many of these have more tokens than are shown to the model."""
+        tokens = self._tokenizer(lines, truncation=True, max_length=self._longest + 1)
+        return sum(len(ids) > self._longest for ids in tokens["input_ids"])
+
+    def on_cutting(self, cut: int, count: int) -> str:
+        said = f"Cut {cut:,} of the {count:,} texts to their first {self._longest:,} tokens"
+        if self._longest < self._most_asked:
+            return f"{said}, which is the most that the model takes, whatever max_tokens is."
+        return f"{said}. Raise max_tokens to keep more."
+
+    def _tokens(self, lines: list[str]) -> Any:
+        return self._tokenizer(
             lines,
             padding=True,
             truncation=True,
@@ -41,62 +67,30 @@ class TextRecorder(ModelRecorder):
             return_offsets_mapping=self._rows.pool == "tokens" and self._tokenizer.is_fast,
             return_tensors="pt",
         )
-        rows = self._run(tokens["input_ids"], tokens["attention_mask"])
-        # A model may add tokens of its own, or merge some. The tokenizer's places are then not its rows'.
-        count = tokens["attention_mask"].sum() - len(lines) * self._rows.skip_first_token
-        if "offset_mapping" in tokens and rows.position is not None and len(rows.position) == count:
-            rows._spans = spans = tokens["offset_mapping"].numpy()[rows.example, rows.position]
-            closing = (spans[:, 1] == 0) & (rows.position > 0)
-            spans[closing] = np.array(list(map(len, lines)))[rows.example[closing], None]
-        return rows
 
-    def _run(self, ids: Tensor, real: Tensor) -> Activations:
-        if self._model.config.model_type.startswith("siglip"):
-            return self._at_full_length(ids, real)
-        lengths = real.sum(1).tolist()
-        alone = [
-            _batch(ids[None, row, :length], real[None, row, :length]) for row, length in enumerate(lengths)
-        ]
-        if self._ignores_padding is not False:
-            together = self._by_length(ids, real)
-            # Convolutions over the tokens, as in ConvBERT, or FNet's Fourier transform let padding in.
-            if self._ignores_padding is None and min(lengths) < max(lengths):
-                row = lengths.index(min(lengths))
-                self._ignores_padding = _agree(together, row, self._extract(alone[row]))
-            if self._ignores_padding is not False:
-                return together
-        return self._extract(alone)
+    def _batches(self, examples: list[str]) -> list[dict[str, Tensor]]:
+        return self._grouped(self._tokens(examples))[1]
 
-    def _by_length(self, ids: Tensor, real: Tensor) -> Activations:
-        """On a CPU padding costs as much as text does, so lines of like length go through together."""
+    def _grouped(self, tokens: Any) -> tuple[Array, list[dict[str, Tensor]]]:
+        """The batches, and the order in which they hold the lines."""
+        ids, real = tokens["input_ids"], tokens["attention_mask"]
+        if self._at_full_length:
+            margin = (0, _positions(self._model) - ids.shape[1])
+            self._real = functional.pad(real, margin)
+            padded = functional.pad(ids, margin, value=self._tokenizer.pad_token_id)
+            return np.arange(len(ids)), [{"input_ids": padded}]
+        # On a CPU padding costs as much as text does, so lines of like length go through together.
         lengths = real.sum(1).numpy()
         order, starts = np.argsort(-lengths, kind="stable"), [0]
         for place, row in enumerate(order if self._model.device.type == "cpu" else ()):
             if (lengths[order[starts[-1]]] - lengths[row]) * (len(order) - place) > _WORTH_A_PASS:
                 starts.append(place)
         cuts = [(group, slice(lengths[group[0]])) for group in np.split(order, starts[1:])]
-        rows = self._extract([_batch(ids[cut], real[cut]) for cut in cuts])
-        rows.example = order[rows.example]
-        return take(rows, np.argsort(rows.example, kind="stable"))
-
-    def _at_full_length(self, ids: Tensor, real: Tensor) -> Activations:
-        """SigLIP is trained on lines padded to one length, with no mask, and sums up at the last position."""
-        margin = (0, _positions(self._model) - ids.shape[1])
-        padded = {"input_ids": functional.pad(ids, margin, value=self._tokenizer.pad_token_id)}
-        return self._extract(padded, lambda _: functional.pad(real, margin))
+        return order, [_batch(ids[cut], real[cut]) for cut in cuts]
 
 
 def _batch(ids: Tensor, real: Tensor) -> dict[str, Tensor]:
     return {"input_ids": ids, "attention_mask": real}
-
-
-def _agree(together: Activations, row: int, alone: Activations) -> bool:
-    return all(
-        np.linalg.norm(values[together.example == row] - alone[name])
-        <= _TOLERANCE * np.linalg.norm(alone[name])
-        for name, values in together.items()
-        if name in alone
-    )
 
 
 def _load_tokenizer(folder: Path) -> Any:

@@ -1,6 +1,7 @@
 """Recording a pretrained model's layers in steps."""
 
 import time
+from dataclasses import asdict
 
 import numpy as np
 import torch
@@ -12,10 +13,10 @@ from dirichlens.studies.options import PretrainedStudy
 from dirichlens.studies.text_options import TextOptions
 from dirichlens.tokens import EvenSample
 from dirichlens_torch.device import default_device
-from dirichlens_torch.pretrained.probe import PretrainedProbe
+from dirichlens_torch.pretrained.probe import PretrainedProbe, Settled
 from dirichlens_torch.probing.activations import Activations, about, join, made_of, take
 
-_FORMAT = 1
+_FORMAT, _PART_FORMAT = 2, 1
 # Loading a model takes seconds, and may have to be repeated after every step.
 _SHORTEST_STEP = 3.0
 
@@ -27,6 +28,16 @@ class ProbingWork(Work):
 
     def __init__(self, task: Task) -> None:
         self._task, self._study = task, PretrainedStudy.checked(**task.options["study"])
+        self._recorded = self._parts = 0
+        self._sample, settled = EvenSample(self._study.max_token_rows, self._study.seed), None
+        if task.checkpoint is not None:
+            state, arrays = unpack("probing", _FORMAT, task.checkpoint)
+            self._recorded, self._parts, settled = (
+                state["recorded"],
+                state["parts"],
+                Settled(**state["settled"]),
+            )
+            self._sample.lots, self._sample.offered = arrays["lots"], state["offered"]
         self._probe = PretrainedProbe(
             self._study,
             task.site.own_data(),
@@ -35,17 +46,9 @@ class ProbingWork(Work):
             text=TextOptions.stored_in(task.options),
             datasets=task.site.datasets,
             local_models=task.site.serverless,
+            private_models=task.site.private_models,
+            settled=settled,
         )
-        self._recorded = self._parts = 0
-        self._sample = EvenSample(self._study.max_token_rows, self._study.seed)
-        if task.checkpoint is not None:
-            state, arrays = unpack("probing", _FORMAT, task.checkpoint)
-            self._recorded, self._parts = state["recorded"], state["parts"]
-            self._probe.recorder.notices = state.get("notices", {})
-            self._sample.lots, self._sample.offered = (
-                arrays.get("lots", self._sample.lots),
-                state.get("offered", 0),
-            )
 
     def advance(self, seconds: float, threads: int) -> Step:
         if self._recorded == self._probe.count:
@@ -69,12 +72,14 @@ class ProbingWork(Work):
             completed=self._recorded,
             total=self._probe.count,
             stage="recording",
-            files={f"part/{self._parts}": pack("activations", _FORMAT, {"layers": list(layers)}, arrays)},
+            files={
+                f"part/{self._parts}": pack("activations", _PART_FORMAT, {"layers": list(layers)}, arrays)
+            },
         )
 
     def _part(self, name: str) -> Activations:
         """Without the tokens that later ones have pushed out of the sample."""
-        fields, arrays = unpack("activations", _FORMAT, self._task.files[name])
+        fields, arrays = unpack("activations", _PART_FORMAT, self._task.files[name])
         rows = made_of({layer: arrays.pop(str(at)) for at, layer in enumerate(fields["layers"])}, arrays)
         return rows if rows.position is None else take(rows, self._sample.holds(rows.example, rows.position))
 
@@ -85,19 +90,17 @@ class ProbingWork(Work):
             rows.example = np.arange(self._probe.count)
         elif len(rows.example) < 2:
             raise InputError("Without the first tokens there are too few left. Bring longer texts.")
-        said = self._probe.recorder.notices
-        notices = {layer: [*said.get(layer, ()), *self._sample.notices] for layer in rows}
         with self._probe:
             return Step(
                 done=True,
                 stage="recording",
                 files=dict.fromkeys(names),
-                recordings=list(self._probe.recordings(rows, notices)),
+                recordings=list(self._probe.recordings(rows, self._sample.notices)),
                 pictures=None if self._task.site.serverless else self._probe.thumbnails(rows),
             )
 
     def checkpoint(self) -> bytes:
         state = {"recorded": self._recorded, "parts": self._parts, "offered": self._sample.offered}
         return pack(
-            "probing", _FORMAT, state | {"notices": self._probe.recorder.notices}, {"lots": self._sample.lots}
+            "probing", _FORMAT, state | {"settled": asdict(self._probe.settled)}, {"lots": self._sample.lots}
         )

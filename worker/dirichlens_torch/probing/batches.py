@@ -1,121 +1,140 @@
-"""The forms that a batch comes in, reduced to one."""
+"""The arguments of one forward pass, and the same call on fewer examples or without padding."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from dirichlens.arrays import Array
-from dirichlens.errors import InputError
 
-_LABELS = ("labels", "label")
-_ATTENDED = ("attention_mask", "pixel_attention_mask")
-# In PyTorch's own masks True marks padding; in Hugging Face's `attention_mask` 1 marks a token.
-_PADDING = ("src_key_padding_mask", "key_padding_mask", "padding_mask")
+@dataclass(frozen=True)
+class Slot:
+    """Where one of a batch's tensors stands among the arguments."""
+
+    name: str
+    as_list: bool = False
+
+
+class Sequences(NamedTuple):
+    """One sequence for each example, such as its text or its sound, and the inputs that run along it."""
+
+    real: Tensor
+    """Examples x positions, True for what the example would bring by itself."""
+    counted: Tensor
+    """True for the positions that make up rows. A user's mask may leave out real ones."""
+    inputs: Mapping[str, tuple[int, ...]]
+    """For each input, the axes of the positions."""
+    lengths: tuple[str, ...] = ()
+    """The inputs that count the real positions."""
+
+    @property
+    def length(self) -> int:
+        return self.real.shape[1]
+
+    @property
+    def padded(self) -> bool:
+        return not bool(self.real.all())
+
+    @property
+    def shifted(self) -> bool:
+        """Whether any padding comes before a real position."""
+        return bool((self.real[:, 1:] & ~self.real[:, :-1]).any())
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The arguments of one forward pass, with the examples along the first axis of each tensor."""
-
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
+    form: Any
+    """The positional and the keyword arguments, with a `Slot` for each tensor."""
+    inputs: Mapping[str, Tensor]
     size: int
-    tokens: Tensor | None
-    """Examples x positions, True where there is no padding."""
+    example_axes: Mapping[str, int]
+    """Of the inputs that are not shared by all examples."""
+    sequences: Mapping[str, Sequences]
+    chosen: Tensor | None = None
+    """What the user's `mask` gave."""
+    graph: Self | None = None
+    """Where the one example is a graph, whose nodes run along the first axis: the batch that it came in."""
+    linked: bool = False
+    """Whether an input refers to rows by number, as a graph's edges do, so that none can be left out."""
 
-    def rows(self, start: int, stop: int) -> Self:
-        """The same call on some of the examples."""
+    def arguments(self) -> Any:
+        """Copies, since models write into their inputs and dictionaries."""
 
-        def cut(value: Any) -> Any:
-            whole = isinstance(value, Tensor) and value.shape[:1] == (self.size,)
-            return value[start:stop] if whole else value
+        def fill(part: Any) -> Any:
+            if not isinstance(part, Slot):
+                return part
+            value = self.inputs[part.name]
+            return value.tolist() if part.as_list else value.clone()
 
-        kwargs = {name: cut(value) for name, value in self.kwargs.items()}
-        return type(self)(tuple(map(cut, self.args)), kwargs, stop - start, cut(self.tokens))
+        return _mapped(self.form, fill)
 
-    def holds(self, tensor: Tensor) -> bool:
-        """Whether `tensor` is one of the inputs, or a view of one."""
-        inputs = (value for value in (*self.args, *self.kwargs.values()) if isinstance(value, Tensor))
-        return any(_memory(value) == _memory(tensor) for value in inputs if not value.is_sparse)
+    def copied(self) -> Self:
+        """Safe to hold while a loader writes its next batch into the same memory."""
+        return replace(self, inputs={name: value.clone() for name, value in self.inputs.items()})
+
+    def select(self, rows: Iterable[int]) -> Self:
+        """The same call on these examples."""
+        index = torch.tensor(kept := list(rows))
+        inputs = dict(self.inputs)
+        for name, axis in self.example_axes.items():
+            inputs[name] = inputs[name].index_select(axis, index.to(inputs[name].device))
+
+        def some(part: Any) -> Any:
+            return [part[row] for row in kept] if is_texts(part) and len(part) == self.size else part
+
+        sequences = {
+            name: each._replace(real=each.real[index], counted=each.counted[index])
+            for name, each in self.sequences.items()
+        }
+        return replace(
+            self, form=_mapped(self.form, some), inputs=inputs, size=len(kept), sequences=sequences
+        )
+
+    def cut(self, name: str, length: int) -> Self:
+        """With the real positions of those sequences moved to the front, and only `length` positions kept."""
+        sequences = self.sequences[name]
+        order = (~sequences.real).byte().argsort(dim=1, stable=True)[:, :length]
+        inputs = dict(self.inputs)
+        for each, axes in sequences.inputs.items():
+            for axis in axes:
+                inputs[each] = _gathered(inputs[each], self.example_axes.get(each), axis, order)
+        inputs |= {each: inputs[each].clamp(max=length) for each in sequences.lengths}
+        kept = sequences._replace(
+            real=sequences.real.gather(1, order), counted=sequences.counted.gather(1, order)
+        )
+        return replace(self, inputs=inputs, sequences={**self.sequences, name: kept})
 
     @property
-    def can_unpad(self) -> bool:
-        """Whether there is padding, and a keyword input besides the mask that it can be cut from."""
-        sequences = sum(self._is_sequence(*argument) for argument in self.kwargs.items())
-        return self.tokens is not None and not bool(self.tokens.all()) and sequences > 1
-
-    def unpadded(self, row: int) -> Self:
-        """The same call on the real tokens of one example."""
-        alone = self.rows(row, row + 1)
-        assert alone.tokens is not None
-        real = alone.tokens[0]
-        kwargs = {
-            name: value[:, real] if alone._is_sequence(name, value) else value
-            for name, value in alone.kwargs.items()
-        }
-        return type(self)(alone.args, kwargs, 1, alone.tokens[:, real])
-
-    def _is_sequence(self, name: str, value: Any) -> bool:
-        if self.tokens is None or not isinstance(value, Tensor) or name.startswith("decoder_"):
-            return False
-        return value.ndim <= 3 and value.shape[:2] == self.tokens.shape
+    def others(self) -> dict[str, Tensor]:
+        """The inputs that run along no sequence."""
+        used = {name for each in self.sequences.values() for name in (*each.inputs, *each.lengths)}
+        return {name: value for name, value in self.inputs.items() if name not in used}
 
 
-def _memory(tensor: Tensor) -> int:
-    return tensor.untyped_storage().data_ptr()
+def _gathered(value: Tensor, examples: int | None, axis: int, order: Tensor) -> Tensor:
+    if examples is None:
+        return value.narrow(axis, 0, order.shape[1])
+    index = order.to(value.device).reshape(*order.shape, *[1] * (value.ndim - 2))
+    return value.take_along_dim(index.movedim((0, 1), (examples, axis)), axis)
 
 
-def read_batch(
-    item: Any, *, like: Tensor | None, mask: Callable[[Any], Any] | None
-) -> tuple[Batch, Array | None]:
-    """Split what a loader gave into inputs and labels, and move the inputs to where the weight `like` is."""
-    inputs, labels = _split_labels(item)
-
-    def place(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            value = torch.tensor(np.ascontiguousarray(value))
-        if not isinstance(value, Tensor) or like is None:
-            return value
-        return value.to(like.device, like.dtype if value.is_floating_point() else None)
-
-    kwargs = {name: place(value) for name, value in inputs.items()} if isinstance(inputs, Mapping) else {}
-    positional = inputs if isinstance(inputs, tuple | list) else [inputs]
-    args = () if kwargs else tuple(map(place, positional))
-    first = next((value for value in (*args, *kwargs.values()) if isinstance(value, Tensor)), None)
-    if first is None or first.ndim == 0:
-        raise InputError(f"A batch must hold a tensor of examples, but this is a {type(item).__name__}.")
-    if labels is not None and labels.shape[:1] != first.shape[:1]:
-        raise InputError(f"A batch has {len(first)} examples, but labels of shape {labels.shape}.")
-    tokens = (
-        real_tokens(kwargs) if mask is None else torch.as_tensor(mask(inputs), device=first.device).bool()
-    )
-    return Batch(args, kwargs, len(first), tokens), labels
+def is_texts(part: Any) -> bool:
+    return isinstance(part, list | tuple) and bool(part) and all(isinstance(each, str) for each in part)
 
 
-def _split_labels(item: Any) -> tuple[Any, Array | None]:
-    labels = None
-    if isinstance(item, tuple | list):
-        if len(item) not in (1, 2):
-            raise InputError(
-                f"A batch has {len(item)} parts, and it is unclear which are inputs. Give (inputs, labels), "
-                "where inputs is a tensor, a tuple of arguments or a dict of keyword arguments."
-            )
-        item, labels = item[0], item[1] if len(item) == 2 else None
-    if isinstance(item, Mapping):
-        labels = next((item[name] for name in _LABELS if name in item), labels)
-        item = {name: value for name, value in item.items() if name not in _LABELS}
-    if isinstance(labels, Tensor):
-        labels = (labels.float() if labels.dtype == torch.bfloat16 else labels).numpy(force=True)
-    return item, None if labels is None else np.array(labels)
+def is_whole(value: Tensor) -> bool:
+    """Whether it holds whole numbers, such as tokens' ids."""
+    return not (value.is_floating_point() or value.is_complex() or value.dtype == torch.bool)
 
 
-def real_tokens(kwargs: Mapping[str, Any]) -> Tensor | None:
-    """Examples x positions, True where the mask among a call's keyword arguments marks no padding."""
-    for name in (*_ATTENDED, *_PADDING):
-        if isinstance(value := kwargs.get(name), Tensor) and value.ndim == 2:
-            return value == 0 if name in _PADDING else value != 0
-    return None
+def rebuilt(like: list[Any] | tuple[Any, ...], parts: Iterable[Any]) -> Any:
+    return getattr(like, "_make", list if isinstance(like, list) else tuple)(parts)
+
+
+def _mapped(form: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(form, dict):
+        return {name: _mapped(part, change) for name, part in form.items()}
+    if isinstance(form, list | tuple) and not is_texts(form):
+        return rebuilt(form, (_mapped(part, change) for part in form))
+    return change(form)

@@ -4,14 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from dirichlens.arrays import Array
-from dirichlens.tokens import EXAMPLES_TO_WEIGH, on_first_token
 from dirichlens_torch.probing.activations import Activations, made_of, take
 from dirichlens_torch.probing.pooling import Output
+from dirichlens_torch.probing.trials import widened
 
 
 def token_rows(outputs: Mapping[str, Output], *, skip_first: bool) -> Activations:
@@ -41,15 +40,11 @@ def _patches(maps: Mapping[str, Tensor]) -> Activations:
         functional.adaptive_avg_pool2d if coarsest.ndim == 4 else functional.adaptive_avg_pool3d
     )
     rows = {
-        name: shrink(_widened(values).movedim(-1, 1), coarsest.shape[1:-1]).movedim(1, -1).flatten(0, -2)
+        name: shrink(widened(values).movedim(-1, 1), coarsest.shape[1:-1]).movedim(1, -1).flatten(0, -2)
         for name, values in maps.items()
         if values.ndim == coarsest.ndim
     }
     return _numbered(rows, (_cells(coarsest),) * len(coarsest))
-
-
-def _widened(values: Tensor) -> Tensor:
-    return values.to(torch.promote_types(values.dtype, torch.float32))
 
 
 def _positions(lengths: tuple[int, ...]) -> Array:
@@ -58,13 +53,4 @@ def _positions(lengths: tuple[int, ...]) -> Array:
 
 def _numbered(rows: Mapping[str, Tensor], lengths: tuple[int, ...]) -> Activations:
     known = {"example": np.repeat(np.arange(len(lengths)), lengths), "position": _positions(lengths)}
-    return made_of({name: _widened(values).numpy(force=True) for name, values in rows.items()}, known)
-
-
-def weigh_first_token(output: Output) -> list[str] | None:
-    """Any notice about the first token. None if this output cannot tell."""
-    if output.real is None or output.real.shape[1] < 3:
-        return None
-    real = output.real[:EXAMPLES_TO_WEIGH]
-    rows = _widened(output.values[:EXAMPLES_TO_WEIGH][real]).numpy(force=True)
-    return on_first_token(rows, _positions(tuple(real.sum(1).tolist())))
+    return made_of({name: widened(values).numpy(force=True) for name, values in rows.items()}, known)
