@@ -251,3 +251,11 @@ def test_addresses_that_are_not_a_server(proxy):
         dl.Client(proxy.url).experiments()
     with pytest.raises(dl.InputError, match="not a server's address"):
         dl.Client("ftp://127.0.0.1")
+
+
+def test_a_folder_with_more_files_than_a_form_takes(client, tmp_path):
+    values = np.random.default_rng(0).normal(size=(1001, 3))
+    for n, row in enumerate(values):
+        np.save(tmp_path / f"{n}.npy", row)
+    (stored,) = client.upload(tmp_path)
+    np.testing.assert_array_equal(client.download(stored).values, values)

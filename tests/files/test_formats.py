@@ -1,6 +1,5 @@
 """Each binary format, and files that are not what they claim to be."""
 
-import io
 import pickle
 import zipfile
 
@@ -14,6 +13,7 @@ import safetensors.torch
 import torch
 
 import dirichlens as dl
+from tests.files.example import SAVED
 from tests.files.writers import WRITERS, write
 
 RNG = np.random.default_rng(0)
@@ -229,7 +229,9 @@ def test_parquet_ragged_and_null_rows(tmp_path):
 
 
 @pytest.mark.parametrize("kept", [0.02, 0.5, 0.97])
-@pytest.mark.parametrize("suffix", [suffix for suffix in WRITERS if suffix not in (".csv", ".tsv", ".txt")])
+@pytest.mark.parametrize(
+    "suffix", [suffix for suffix in WRITERS if suffix not in (".csv", ".tsv", ".txt", ".jsonl")]
+)
 def test_a_truncated_file_says_so(tmp_path, suffix, kept):
     path = write(tmp_path / f"a{suffix}", np.tile(X, (3, 1)))
     whole = path.read_bytes()
@@ -268,11 +270,8 @@ def test_a_wrong_extension_names_the_right_one(tmp_path, true, given):
 
 
 def test_other_things_than_data(tmp_path):
-    workbook = io.BytesIO()
-    with zipfile.ZipFile(workbook, "w") as archive:
-        archive.writestr("[Content_Types].xml", "<Types/>")
     for content, message in [
-        (workbook.getvalue(), "spreadsheet"),
+        ((SAVED / "openpyxl.xlsx").read_bytes(), "spreadsheet"),
         (b"<!DOCTYPE html><p>Sign in", "web page"),
     ]:
         (tmp_path / "a.csv").write_bytes(content)

@@ -63,7 +63,9 @@ def test_any_dialect_comes_back_exactly(folder, values, marks, index, header, ne
     )
     (found,) = dl.read(folder / "a.csv")
     np.testing.assert_array_equal(found.values, values)
-    assert found.labels is None if words is None else found.labels.tolist() == labels
+    # Words that differ in nearly every row are texts.
+    taken = found.texts if found.labels is None else found.labels
+    assert taken is None if words is None else taken.tolist() == labels
 
 
 @pytest.mark.parametrize(

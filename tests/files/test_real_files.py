@@ -1,9 +1,9 @@
 """One matrix, as other tools really save it."""
 
-import io
-import zipfile
+import shutil
 
 import h5py
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -13,24 +13,11 @@ import scipy.sparse
 import torch
 
 import dirichlens as dl
+from tests.files.example import ANIMALS, SAVED, SPARSE, WORDS, X, only, said
 
-RNG = np.random.default_rng(0)
-X = RNG.normal(size=(30, 4)).round(4)
-SPARSE = np.where(X > 0.3, X, 0)
-ANIMALS = ["cat", "dog", "owl"] * 10
-WORDS = [f"word{n}" for n in range(30)]
+RNG = np.random.default_rng(1)
 TOKENS = ['"', "#", ",", "##ing", "the", '"', "'", "1999", "nan", '"quoted', *WORDS[10:]]
 SENTENCES = [f'Sentence {n}, with "quotes".' for n in range(30)]
-
-
-def only(path, expected=X, **options):
-    (found,) = dl.read(path, **options)
-    np.testing.assert_array_equal(found.values, expected)
-    return found
-
-
-def said(found):
-    return " ".join(found.notices)
 
 
 def save_lines(path, lines):
@@ -120,30 +107,24 @@ def test_a_heading_does_not_make_up_for_a_blank_label(tmp_path, above):
         dl.read(tmp_path)
 
 
-def spark_vector(row, sparse):
-    if not sparse:
-        return {"type": 1, "size": None, "indices": None, "values": row.tolist()}
-    return {"type": 0, "size": 4, "indices": row.nonzero()[0].tolist(), "values": row[row != 0].tolist()}
+@pytest.mark.parametrize("name", ["spark-dense", "spark-sparse", "spark-mixed"])
+def test_sparks_vectors_in_the_parts_that_it_writes(name):
+    assert len(list((SAVED / name).glob("part-*"))) > 1
+    assert only(SAVED / name, SPARSE).labels.tolist() == [0, 1, 2] * 10
 
 
-def spark_table(rows, sparse):
-    fields = [pa.int8(), pa.int32(), pa.list_(pa.int32()), pa.list_(pa.float64())]
-    kind = pa.struct(zip(["type", "size", "indices", "values"], fields, strict=True))
-    vectors = pa.array([spark_vector(SPARSE[n], sparse(n)) for n in rows], kind)
-    return pa.table({"label": [float(n % 3) for n in rows], "features": vectors})
+@pytest.mark.parametrize("name", ["r-write-csv.csv", "r-write-csv2.csv", "r-write-table.txt"])
+def test_what_r_writes(name):
+    assert only(SAVED / name, SPARSE).labels.tolist() == ANIMALS
 
 
-@pytest.mark.parametrize("sparse", [lambda _: False, lambda _: True, lambda n: n % 2])
-def test_spark_vectors(tmp_path, sparse):
-    pq.write_table(spark_table(range(30), sparse), tmp_path / "a.parquet")
-    assert only(tmp_path / "a.parquet", SPARSE).labels.tolist() == [0, 1, 2] * 10
+def test_what_gensim_writes():
+    assert only(SAVED / "gensim.vec").ids.tolist() == WORDS
 
 
-def test_the_parts_that_spark_writes_are_one_layer(tmp_path):
-    for part, rows in enumerate([range(20), range(0), range(20, 30)]):
-        pq.write_table(spark_table(rows, bool), tmp_path / f"part-0000{part}-c000.snappy.parquet")
-    (tmp_path / "_SUCCESS").touch()
-    assert only(tmp_path, SPARSE).labels.tolist() == [0, 1, 2] * 10
+@pytest.mark.parametrize("name", ["projector-one-column", "projector-two-columns"])
+def test_what_the_projector_is_given(name):
+    assert only(SAVED / name).labels.tolist() == ANIMALS
 
 
 PRINTED = {
@@ -199,20 +180,16 @@ def test_a_sparse_matrix_is_checked_before_it_is_made_dense(tmp_path):
 
 
 def test_bfloat16_from_ml_dtypes(tmp_path):
-    rounded = torch.as_tensor(X).bfloat16()
-    np.save(tmp_path / "a.npy", rounded.view(torch.int16).numpy().view("V2"))
-    assert "bfloat16" in said(only(tmp_path / "a.npy", rounded.float().numpy()))
-    np.save(tmp_path / "a.npy", np.zeros((30, 4), "V1"))
+    np.save(tmp_path / "a.npy", rounded := X.astype(ml_dtypes.bfloat16))
+    assert "bfloat16" in said(only(tmp_path / "a.npy", rounded.astype(np.float32)))
+    np.save(tmp_path / "a.npy", X.astype(ml_dtypes.float8_e4m3fn))
     with pytest.raises(dl.InputError, match="float8"):
         dl.read(tmp_path / "a.npy")
 
 
-def save_hdf5(path, arrays, attributes=None):
+def save_hdf5(path, arrays):
     with h5py.File(path, "w") as file:
-        for name, values in arrays.items():
-            file[name] = values
-        for name, given in (attributes or {}).items():
-            file[name].attrs.update(given)
+        file.update(arrays)
     return path
 
 
@@ -231,72 +208,10 @@ def test_one_array_for_each_example(tmp_path, suffix, shape):
 def test_one_sequence_for_each_example(tmp_path):
     sequences = {word: RNG.normal(size=(2 + n, 4)) for n, word in enumerate(WORDS)}
     path = save_hdf5(tmp_path / "a.h5", sequences)
-    assert "Set lists to examples" in said(dl.read(path)[0])
-    only(path, [each.mean(0) for each in sequences.values()], lists="examples")
-
-
-def test_anndata(tmp_path):
-    counts = scipy.sparse.csr_array(SPARSE)
-    arrays = {f"X/{part}": getattr(counts, part) for part in ("data", "indices", "indptr")} | {
-        "obsm/X_latent": X,
-        "obs/_index": WORDS,
-        "obs/cell_type/categories": ["owl", "cat", "dog"],
-        "obs/cell_type/codes": np.int8([1, 2, 0] * 10),
-        "obs/depth": X[:, 0],
-        "var/_index": list("abcd"),
-        "varm/PCs": X[:4],
-        "obsp/distances": np.eye(30),
-    }
-    attributes = {
-        "/": {"encoding-type": "anndata"},
-        "X": {"encoding-type": "csr_matrix", "shape": (30, 4)},
-        **dict.fromkeys(("obs", "var"), {"_index": "_index"}),  # noqa: RUF024
-    }
-    path = save_hdf5(tmp_path / "cells.h5ad", arrays, attributes)
-    genes, latent = sorted(dl.read(path), key=lambda layer: layer.name)
-    np.testing.assert_array_equal(genes.values, SPARSE)
-    assert (genes.name, genes.column_names, latent.name) == ("X", tuple("abcd"), "obsm/X_latent")
-    assert all(name in said(latent) for name in ("obs/depth", "varm/PCs", "obsp/distances"))
-    found = only(path, layers="obsm/X_latent", labels="cell_type")
-    assert (latent.labels.tolist(), found.labels.tolist(), found.ids.tolist()) == (ANIMALS, ANIMALS, WORDS)
-
-
-def test_the_blocks_of_a_pandas_frame_are_one_layer(tmp_path):
-    mixed = np.c_[X[:, 0], np.float32(X[:, 1]), X[:, 2], np.float32(X[:, 3])]
-    arrays = {
-        "df/axis0": np.bytes_([*"abcd", "label", "note"]),
-        "df/axis1": np.arange(30),
-        "df/block0_items": np.bytes_(["b", "d"]),
-        "df/block0_values": np.float32(X[:, 1::2]),
-        "df/block1_items": np.bytes_(["a", "c"]),
-        "df/block1_values": X[:, ::2],
-        "df/block2_items": np.bytes_(["label"]),
-        "df/block2_values": np.c_[np.arange(30) % 3],
-        "df/block3_items": np.bytes_(["note"]),
-        "df/block3_values": np.zeros(1, "u1"),
-    }
-    attributes = {f"df/block{n}_values": {"transposed": 1} for n in range(3)} | {
-        "df": {"pandas_type": "frame", "nblocks": 4},
-        "df/block3_values": {"PSEUDOATOM": "object"},
-    }
-    found = only(path := save_hdf5(tmp_path / "a.h5", arrays, attributes), mixed)
-    assert (found.column_names, found.labels.tolist()) == (tuple("abcd"), [0, 1, 2] * 10)
-    assert "Left out 'note'" in said(found)
-    with pytest.raises(dl.InputError, match=r"pandas pickled.*to_parquet"):
-        dl.read(path, labels="note")
-
-
-def test_a_pandas_table_names_a_format_that_works(tmp_path):
-    table = np.zeros(30, [("index", "i8"), ("values_block_0", "f8", 4)])
-    path = save_hdf5(tmp_path / "a.h5", {"df/table": table}, {"df": {"pandas_type": "frame_table"}})
-    with pytest.raises(dl.InputError, match=r"pandas frame.*to_parquet"):
+    with pytest.raises(dl.InputError, match=r"differ only in length\. Set lists to examples"):
         dl.read(path)
-
-
-def test_a_pandas_table_with_data_columns(tmp_path):
-    arrays = {"df/table": pd.DataFrame(X).to_records(), "df/_i_table/index/bounds": np.zeros((0, 127))}
-    attributes = {"df": {"pandas_type": "frame_table"}, "df/_i_table": {"CLASS": "TINDEX"}}
-    only(save_hdf5(tmp_path / "a.h5", arrays, attributes))
+    assert len(dl.read(path, lists="layers")) == 30
+    only(path, [each.mean(0) for each in sequences.values()], lists="examples")
 
 
 @pytest.mark.parametrize("mode", ["r", "a"])
@@ -338,9 +253,7 @@ def test_the_permutation_of_a_parquet_tensor(tmp_path, shape, order):
 
 
 def test_a_spreadsheet_is_to_be_saved_as_csv(tmp_path):
-    with zipfile.ZipFile(workbook := io.BytesIO(), "w") as archive:
-        archive.writestr("[Content_Types].xml", "<Types/>")
-    (tmp_path / "a.xlsx").write_bytes(workbook.getvalue())
+    shutil.copy(SAVED / "openpyxl.xlsx", tmp_path / "a.xlsx")
     for path in (tmp_path / "a.xlsx", tmp_path):
         with pytest.raises(dl.InputError, match=r'^a\.xlsx is a spreadsheet.*"CSV UTF-8"'):
             dl.read(path)

@@ -229,7 +229,7 @@ def test_refusals(read, text, message):
 
 
 def test_another_encoding_by_option(read):
-    found = read("é,1.5\nè,2.5\n".encode("utf-16"), encoding="utf-16")
-    assert (found.labels.tolist(), found.values.tolist()) == (["é", "è"], [[1.5], [2.5]])
+    found = read("é,1.5\né,2.5\n".encode("utf-16"), encoding="utf-16")
+    assert (found.labels.tolist(), found.values.tolist()) == (["é", "é"], [[1.5], [2.5]])
     with pytest.raises(dl.InputError, match="'zip' is not a text encoding"):
         read("1\n2\n", encoding="zip")

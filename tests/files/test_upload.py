@@ -55,6 +55,24 @@ def assert_nothing_is_left(store):
     assert not list(store.storage.listing("blobs"))
 
 
+def test_the_files_of_a_folder_are_joined_and_labelled_by_id(api, store):
+    files = [("file", (f"img{n}.npy", npy_bytes(row[None]))) for n, row in enumerate(X)]
+    labels = "id,label\n" + "".join(f"img{n}.png,{WORDS[n]}\n" for n in reversed(range(9)))
+    files.append(("labels_file", ("labels.csv", labels)))
+    for fields, expected in (({}, WORDS), ({"ids": "none"}, WORDS[::-1])):
+        (shown,) = found_in(api.post(URL, files=files, data=fields))
+        values, found = arrays_of(store, shown)
+        np.testing.assert_array_equal(values, X)
+        assert found.tolist() == expected
+
+
+def test_the_ids_of_a_rows_file_have_a_limit(api, store):
+    rows = pd.DataFrame({"id": [*WORDS[:8], "x" * 1001]}).to_parquet()
+    response = api.post(URL, files={"file": ("a.npy", npy_bytes(X)), "rows_file": ("rows.parquet", rows)})
+    assert "the id of row 9 has over 1,000 characters" in response.json()["detail"]
+    assert_nothing_is_left(store)
+
+
 def test_several_arrays_make_an_experiment(api, store):
     first, second = found_in(upload(api, "run 1.npz", npz_bytes(stem=X, head=X[:, :2], labels=WORDS)))
     assert [(each["name"], each["rows"], each["columns"], each["position"]) for each in (first, second)] == [

@@ -1,6 +1,7 @@
 """One matrix, saved by each format's own library."""
 
 import io
+import json
 import zipfile
 
 import h5py
@@ -18,6 +19,10 @@ def _torch(path, values):
 def _hdf5(path, values):
     with h5py.File(path, "w") as file:
         file.create_dataset("acts", data=values, compression="gzip")
+
+
+def _json_lines(path, values):
+    path.write_text("".join(json.dumps({"embedding": row}) + "\n" for row in values.tolist()))
 
 
 def npy_bytes(values):
@@ -41,6 +46,8 @@ WRITERS = {
     ".pth": _torch,
     ".h5": _hdf5,
     ".parquet": lambda path, values: pd.DataFrame(values).rename(columns=str).to_parquet(path),
+    ".feather": lambda path, values: pd.DataFrame(values).rename(columns=str).to_feather(path),
+    ".jsonl": _json_lines,
     ".csv": lambda path, values: pd.DataFrame(values.astype(float)).to_csv(path),
     ".tsv": lambda path, values: np.savetxt(path, values, delimiter="\t"),
     ".txt": np.savetxt,

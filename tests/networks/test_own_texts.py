@@ -1,11 +1,9 @@
 """A study's text, given as a table."""
 
 import csv
-import json
 
+import datasets
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from dirichlens.errors import InputError
@@ -109,11 +107,20 @@ def test_blank_texts_are_left_out_with_their_labels(read):
 
 
 def test_hugging_face_classes_get_their_names(tmp_path):
-    features = {"text": {"_type": "Value"}, "label": {"_type": "ClassLabel", "names": ["food", "place"]}}
-    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
-    table = pa.table({"text": TEXTS, "label": [0, 1, 0, 1, 1, 0]}, metadata=metadata)
-    pq.write_table(table, tmp_path / "a.parquet")
+    datasets.Dataset.from_pandas(FRAME).class_encode_column("label").to_parquet(tmp_path / "a.parquet")
     assert read_texts(tmp_path / "a.parquet").labels == LABELS
+
+
+def test_a_text_past_the_limit_is_cut(read):
+    found = read("a.txt", "Long. " * 20_000 + "\nShort.")
+    assert list(map(len, found.texts)) == [100_000, 6]
+    assert "first 100,000 characters of text 1." in found.notices[-1]
+
+
+def test_only_what_comes_again_is_taken_for_labels(read):
+    assert read("a.csv", PLAIN[["text"]].assign(target=list("abcdef")).to_csv(index=False)).labels is None
+    with pytest.raises(InputError, match="Row 6 has no label in column 'about'"):
+        read("a.csv", PLAIN[["text"]].assign(about=[*LABELS[:5], None]).to_csv(index=False))
 
 
 def test_what_was_stored_without_a_format_is_lines(tmp_path):

@@ -17,7 +17,7 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.origins import Origins
 from dirichlens.preparation.checks import row_chunks
-from dirichlens.readers.options import ReadLimits, ReadOptions
+from dirichlens.readers.options import LONGEST_ID, LONGEST_TEXT, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation, View, origins_of
 from dirichlens.studies.text_options import TextOptions
 
@@ -99,11 +99,20 @@ def _read_rows(path: Path) -> Origins:
     import pyarrow as pa
 
     try:
-        return Origins.from_table(pd.read_parquet(path, read_dictionary=["text"]))
+        table = pd.read_parquet(path, read_dictionary=["text"])
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             "rows_file must be a Parquet table, such as a representation's rows.parquet."
         ) from error
+    for name, longest in {"id": LONGEST_ID, "text": LONGEST_TEXT, "token": LONGEST_TEXT}.items():
+        if (
+            name in table
+            and (long := np.asarray(table[name].map(lambda cell: len(str(cell)))) > longest).any()
+        ):
+            raise InputError(
+                f"rows_file: the {name} of row {long.argmax() + 1} has over {longest:,} characters."
+            )
+    return Origins.from_table(table)
 
 
 def _origins(found: Representation, given: Origins | None) -> Origins | None:

@@ -23,6 +23,8 @@ from dirichlens.token_array import token_origins
 
 Files = list[tuple[str, str, Path]]
 
+_MOST_FILES = 200
+
 
 def pack_upload(
     folder: Path, data: Any, labels: Any, labels_file: StrPath | None, options: Mapping[str, Any]
@@ -84,7 +86,7 @@ def _data_files(folder: Path, data: Any) -> dict[str, Path]:
     data = {data.name: data.values} if isinstance(data, Representation) else data
     items = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return find_files(items)
+        return _zipped(folder, files) if len(files := find_files(items)) > _MOST_FILES else files
     if hasattr(data, "to_parquet"):
         data.rename(columns=str).to_parquet(path := folder / "table.parquet")
     elif isinstance(data, Mapping):
@@ -94,7 +96,15 @@ def _data_files(folder: Path, data: Any) -> dict[str, Path]:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     npy.write_array(member, _as_array(values, repr(name)), allow_pickle=False)
     else:
-        np.save(path := folder / "array.npy", _as_array(data, "the array"), allow_pickle=False)
+        np.savez(path := folder / "array.npz", _as_array(data, "the array"), allow_pickle=False)
+    return {path.name: path}
+
+
+def _zipped(folder: Path, files: Mapping[str, Path]) -> dict[str, Path]:
+    """A form takes only so many files, and a process may only have so many open."""
+    with zipfile.ZipFile(path := folder / "files.zip", "w", strict_timestamps=False) as archive:
+        for name, file in files.items():
+            archive.write(file, name)
     return {path.name: path}
 
 

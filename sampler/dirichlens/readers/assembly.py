@@ -8,20 +8,23 @@ import numpy as np
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.preparation.checks import row_chunks
+from dirichlens.readers import names as named
+from dirichlens.readers.label_ids import joined_by_id
 from dirichlens.readers.labels import Candidate, as_candidate, choose_labels, fitted_to
-from dirichlens.readers.masks import is_mask, mask_for
-from dirichlens.readers.options import ReadOptions
-from dirichlens.readers.pooling import Tokens, pool, uses_mask
+from dirichlens.readers.options import LONGEST_ID, ReadOptions
+from dirichlens.readers.padding import is_mask, reduce_axes
+from dirichlens.readers.pooling import Tokens
 from dirichlens.readers.representation import Representation
-from dirichlens.readers.row_names import name_rows
-from dirichlens.readers.source import Entry, left_out, listing, sounds_like_labels
+from dirichlens.readers.row_names import RowNames, columns_beside, name_rows
+from dirichlens.readers.source import Entry, left_out, listing
+from dirichlens.readers.unwritten import unwritten_rows
 
 
 @dataclass
 class _CheckedLayer:
     entry: Entry
     labels: Array | None
-    texts: Array | None
+    who: RowNames
     tokens: Tokens | None
     bad_rows: Array
 
@@ -43,28 +46,37 @@ def assemble(
     ]
     mask_names = {mask.name for mask in masks}
     chosen, candidates, others = _sort([each for each in entries if each.name not in mask_names], options)
-    per_column, used, layers, tokens = options.swapped, set[str](), [], []
-    for entry in chosen:
-        pooled = entry.values.ndim == 3 and uses_mask(entry.values.shape, options.pool)
-        mask = mask_for(entry, masks) if pooled else None
-        tokens.append(_make_matrix(entry, options, mask))
-        used |= {mask.name} if mask else set()
+    beside = [
+        each
+        for each in entries
+        if each.name in mask_names or each.values.dtype.kind in "iu" or each.values.ndim == 1
+    ]
+    per_column, layers = options.swapped, []
+    tokens, marks = zip(*(_make_matrix(entry, options, beside) for entry in chosen), strict=True)
+    used = set(marks)
+    candidates = [found for found in candidates if found.name not in used or found.name == options.labels]
     # A file that was merely found may hold the labels of another layer.
     lengths = {entry.values.shape[axis] for entry in chosen for axis in (0, per_column)}
     needed = labels_given or not any(fitted_to(found, length) for found in labels for length in lengths)
     for entry, own_tokens in zip(chosen, tokens, strict=True):
-        bad_rows = _bad_rows(entry, options)
-        offered = labels if needed or not entry.side_columns else _fitting(labels, entry, per_column)
-        found = choose_labels(entry, offered if labels else candidates, options, per_column=per_column)
+        bad_rows = unwritten_rows(entry, options) | _bad_rows(entry, options)
+        near = [
+            found for found in labels if labels_given or not named.of_another_split(found.file, entry.name)
+        ]
+        near = joined_by_id(entry, columns_beside(entry, candidates), near, options)
+        offered = near if needed or not entry.side_columns else _fitting(near, entry, per_column)
+        found = choose_labels(
+            entry, offered if near else candidates, options, per_column=per_column, given=labels_given
+        )
         if found and not per_column:
             bad_rows |= found.missing
         taken = {found.name} if found else set()
-        texts, named = name_rows(entry, [*labels, *candidates], taken)
-        used |= taken | named
-        layers.append(_CheckedLayer(entry, found.values if found else None, texts, own_tokens, bad_rows))
+        who = name_rows(entry, [*candidates, *near], taken, options)
+        used |= taken | who.used
+        layers.append(_CheckedLayer(entry, found.values if found else None, who, own_tokens, bad_rows))
 
     notices = list(notices)
-    if others and not options.layers:
+    if (others := [name for name in others if name not in used]) and not options.layers:
         notices.append(left_out(others, "not a matrix of activations. Set layers to choose"))
     if unused := [mask.name for mask in masks if mask.name not in used and not options.layers]:
         notices.append(left_out(unused, "a mask that no array of tokens was pooled with"))
@@ -88,20 +100,27 @@ def _sort(entries: list[Entry], options: ReadOptions) -> tuple[list[Entry], list
     """The layers, the possible labels, and the names of the arrays that are neither."""
     arrays, candidates = [], []
     for entry in entries:
-        meant = entry.name == options.labels or sounds_like_labels(entry.name)
+        meant = entry.name in (options.labels, options.ids) or named.sounds_like_labels(entry.name)
         candidate = as_candidate(entry, meant=meant)
         if candidate and len(entries) > 1 and entry.name not in options.layers:
             # "classes" usually lists each class once.
             lists_classes = entry.name.lower().endswith(("classes", "names")) and entry.name != options.labels
             candidates.append(
-                Candidate(entry.name, candidate.where, candidate.values, meant and not lists_classes)
+                Candidate(
+                    entry.name,
+                    candidate.where,
+                    candidate.values,
+                    meant and not lists_classes and entry.name != options.ids,
+                )
             )
         else:
             arrays.append(entry)
     if options.layers:
         by_name = {entry.name: entry for entry in arrays}
         return [by_name[name] for name in dict.fromkeys(options.layers)], candidates, []
-    numeric = [entry for entry in arrays if entry.values.dtype.kind in "fiubc" and not _token_ids(entry)]
+    numeric = [
+        entry for entry in arrays if entry.values.dtype.kind in "fiubc" and not _describes_tokens(entry)
+    ]
     layers = (
         [entry for entry in numeric if entry.values.ndim >= 2]
         or [entry for entry in numeric if entry.values.ndim == 1]
@@ -112,12 +131,18 @@ def _sort(entries: list[Entry], options: ReadOptions) -> tuple[list[Entry], list
     return layers, candidates, [entry.name for entry in arrays if entry.name not in names]
 
 
-def _token_ids(entry: Entry) -> bool:
-    return entry.name.endswith(("input_ids", "token_type_ids"))
+def _describes_tokens(entry: Entry) -> bool:
+    """Whether it holds their ids, labels or scores, and so is no layer unless it is asked for."""
+    kinds = named.sounds_like_token_ids, named.sounds_like_labels, named.sounds_like_ids
+    of_ids = any(kind(entry.name) for kind in kinds) or entry.name.endswith(("indices", "offset_mapping"))
+    return (of_ids and entry.values.dtype.kind in "iu") or (entry.real is not None and entry.values.ndim == 2)
 
 
-def _make_matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Tokens | None:
-    """Give the entry a row for each example. Return its tokens, if those are to be the rows in the end."""
+def _make_matrix(entry: Entry, options: ReadOptions, beside: Sequence[Entry]) -> tuple[Tokens | None, str]:
+    """Give the entry a row for each example.
+
+    Return its tokens, if those are to be the rows in the end, and the name of what marked their padding.
+    """
     values, kind = entry.values, entry.values.dtype.kind
     if kind not in "fiub":
         what = {"c": "complex numbers", "V": "records", "M": "dates", "m": "durations"}.get(kind, "text")
@@ -129,18 +154,18 @@ def _make_matrix(entry: Entry, options: ReadOptions, mask: Entry | None) -> Toke
         raise InputError(f"{entry.where} has no column of numbers, only {listing(list(entry.side_columns))}.")
     if not values.size:
         raise InputError(f"{entry.where} is empty: its shape is {values.shape}.")
-    real = mask.values if mask else None
-    tokens = Tokens.of(values, real, options)
+    tokens, mark = None, ""
     if values.ndim == 1:
         entry.notices.append("The array has one axis: read it as one column.")
         values = values[:, None]
     elif values.ndim > 2:
-        real = tokens.averaged(real) if tokens else real
-        values, notice = pool(entry.where, values, options.pool, real, mask.name if mask else "")
-        entry.notices += [notice, *(tokens.notices if tokens else ())]
+        tokens, mark = reduce_axes(entry, beside, options)
+        values = entry.values
+    elif entry.real is not None:
+        raise InputError(f"{entry.where} has rows of varying length. Pool or pad them to one length.")
     exact_in_float32 = values.itemsize <= (4 if values.dtype.kind == "f" else 2)
     entry.values = values.astype(np.float32 if exact_in_float32 else np.float64, copy=False)
-    return tokens if options.pool == "tokens" else None
+    return tokens if options.pool == "tokens" else None, mark
 
 
 def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
@@ -162,6 +187,10 @@ def _bad_rows(entry: Entry, options: ReadOptions) -> Array:
 def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Representation:
     entry, labels = layer.entry, layer.labels
     values, names = entry.values, entry.column_names
+    if any(len(name) > LONGEST_ID for name in names or ()):
+        raise InputError(
+            f"{entry.where} has a column whose name is over the limit of {LONGEST_ID:,} characters."
+        )
     source_rows, position = np.flatnonzero(~dropped), None
     if dropped.any():
         rows = listing((np.flatnonzero(dropped) + 1).tolist())
@@ -174,7 +203,8 @@ def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Repre
         values = found.astype(values.dtype, copy=False)
         entry.notices += notices
     if not options.swapped:
-        known = labels, entry.ids, None if layer.texts is None else layer.texts.astype(object)
+        # As objects, the tokens of an example share one copy of its text.
+        known = labels, layer.who.ids, None if layer.who.texts is None else layer.who.texts.astype(object)
         labels, ids, texts = (None if each is None else each[source_rows] for each in known)
     else:
         ids = None if names is None else np.array(names, np.dtypes.StringDType())

@@ -13,8 +13,9 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
+from dirichlens.readers.names import sounds_like_ids, sounds_like_labels, sounds_like_texts
 from dirichlens.readers.numerals import CellKind, kinds_of
-from dirichlens.readers.source import listing, sounds_like_ids, sounds_like_labels, sounds_like_texts
+from dirichlens.readers.source import listing
 
 DELIMITERS = {"comma": ",", "tab": "\t", "semicolon": ";", "pipe": "|", "space": " "}
 USUAL_DELIMITERS = {".csv": "comma", ".tsv": "tab"}
@@ -181,8 +182,10 @@ def _quoted(lines: Iterator[tuple[int, str]], mark: str, strict: bool) -> list[T
 
 def _in_numbers(rows: list[list[str]]) -> int:
     # A lone "1,5" is two cells, and "255 128" is two numbers more often than one with grouped thousands.
-    cells = [cell for row in rows for cell in row if " " not in cell and (row[1:] or "," not in cell)]
-    return int((np.array(list(map(len, cells))) + 1)[kinds_of(cells) <= CellKind.COMMA].sum())
+    cells = [cell for row in rows for cell in row if row[1:] or not re.search(r"[,;|\s]", cell)]
+    kinds, (spaced, pointed) = kinds_of(cells), (np.array([x in cell for cell in cells], bool) for x in " .")
+    counted = ((kinds == CellKind.LIST) & pointed) | ((kinds <= CellKind.COMMA) & ~spaced)
+    return int((np.array(list(map(len, cells))) + 1)[counted].sum())
 
 
 def _start(rows: list[list[str]], chosen: Collection[str] = ()) -> tuple[int, bool]:

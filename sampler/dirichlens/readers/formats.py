@@ -27,7 +27,9 @@ NPZ = Format("a NumPy archive", (".npz",), "numpy_files.read_npz")
 SAFETENSORS = Format("a safetensors file", (".safetensors",), "safetensors_files.read_safetensors")
 TORCH = Format("a PyTorch file", (".pt", ".pth"), "torch_files.read_torch")
 HDF5 = Format("an HDF5 file", (".h5", ".hdf5", ".hdf", ".h5ad"), "hdf5_files.read_hdf5")
-PARQUET = Format("a Parquet file", (".parquet", ".pq"), "parquet_files.read_parquet")
+PARQUET = Format("a Parquet file", (".parquet", ".pq"), "arrow_files.read_parquet")
+ARROW = Format("an Arrow file", (".arrow", ".feather"), "arrow_files.read_arrow")
+JSON = Format("JSON", (".jsonl", ".ndjson", ".json"), "json_files.read_json")
 TEXT = Format("text", (".csv", ".tsv", ".txt", ".tab", ".dat"), "text_files.read_text")
 WORD_VECTORS = Format("word vectors", (".vec", ".emb"), TEXT.reader)
 ZIP = Format("a zip archive", (".zip",))
@@ -35,7 +37,7 @@ GZIP = Format("gzipped", (".gz",))
 
 _BY_SUFFIX = {
     suffix: known
-    for known in (NPY, NPZ, SAFETENSORS, TORCH, HDF5, PARQUET, TEXT, WORD_VECTORS, ZIP, GZIP)
+    for known in (NPY, NPZ, SAFETENSORS, TORCH, HDF5, PARQUET, ARROW, JSON, TEXT, WORD_VECTORS, ZIP, GZIP)
     for suffix in known.suffixes
 }
 SUFFIXES = tuple(_BY_SUFFIX)
@@ -46,6 +48,8 @@ _SIGNATURES = {
     b"PK\x05\x06": ZIP,
     b"\x89HDF\r\n\x1a\n": HDF5,
     b"PAR1": PARQUET,
+    b"ARROW1": ARROW,
+    b"\xff\xff\xff\xff": ARROW,
     b"\x1f\x8b\x08": GZIP,
     b"\x80\x02\x8a\x0al\xfc\x9cF": TORCH,  # before PyTorch 1.6
 }
@@ -92,13 +96,14 @@ def identify(path: Path, name: str) -> Format:
         raise InputError(f"{name} {SPREADSHEET}")
     promised, found = _BY_SUFFIX.get(suffix_of(name)), _recognise(path, name, head)
     if promised is None:
+        found = JSON if found is TEXT and head.lstrip()[:1] in b"[{" else found
         hint = f"It looks like {found.description}: name it *{found.suffixes[0]}. " if found else ""
         raise InputError(f"{name} has no extension that Dirichlens reads. {hint}Known: {' '.join(SUFFIXES)}.")
     # A zip of .npy files is both; a truncated zip no longer shows which kind it was.
     zipped = (promised, found) == (ZIP, NPZ) or (
         found is ZIP and promised in (NPZ, TORCH) and not _members(path)
     )
-    if found in (None, promised) or zipped or (promised, found) == (WORD_VECTORS, TEXT):
+    if found in (None, promised) or zipped or (found is TEXT and promised in (WORD_VECTORS, JSON)):
         return promised
     raise InputError(
         f"{name} has the wrong extension: it is {found.description}, not {promised.description}. "

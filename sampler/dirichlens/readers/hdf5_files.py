@@ -8,41 +8,51 @@ from natsort import natsorted
 
 from dirichlens.errors import InputError
 from dirichlens.readers import sparse
-from dirichlens.readers.hdf5_frames import anndata_entries, pandas_frame
-from dirichlens.readers.hdf5_values import attribute, is_sparse, stored_matrix, values_of
+from dirichlens.readers.anndata_files import anndata_entries
+from dirichlens.readers.hdf5_values import attribute, dataset_entries, is_sparse, stored_matrix
+from dirichlens.readers.pandas_frames import pandas_frame
 from dirichlens.readers.source import Entry, InputFile
 from dirichlens.readers.stored_arrays import StoredArray, load_arrays
-from dirichlens.readers.tables import array_entries
 
-_BEING_WRITTEN = ("already open for write", "unable to lock file")
+_BEING_WRITTEN = (
+    "is open for writing in another program, so some of its rows may not be written yet. Close it there or, "
+    "if that program ended without closing it, run `h5clear -s` on it."
+)
 
 
 def read_hdf5(source: InputFile) -> list[Entry]:
     try:
         with _open(source) as file:
-            items = dict(_items(source, file, "", {file.id}))
+            changed, items = source.path.stat().st_mtime_ns, dict(_items(source, file, "", {file.id}))
             if "obs/_index" in items or attribute(file, "encoding-type") == "anndata":
-                return anndata_entries(source, file, items)
-            return load_arrays(source, _arrays(source, items))
+                entries = anndata_entries(source, file, items)
+            else:
+                entries = load_arrays(source, _arrays(source, items))
+            if file.mode == "r" and source.path.stat().st_mtime_ns != changed:
+                raise InputError(f"{source.name} {_BEING_WRITTEN}")
+            return entries
     except InputError:
         raise
-    except (OSError, RuntimeError, KeyError, TypeError, ValueError, IndexError) as error:
-        if any(words in str(error) for words in _BEING_WRITTEN):
-            raise InputError(
-                f"{source.name} is open for writing in another program, or that program ended without "
-                "closing it. Close it there, or run `h5clear -s` on it."
-            ) from error
+    except (OSError, RuntimeError, KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        if isinstance(error, BlockingIOError) or "already open for write" in str(error):
+            raise InputError(f"{source.name} {_BEING_WRITTEN}") from error
         raise source.damaged(error) from error
 
 
 def _open(source: InputFile) -> h5py.File:
-    """Without a lock, which network file systems refuse, unless this process has the file open with one."""
+    """The lock is only tried, to find a writer. To hold it would make the next writer fail."""
+    try:
+        h5py.File(source.path, "r").close()
+    except BlockingIOError:
+        raise
+    except OSError:
+        pass  # Network file systems refuse locks, and any other fault comes again below.
     try:
         return h5py.File(source.path, "r", locking=False)
     except OSError as error:
         if "locking" not in str(error):
             raise
-        return h5py.File(source.path, "r")
+        return h5py.File(source.path, "r")  # This process has it open, with a lock.
 
 
 def _items(
@@ -78,21 +88,15 @@ def _arrays(source: InputFile, items: dict[str, h5py.Dataset | h5py.Group]) -> I
         if key.startswith(taken):
             continue
         if isinstance(item, h5py.Dataset):
-            load = partial(_load, source, key, item)
+            load = partial(dataset_entries, source, key, item)
             yield StoredArray(key, item.shape, item.dtype.itemsize, item.dtype.kind == "f", load)
-        elif any(name.startswith(f"{source.array_name(key)}/") for name in source.options.layers):
-            continue
         elif attribute(item, "CLASS") == "TINDEX":
             taken += (f"{key}/",)  # what PyTables searches a table by
-        elif attribute(item, "pandas_type").startswith("frame") and (
-            frame := pandas_frame(source, key, items)
-        ):
+        elif attribute(item, "pandas_type").startswith(("frame", "series")):
             taken += (f"{key}/",)
-            yield frame
+            yield pandas_frame(source, key, items)
+        elif any(name.startswith(f"{source.array_name(key)}/") for name in source.options.layers):
+            continue
         elif is_sparse(key, items):
             taken += tuple(f"{key}/{part}" for part in (*sparse.PARTS, "shape"))
             yield stored_matrix(source, key, items)
-
-
-def _load(source: InputFile, key: str, dataset: h5py.Dataset) -> list[Entry]:
-    return array_entries(source, key, values_of(source, dataset))

@@ -1,6 +1,7 @@
 """The values of HDF5's data sets and attributes."""
 
 import importlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from dirichlens.errors import InputError
 from dirichlens.readers import sparse
 from dirichlens.readers.source import Entry, InputFile
 from dirichlens.readers.stored_arrays import StoredArray
+from dirichlens.readers.tables import array_entries
 
 # Groups and data sets by their paths. Unlike a lookup in a group, one here never leads to another file.
 Hdf5Items = Mapping[str, Any]
@@ -30,7 +32,42 @@ def values_of(source: InputFile, dataset: h5py.Dataset) -> Array:
         return np.array(dataset.asstr("utf-8", "replace")[()], np.dtypes.StringDType())
     if h5py.check_vlen_dtype(dataset.dtype):
         raise InputError(f"{where} has rows of varying length. Pool or pad them to one length.")
+    kind = dataset.id.get_type()
+    members = (
+        map(kind.get_member_type, range(kind.get_nmembers()))
+        if kind.get_class() == h5py.h5t.COMPOUND
+        else [kind]
+    )
+    if (
+        any(map(_holds_bits, members))
+        and not dataset.dtype.hasobject
+        and kind.get_size() == dataset.dtype.itemsize
+    ):
+        # h5py cannot convert PyTables' truth values, so the bytes are read as they lie.
+        values = np.empty(dataset.shape, dataset.dtype)
+        dataset.id.read(h5py.h5s.ALL, h5py.h5s.ALL, values, kind)
+        return values
     return np.asarray(dataset[()])
+
+
+def _holds_bits(kind: h5py.h5t.TypeID) -> bool:
+    item = kind.get_super() if kind.get_class() == h5py.h5t.ARRAY else kind
+    return bool(item.get_class() == h5py.h5t.BITFIELD)
+
+
+def dataset_entries(source: InputFile, key: str, dataset: h5py.Dataset) -> list[Entry]:
+    entries = array_entries(source, key, values_of(source, dataset))
+    if dataset.dtype.kind in "iuf" and dataset.ndim > 1 and dataset.size:
+        # HDF5 stores nothing for a data set, or a chunk of one, that was never written.
+        if dataset.chunks:
+            chunks = math.prod(
+                -(-size // step) for size, step in zip(dataset.shape, dataset.chunks, strict=True)
+            )
+            entries[0].has_holes = dataset.id.get_num_chunks() < chunks
+        else:
+            entries[0].has_holes = not dataset.id.get_storage_size()
+        entries[0].filler = float(dataset.fillvalue)
+    return entries
 
 
 def is_sparse(key: str, items: Hdf5Items) -> bool:
@@ -43,7 +80,7 @@ def stored_matrix(source: InputFile, key: str, items: Hdf5Items) -> StoredArray:
     item = items[key]
     if isinstance(item, h5py.Dataset):
         return StoredArray(
-            key, item.shape, item.dtype.itemsize, False, lambda: [source.entry(key, values_of(source, item))]
+            key, item.shape, item.dtype.itemsize, False, lambda: dataset_entries(source, key, item)
         )
     size = item.attrs["shape"] if "shape" in item.attrs else values_of(source, items[f"{key}/shape"])
     shape, encoding = tuple(abs(int(length)) for length in size), attribute(item, "encoding-type")

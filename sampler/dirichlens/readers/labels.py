@@ -9,10 +9,19 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.options import NO_LABELS, ReadOptions
-from dirichlens.readers.source import Entry, listing, of_another_split, sounds_like_labels, words_of
+from dirichlens.readers.columns import gaps_in, identifies, is_discrete, may_be_labels, rank_as_labels
+from dirichlens.readers.names import (
+    is_called,
+    of_another_split,
+    sounds_like_ids,
+    sounds_like_labels,
+    sounds_like_texts,
+)
+from dirichlens.readers.options import NONE, ReadOptions
+from dirichlens.readers.source import Entry, listing
 
 _LONGEST_LABEL = 200
+_TEXT_OR_PATH = re.compile(r"\S[ /]\S|\w\.[A-Za-z]\w{1,4}$")
 _HEADINGS = {"word", "words", "token", "tokens", "name", "names", "text", "title", "id", "metadata", "0"}
 # As 7, 7.0 or np.savetxt's 7.000e+00. "007" is a name: as an integer it would lose its zeros.
 _INTEGER = re.compile(r"-?(0|[1-9]\d{0,14})(\.0*)?|-?\d\.\d{6,}e\+0\d")
@@ -32,8 +41,10 @@ class Candidate:
     """Which values stand for a text file's blank lines, each of which may be a row or not."""
     may_be_blank: bool = False
     """A blank is a label like any other, as a vocabulary's space is."""
-    file: bool = False
-    """It is from a file of labels."""
+    file: str = ""
+    """The file of labels that it is from, if any."""
+    alone: bool = False
+    """It is all that its file holds."""
 
 
 class ChosenLabels(NamedTuple):
@@ -55,23 +66,29 @@ def as_candidate(entry: Entry, *, meant: bool) -> Candidate | None:
 
 
 def choose_labels(
-    layer: Entry, others: Sequence[Candidate], options: ReadOptions, *, per_column: bool
+    layer: Entry, others: Sequence[Candidate], options: ReadOptions, *, per_column: bool, given: bool
 ) -> ChosenLabels | None:
-    """The layer's labels. What was guessed goes into its notices."""
+    """The layer's labels. What was guessed goes into its notices. With `given`, the user named their file."""
     own = [
-        Candidate(name, f"column {name!r}", values, sounds_like_labels(name))
+        Candidate(name, f"column {name!r}", values, sounds_like_labels(name) and is_discrete(values))
         for name, values in layer.side_columns.items()
     ]
-    if options.labels == NO_LABELS:
+    if options.labels == NONE:
         return None
     if options.labels is None:
         candidates = [found for found in others if found.file or not of_another_split(found.name, layer.name)]
+        # An index of numbers says who each row is, even where they come again.
+        own = [
+            found
+            for found in own
+            if found.name != layer.index or found.meant or found.values.dtype.kind == "T"
+        ]
         # A file of labels is not passed over for a column, even if it is the column that fits.
-        candidates += [] if any(found.file for found in candidates) else own
+        groups = [candidates, own] if any(found.file for found in candidates) else [candidates + own]
     else:
         every = [*others, *own]
-        candidates = [replace(found, meant=True) for found in every if _is_named(found, options.labels)]
-        candidates = [found for found in candidates if found.file] or candidates
+        candidates = [replace(found, meant=True) for found in every if is_called(found.name, options.labels)]
+        groups = [[found for found in candidates if found.file] or candidates]
         if not candidates:
             names = [found.name for found in every] or layer.column_names
             have = f"It has {listing(names)}." if names else ""
@@ -79,22 +96,30 @@ def choose_labels(
                 f"{layer.where} has no column or array {options.labels!r} for labels. {have}".strip()
             )
 
-    length = layer.values.shape[per_column]
-    fitting = [fitted for candidate in candidates if (fitted := fitted_to(candidate, length))]
-    fitting = list(filter(_plausible, fitting))
-    best = min(fitting, key=lambda found: _rank(found, layer) if fitting[1:] else (), default=None)
-    if best is None:
-        meant = next((candidate for candidate in candidates if candidate.meant), None)
+    length, best = layer.values.shape[per_column], None
+    for candidates in groups:
+        fitting = [fitted for candidate in candidates if (fitted := fitted_to(candidate, length))]
+        if plausible := [found for found in fitting if options.labels or _plausible(found, given)]:
+            best = min(plausible, key=lambda found: _rank(found, layer) if plausible[1:] else ())
+            break
+        meant = next((found for found in candidates if found.meant and not fitted_to(found, length)), None)
         if meant and per_column and fitted_to(meant, len(layer.values)):
             layer.notices.append("The labels are not used: the rows that they describe are now columns.")
-        elif meant:
+            return None
+        if meant and not (meant.file and fitting):
             count = len(meant.values) if meant.blank_lines is None else (~meant.blank_lines).sum()
             raise InputError(
                 f"{meant.where} has {count} labels, but {layer.where} has {len(layer.values)} "
                 "rows. Save one label for each row, or set labels to none."
             )
+        if given and fitting:
+            raise InputError(
+                f"No column of {fitting[0].file} has classes that come again in many rows. Set labels to "
+                f"one of {listing([found.name for found in fitting])}, or to none."
+            )
+    if best is None:
         return None
-    gaps = _gaps(best.values)
+    gaps = gaps_in(best.values)
     if gaps.any() and best.may_be_blank and not options.drop_bad_rows:
         layer.notices.append(f"The label of row {listing((np.flatnonzero(gaps) + 1).tolist())} is blank.")
         gaps = np.zeros_like(gaps)
@@ -143,33 +168,23 @@ def _one_hot(values: Array) -> bool:
     return values.dtype.kind in "iubf" and bool(np.isin(values, (0, 1)).all() and (values.sum(1) == 1).all())
 
 
-def _is_named(candidate: Candidate, name: str) -> bool:
-    return name in (candidate.name, candidate.name.rpartition("/")[2])
+def _plausible(candidate: Candidate, given: bool) -> bool:
+    """Texts or paths that differ in every row are no labels, unless the user says so."""
+    name, values = candidate.name, candidate.values
+    if not candidate.meant or (candidate.file and not candidate.alone and not sounds_like_labels(name)):
+        # A file may label only some of the rows.
+        return may_be_labels(name, values[~gaps_in(values)] if candidate.file else values)
+    chosen = given and not sounds_like_ids(name) and not sounds_like_texts(name)
+    if chosen or values.dtype.kind not in "SUT" or not identifies(values) or len(values) < 3:
+        return True
+    # The projector shows a vocabulary's words as labels.
+    words = [str(value) for value in values[:100].tolist()]
+    return candidate.alone and 2 * sum(bool(_TEXT_OR_PATH.search(word)) for word in words) < len(words)
 
 
-def _plausible(candidate: Candidate) -> bool:
-    """Nobody's labels by chance: a sparse column of notes, or integers that identify rows."""
-    values = candidate.values
-    identifies = values.dtype.kind in "iu" and len(np.unique(values)) == len(values)
-    return candidate.meant or not (identifies or _gaps(values).any())
-
-
-def _rank(candidate: Candidate, layer: Entry) -> tuple[bool, bool, int, int]:
-    """Labels by name first, then those named like the layer (test_y for test_x), then the fewest kinds."""
-    shared = words_of(candidate.name) & words_of(layer.name)
-    kinds = len(set(candidate.values.tolist()))
-    return (
-        not candidate.meant,
-        not sounds_like_labels(candidate.name),
-        -len(shared),
-        kinds if kinds > 1 else len(candidate.values) + 1,
-    )
-
-
-def _gaps(values: Array) -> Array:
-    if values.dtype.kind == "f":
-        return np.asarray(~np.isfinite(values))
-    return np.strings.str_len(values) == 0 if values.dtype.kind in "SUT" else np.zeros(len(values), bool)
+def _rank(candidate: Candidate, layer: Entry) -> tuple[object, ...]:
+    named = f"{candidate.file}/{candidate.name}" if candidate.file else candidate.name
+    return rank_as_labels(named, candidate.values, layer.name)
 
 
 def _clean(values: Array, gaps: Array) -> Array:

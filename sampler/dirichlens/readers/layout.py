@@ -7,12 +7,20 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.columns import ColumnRoles, check_ignored, sort_columns
+from dirichlens.readers.columns import (
+    ColumnRoles,
+    FirstValues,
+    check_ignored,
+    check_vectors_were_read,
+    numbered_series,
+    sort_columns,
+)
 from dirichlens.readers.delimited import COMMENT, USUAL_DELIMITERS, TextRow, best_split, column_names, rows_of
 from dirichlens.readers.formats import WORD_VECTORS, suffix_of
 from dirichlens.readers.headers import FirstRows, counts_rows, holds_data, split_table
 from dirichlens.readers.list_columns import holds_printed_lists
-from dirichlens.readers.numerals import CellKind, DecimalMark, kinds_of
+from dirichlens.readers.names import sounds_like_vectors
+from dirichlens.readers.numerals import CellKind, DecimalMark, kinds_of, numbers_of
 from dirichlens.readers.source import InputFile, listing
 
 _MOST_ROWS, _LEAST_ROWS, _SAMPLE_CHARACTERS = 200, 12, 2**18
@@ -35,6 +43,8 @@ class TableLayout:
     span: range
     """The columns without those at either edge that have no name and, so far, no content."""
     roles: ColumnRoles
+    numeric: set[str]
+    """The columns whose first cells are numbers."""
     lists: list[str]
     """The columns of printed lists. If there are any, they are the data."""
     decimal: DecimalMark
@@ -54,8 +64,7 @@ def find_layout(source: InputFile) -> TableLayout:
     most = np.clip(_SAMPLE_CHARACTERS // (1 + max(map(len, head), default=0)), _LEAST_ROWS, _MOST_ROWS)
     rows = _find_rows(source, layout, *_sample(source, layout, most))
     _find_columns(source, layout, rows)
-    data, notices = layout.roles.data, layout.notices
-    layout.decimal = options.decimal or _decimal_mark(source, rows.cells[:, data], rows.kinds[:, data])
+    notices = layout.notices
     if layout.decimal == "comma" and not options.decimal:
         notices.append("Read commas as decimal marks. Set decimal to point to change that.")
     usual = USUAL_DELIMITERS.get(suffix, "space")
@@ -132,8 +141,24 @@ def _find_columns(source: InputFile, layout: TableLayout, rows: FirstRows) -> No
     ids = width > 1 and (kinds[:, first] == CellKind.WHOLE).all() and not whole[first + 1 :].any()
     index[first] |= bool(layout.promised_rows) or (ids and suffix_of(source.name) in WORD_VECTORS.suffixes)
     index = index if options.index is None else (np.arange(width) == first) & options.index
-    layout.roles = data, side, _ = sort_columns(source, layout.names, span, ~_is_text(kinds), whole, index)
-    layout.lists = [layout.names[at] for at in side if holds_printed_lists(rows.cells[:, at], len(data))]
+    names, numeric = layout.names, ~_is_text(kinds)
+    wanted = [at for at in span if names[at] not in options.ignore]
+    counted = [at for at in wanted if numeric[at] and names[at] not in (options.labels, options.ids)]
+    layout.decimal = options.decimal or _decimal_mark(source, rows.cells[:, counted], kinds[:, counted])
+    cells = np.where(kinds <= CellKind.COMMA, rows.cells[:, :width], "nan")
+    numbers = numbers_of(cells.ravel(), layout.decimal).reshape(cells.shape)
+    rivals = int((~whole[counted]).sum()) or len(
+        numbered_series([names[at] for at in counted]) if header else ()
+    )
+    words = [at for at in wanted if not numeric[at]]
+    layout.lists = [names[at] for at in words if holds_printed_lists(names[at], rows.cells[:, at], rivals)]
+    integer = np.all((kinds == CellKind.WHOLE) | (kinds >= CellKind.MISSING), axis=0)
+    table = FirstValues(names, numbers, numeric, integer, index, bool(header))
+    layout.roles = sort_columns(source, table, span, has_lists=bool(layout.lists))
+    data, layout.numeric = layout.roles.data, {names[at] for at in wanted if numeric[at]}
+    if not layout.lists:
+        doubtful = [names[at] for at in words if sounds_like_vectors(names[at])]
+        check_vectors_were_read(source, doubtful, [names[at] for at in data])
     by_chance = "".join(header).isdigit() and (width < 3 or whole[data].any())
     layout.repeated = None if by_chance else header
     if ids and not header and options.index is None and first in data:

@@ -16,8 +16,18 @@ DecimalMark = Literal["point", "comma"]
 _NUMBER = r"[+-]?(([1-9]\d{0,2}([MARK ']\d{3})+|\d+)(POINT\d*)?|POINT\d+)([eE][+-]?\d+)?"
 _WITH_POINT = _NUMBER.replace("MARK", ",").replace("POINT", r"\.")
 _ITEM = r"(np\.\w+\()?(-?\.?\d[\d.e+-]*|nan|-?inf)\)?"
-# As Python, NumPy, PyTorch and JSON print one.
-PRINTED_LIST = rf"(?s:(\w+\()?\[+\s*{_ITEM}[,\s]+{_ITEM}.*\](,[^\]]*)?\)?)"
+_BARE, _FRACTION = r"[+-]?\d+(\.\d*)?([eE][+-]?\d+)?", r"[+-]?\d*\.\d+([eE][+-]?\d+)?"
+_REST = r"[-+\d.,;| eEnaif]*"
+# As Python, NumPy, PyTorch and JSON print one; or joined by hand, as a tuple or as PostgreSQL's array.
+PRINTED_LIST = "|".join(
+    [
+        rf"(?s:(\w+\()?\[+\s*{_ITEM}[,\s]+{_ITEM}.*\](,[^\]]*)?\)?)",
+        *(
+            rf"[({{]?({_BARE}({mark}{_BARE}){{2}}({mark}{_REST})?|{_FRACTION}{mark}{_FRACTION})[)}}]?"
+            for mark in (", ?", "; ?", r"\|", " +")
+        ),
+    ]
+)
 
 
 class CellKind(IntEnum):

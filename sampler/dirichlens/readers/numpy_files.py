@@ -23,9 +23,12 @@ _SCIPY_PARTS = {*sparse.PARTS, "shape", "format", "_is_array", "row", "col", "co
 
 
 def read_npy(source: InputFile) -> list[Entry]:
-    return load_arrays(
+    entries = load_arrays(
         source, [_stored(source, None, lambda: source.path.open("rb"), source.path.stat().st_size)]
     )
+    for entry in entries:
+        entry.filler = 0  # as open_memmap leaves the rows that were not written
+    return entries
 
 
 def read_npz(source: InputFile) -> list[Entry]:

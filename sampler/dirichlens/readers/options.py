@@ -11,7 +11,9 @@ Pool = Literal["auto", "channels_first", "channels_last", "first_token", "last_t
 # What `dirichlens_torch.extract` calls them.
 _SAME_POOLS = {"mean": "channels_last", "first": "first_token", "last": "last_token"}
 
-NO_LABELS = "none"
+NONE = "none"
+"""The setting for no labels, or no ids."""
+LONGEST_ID, LONGEST_TEXT = 1000, 100_000
 
 
 class ReadOptions(Options):
@@ -22,6 +24,8 @@ class ReadOptions(Options):
 
     labels: str | None = None
     """The column or array that holds the labels, or "none" for no labels."""
+    ids: str | None = None
+    """The column or array that identifies the rows and joins a labels file, or "none" to join by position."""
     layers: tuple[str, ...] = ()
     """The arrays to read, in this order. By default all of them."""
     ignore: tuple[str, ...] = ()
@@ -32,18 +36,22 @@ class ReadOptions(Options):
     """Whether to swap rows and columns, for a file whose rows are neurons."""
     pool: Pool = "auto"
     """How feature maps and token sequences become rows. With "tokens" each token or patch is one."""
+    padding: Literal["auto", "right", "left", "none"] = "auto"
+    """The side on which tokens are padded, where only their lengths are saved. With "none" all are real."""
     max_token_rows: TokenRows = MAX_TOKEN_ROWS
     """The most tokens or patches to keep as rows, drawn evenly from all of them."""
     skip_first_token: bool = False
     """Leave each example's first token out of the mean, or out of the rows."""
     lists: Literal["auto", "layers", "batches", "examples"] = "auto"
-    """Whether the arrays of a list or a group are layers, batches to join, or one example each."""
+    """Whether several files or arrays are layers, batches to join, or one example each."""
     drop_bad_rows: bool = False
     """Drop rows that are ragged or hold an empty cell, text, NaN or infinity, instead of refusing them."""
+    keep_zero_rows: bool = False
+    """Take a run of rows of zeros as data, and not as a sign that the file was left unfinished."""
     header: bool | None = None
     """Whether a text table starts with column names."""
     index: bool | None = None
-    """Whether a text table's first column holds row numbers."""
+    """Whether a table's first column holds row numbers. With false, integers are kept as dimensions."""
     delimiter: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = None
     """What separates the cells of a text table."""
     decimal: Literal["point", "comma"] | None = None
@@ -88,4 +96,4 @@ class ReadLimits(Options):
     max_columns: int = Field(200_000, ge=1)
     """Columns of one array, after pooling."""
     max_arrays: int = Field(1000, ge=1)
-    """Arrays in all, and files in an archive."""
+    """Arrays in all, and files in an archive. Examples and batches of one layer count once."""

@@ -18,8 +18,8 @@ def pooled_width(shape: Sequence[int], how: Pool) -> int:
     return shape[1] if _resolve(shape, how) == "channels_first" else shape[-1]
 
 
-def uses_mask(shape: Sequence[int], how: Pool) -> bool:
-    return _resolve(shape, how) not in ("flatten", "channels_first")
+def has_channels_first(shape: Sequence[int], how: Pool) -> bool:
+    return _resolve(shape, how) == "channels_first"
 
 
 def pool(where: str, values: Array, how: Pool, mask: Array | None, mask_name: str = "") -> tuple[Array, str]:
@@ -32,7 +32,7 @@ def pool(where: str, values: Array, how: Pool, mask: Array | None, mask_name: st
             if values.ndim != 3:
                 raise InputError(f"{where} has shape {shape}, but {how} needs examples x tokens x units.")
             pooled, did = _one_token(values, how, mask), f"took each example's {how.replace('_', ' ')}"
-            did += "" if mask is None else f" of those that {mask_name} marks"
+            did += "" if mask is None else f" of those that {mask_name} marks" if mask_name else ""
         elif how == "channels_first":
             pooled = values.mean(tuple(range(2, values.ndim)), np.float64)
             did = "took the second axis as the channels and averaged over space"

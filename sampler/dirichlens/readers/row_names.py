@@ -1,64 +1,86 @@
 """The ids and texts of a layer's rows, from the columns and arrays beside it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.errors import InputError
+from dirichlens.readers.columns import as_text, counts_from, identifies, ids_among, is_discrete, texts_among
 from dirichlens.readers.labels import Candidate, fitted_to
-from dirichlens.readers.source import (
-    Entry,
-    left_out,
-    of_another_split,
-    sounds_like_ids,
-    sounds_like_labels,
-    sounds_like_texts,
-)
-
-_SAMPLE = 1000
+from dirichlens.readers.names import is_called, of_another_split, sounds_like_row_numbers
+from dirichlens.readers.options import LONGEST_ID, LONGEST_TEXT, NONE, ReadOptions
+from dirichlens.readers.source import Entry, left_out, listing
 
 
-def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str]) -> tuple[Array | None, set[str]]:
-    """Give the layer its ids, and return its texts and the names of what was used for either.
+class RowNames(NamedTuple):
+    ids: Array | None
+    texts: Array | None
+    used: set[str]
+    """The columns and arrays that they are from."""
 
-    Every column beside it that is neither these nor one of the `labels` is named in a notice.
-    """
-    rows = len(layer.values)
-    fitting = [fitted_to(each, rows) for each in others if not of_another_split(each.name, layer.name)]
-    columns = {each.name: each.values for each in fitting if each} | layer.side_columns
-    columns = {name: values for name, values in columns.items() if values.dtype.kind in "iuSUT"}
-    variety = {
-        name: len(set(values[:_SAMPLE].tolist())) / min(rows, _SAMPLE) for name, values in columns.items()
+
+def columns_beside(layer: Entry, others: Sequence[Candidate]) -> dict[str, Array]:
+    """Its table's other columns, and the arrays that have a value for each of its rows."""
+    near = (each for each in others if not of_another_split(each.name, layer.name))
+    fitting = (fitted_to(each, len(layer.values)) for each in near)
+    # The row numbers of another file say nothing of these rows.
+    arrays = {
+        each.name: each.values
+        for each in fitting
+        if each and not (each.file and sounds_like_row_numbers(each.name))
     }
-    free = [name for name in columns if not sounds_like_labels(name) and not sounds_like_ids(name)]
-    strings = [name for name in free if columns[name].dtype.kind in "SUT"]
-    texts = next(filter(sounds_like_texts, strings), None) or max(
-        (name for name in strings if variety[name] > 0.5),
-        key=lambda name: np.strings.str_len(columns[name][:_SAMPLE]).sum(),
-        default=None,
-    )
-    # Words identify their vectors, whereas sentences are too long to.
-    short = [name for name in strings if " " not in "".join(_as_text(columns[name][:_SAMPLE]))]
-    keys = [name for name in (*filter(sounds_like_ids, columns), *short) if variety[name] == 1]
-    counted = layer.ids is not None and layer.ids[:_SAMPLE].tolist() == list(
-        map(str, range(min(rows, _SAMPLE)))
-    )
-    ids = next((name for name in keys if len(set(columns[name].tolist())) == rows), None)
-    ids = ids if layer.ids is None or counted else None
-    layer.ids = _as_text(columns[ids]) if ids else None if counted else layer.ids
+    return layer.side_columns | arrays | layer.side_columns
 
+
+def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str], options: ReadOptions) -> RowNames:
+    """Every column beside the layer that is neither ids, texts nor its `labels` is named in a notice."""
+    columns = columns_beside(layer, others)
+    ids = _ids(layer, columns, labels, options.ids)
+    texts = texts_among({name: values for name, values in columns.items() if name != layer.own_index})
     used = {name for name in (ids, texts) if name}
     notices = [
         f"Took the {what} from {name!r}."
         for what, name in (("ids", ids), ("texts", texts))
-        if name and name not in labels
+        if name and name not in (*labels, layer.own_index)
     ]
-    if unused := [name for name in layer.side_columns if name not in used | labels]:
+    if unused := [name for name in layer.side_columns if name not in (*used, *labels, layer.index)]:
         notices.append(left_out(unused, "not data"))
+    found_ids, found_texts = (None if name is None else as_text(columns[name]) for name in (ids, texts))
+    if found_ids is not None and (long := np.strings.str_len(found_ids) > LONGEST_ID).any():
+        raise InputError(
+            f"{layer.where}: the id of row {long.argmax() + 1} in {ids!r} is over the limit of "
+            f"{LONGEST_ID:,} characters. Set ids to another column, or to none."
+        )
+    if found_texts is not None:
+        notices += shorten(found_texts)
     layer.notices[:0] = notices
-    return None if texts is None else _as_text(columns[texts]), used
+    return RowNames(found_ids, found_texts, used)
 
 
-def _as_text(values: Array) -> Array:
-    decoded = np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
-    return decoded.astype(np.dtypes.StringDType())
+def shorten(texts: Array) -> list[str]:
+    """Cut the texts that are over the limit, and say so."""
+    long = np.flatnonzero(np.strings.str_len(texts) > LONGEST_TEXT)
+    for row in long:
+        texts[row] = texts[row][:LONGEST_TEXT]
+    notice = f"Kept only the first {LONGEST_TEXT:,} characters of text {listing((long + 1).tolist())}."
+    return [notice] if long.size else []
+
+
+def _ids(layer: Entry, columns: dict[str, Array], labels: set[str], chosen: str | None) -> str | None:
+    if chosen == NONE:
+        return None
+    if chosen is not None:
+        if found := [name for name in columns if is_called(name, chosen)]:
+            return found[0]
+        if sounds_like_row_numbers(chosen):
+            return None
+        have = f" It has {listing(list(columns))}." if columns else ""
+        raise InputError(f"{layer.where} has no column or array {chosen!r} for ids.{have}")
+    telling = {name: values for name, values in columns.items() if not counts_from(values, 0)}
+    index = layer.index if layer.index in telling and layer.index not in labels else None
+    if index and identifies(columns[index]):
+        return index
+    free = {name: each for name, each in telling.items() if name not in labels or each.dtype.kind == "T"}
+    return ids_among(free) or (index if index and is_discrete(columns[index]) else None)

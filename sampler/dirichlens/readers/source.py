@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,47 +11,15 @@ from pydantic import ByteSize
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.options import NO_LABELS, ReadLimits, ReadOptions
+from dirichlens.readers.names import NUMBERED_BATCH, accompanies_layers, is_called, sounds_like_labels
+from dirichlens.readers.options import NONE, ReadLimits, ReadOptions
 from dirichlens.readers.pooling import pooled_width
 
-_LABEL_NAME = re.compile(r"(^|[\W_])(labels?|targets?|class(es)?|category|y)($|[\W_])", re.IGNORECASE)
-_ID_NAME = re.compile(
-    r"(.*[\W_])?(id|idx|index|key|(file)?(name|path)|file|url|barcode)s?|unnamed:? \d+|__index_level_0__",
-    re.IGNORECASE,
-)
-_TEXT_NAME = re.compile(
-    r"(.*[\W_])?(text|sentence|word|token|prompt|caption|document|content|review|question|title)s?\d?",
-    re.IGNORECASE,
-)
-_SPLITS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
+MADE_INDEX = "row name"
+"""The name of an index that is no column of the file, such as the names of the examples' own files."""
+
 _LONGEST_LINE = 2**26
 _MOST_NAMED = 200
-
-
-def words_of(name: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", name.lower()))
-
-
-def names_mask(name: str) -> bool:
-    return bool(words_of(name.rpartition("/")[2]) & {"mask", "masks"})
-
-
-def of_another_split(name: str, other: str) -> bool:
-    """Whether two names are of different examples, as train/y and test/x are."""
-    first, second = ({_SPLITS[word] for word in words_of(each) & _SPLITS.keys()} for each in (name, other))
-    return bool(first and second and not first & second)
-
-
-def sounds_like_labels(name: str) -> bool:
-    return bool(_LABEL_NAME.search(name.rpartition("/")[2]))
-
-
-def sounds_like_ids(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name))
-
-
-def sounds_like_texts(name: str) -> bool:
-    return bool(_TEXT_NAME.fullmatch(name))
 
 
 def byte_size(count: int) -> str:
@@ -78,8 +46,23 @@ class Entry:
     notices: list[str] = field(default_factory=list)
     column_names: tuple[str, ...] | None = None
     side_columns: dict[str, Array] = field(default_factory=dict)
-    """The columns of its table that are not data, and may be labels."""
-    ids: Array | None = None
+    """All the columns of its table that are not dimensions. Labels, ids and texts are chosen among them."""
+    index: str | None = None
+    """The one of those that the format marks as naming the rows."""
+    file: str = ""
+    """The start of its name that is its file's, among several files."""
+    real: Array | None = None
+    """Where reading it padded the second axis, the places that are no padding."""
+    joined: bool = False
+    """It was saved as a list of batches."""
+    filler: float | None = None
+    """What a place holds until it is written, in a format that sets its rows aside beforehand."""
+    has_holes: bool = False
+    """The format records that some places were never written."""
+
+    @property
+    def own_index(self) -> str | None:
+        return MADE_INDEX if self.index == MADE_INDEX else None
 
 
 @dataclass
@@ -89,8 +72,16 @@ class Budget:
     limits: ReadLimits
     unpacked: int = 0
     allocated: int = 0
-    arrays: int = 0
+    arrays: set[str] = field(default_factory=set)
     passed_over: list[str] = field(default_factory=list)
+
+    def on_trial(self) -> "Budget":
+        """A copy, on which headers can be tried."""
+        return replace(self, arrays=set(self.arrays), passed_over=[])
+
+    def count_array(self, where: str, name: str) -> None:
+        self.arrays.add(name)
+        self.check_count(where, len(self.arrays), "arrays")
 
     def unpack(self, where: str, size: int) -> None:
         self.unpacked += size
@@ -110,8 +101,9 @@ class Budget:
     def check_count(self, where: str, count: int, what: str) -> None:
         limit = getattr(self.limits, f"max_{what}")
         if count > limit:
+            hint = " If each is an example or a batch, set lists." if what == "arrays" else ""
             raise InputError(
-                f"{where} has at least {count:,} {what}, over the limit of {limit:,} (max_{what})."
+                f"{where} has at least {count:,} {what}, over the limit of {limit:,} (max_{what}).{hint}"
             )
 
 
@@ -128,6 +120,8 @@ class InputFile:
     budget: Budget
     notices: list[str] = field(default_factory=list)
     """Those that concern no single array."""
+    of_labels: bool = False
+    """It is read for its labels, so no column of a table is a dimension."""
 
     def leave_out(self, names: Sequence[str], why: str) -> None:
         if names:
@@ -154,7 +148,9 @@ class InputFile:
             ) from error
 
     def entry(self, key: str | None, values: Array, *notices: str) -> Entry:
-        return Entry(self.array_name(key), self.where(key), values, list(notices))
+        return Entry(
+            self.array_name(key), self.where(key), values, list(notices), file="" if self.alone else self.stem
+        )
 
     def where(self, key: str | None) -> str:
         return self.name if key is None else f"{self.name}, array {key!r}"
@@ -162,21 +158,28 @@ class InputFile:
     def admit(self, key: str | None, shape: Sequence[int], itemsize: int, *, usable: bool = True) -> bool:
         """Count an array against the limits, before loading it. False means that it is not wanted."""
         name, where, options = self.array_name(key), self.where(key), self.options
-        may_be_labels = options.labels != NO_LABELS and (
-            sounds_like_labels(name) or (usable and len(shape) < 2)
+        asked = any(f"{layer}/".startswith(f"{name}/") for layer in options.layers)
+        may_be_labels = options.labels != NONE and (
+            sounds_like_labels(name) or is_called(name, options.labels)
         )
-        needed = may_be_labels or names_mask(name) or name in (*options.layers, options.labels)
+        needed = asked or may_be_labels or (usable and (len(shape) < 2 or accompanies_layers(name)))
         if options.layers and not needed:
             self.budget.passed_over.append(name)
             return False
-        self.budget.arrays += 1
-        self.budget.check_count(self.name, self.budget.arrays, "arrays")
         if shape:
+            self.budget.count_array(self.name, self.counted_as(name))
             self.budget.check_count(where, shape[0], "rows")
             self.budget.check_count(where, pooled_width(shape, self.options.pool), "columns")
         # Narrow types are widened to float32.
         self.budget.allocate(where, math.prod(shape) * max(itemsize, 4))
         return True
+
+    def counted_as(self, name: str) -> str:
+        """The batches of one layer count as one array."""
+        lists = self.options.lists
+        return (
+            name if lists == "layers" else re.sub(r"\d+" if lists == "batches" else NUMBERED_BATCH, "", name)
+        )
 
     def damaged(self, cause: object) -> InputError:
         return InputError(f"{self.name} is truncated or damaged ({cause}). Copy or save it again.")

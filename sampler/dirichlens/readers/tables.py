@@ -1,4 +1,4 @@
-"""Tables whose columns have types: record arrays, Parquet and the data frames of HDF5 files."""
+"""Tables whose columns have types: record arrays, and all that is read through Arrow."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.readers.columns import add_columns, check_ignored, sort_columns
-from dirichlens.readers.source import Entry, InputFile, sounds_like_labels
+from dirichlens.readers.columns import SAMPLE, FirstValues, add_columns, check_ignored, sort_columns
+from dirichlens.readers.source import Entry, InputFile
 
 FLOAT8 = (
     "holds values of one byte whose type is not recorded, as np.save leaves float8. "
@@ -24,7 +24,14 @@ def array_entries(source: InputFile, key: str | None, values: Array) -> list[Ent
             source.entry(key if len(wide) == 1 else "/".join(filter(None, (key, name))), values[name])
             for name in wide
         ]
-        columns = {name: values[name] for name in names if values[name].ndim == 1}
+        columns = {
+            name: values[name]
+            for name in names
+            if values[name].ndim == 1 and values[name].dtype.kind in "iufbSUT"
+        }
+        source.leave_out(
+            [name for name in names if name not in (*columns, *wide)], "neither numbers nor text"
+        )
         return table_entries(source, key, columns, lists=lists or None)
     if values.dtype == "V1":
         raise InputError(f"{source.where(key)} {FLOAT8}")
@@ -45,25 +52,21 @@ def table_entries(
     lists: list[Entry] | None = None,
 ) -> list[Entry]:
     """The table's `lists` or, if it has none, its numbers as a matrix, with the other columns beside."""
-    names, index = list(columns), () if source.options.index is False else index
-    whole = np.array([_is_whole(name, values) for name, values in columns.items()], bool)
-    numeric = np.array([values.dtype.kind in "iuf" for values in columns.values()], bool)
-    marked = np.array([name in index for name in names], bool)
-    # Beside lists, integers are no data, and so may be labels.
-    numeric &= marked | ~whole | (lists is None)
-    roles = sort_columns(source, names, range(len(names)), numeric, whole, marked)
+    names, rows = list(columns), len(next(iter(columns.values()), ()))
+    index = index if source.options.index is None else index or names[:1] if source.options.index else ()
+    kinds = np.array([values.dtype.kind for values in columns.values()], str)
+    numeric, first = np.isin(kinds, list("iuf")), np.full((min(rows, SAMPLE), len(names)), np.nan)
+    for at in np.flatnonzero(numeric):
+        first[:, at] = columns[names[at]][:SAMPLE]
+    table = FirstValues(
+        names, first, numeric, kinds != "f", np.array([name in index for name in names], bool)
+    )
+    roles = sort_columns(source, table, range(len(names)), has_lists=lists is not None)
     entries = lists
     if entries is None:
-        data, rows = [columns[names[at]] for at in roles.data], len(next(iter(columns.values()), ()))
+        data = [columns[names[at]] for at in roles.data]
         entries = [source.entry(key, np.column_stack(data) if data else np.empty((rows, 0)))]
         entries[0].column_names = tuple(names[at] for at in roles.data)
     for entry in entries:
-        add_columns(entry, names, roles, columns, has_lists=lists is not None)
+        add_columns(entry, names, roles, columns)
     return entries
-
-
-def _is_whole(name: str, values: Array) -> bool:
-    if values.dtype.kind == "f" and sounds_like_labels(name):
-        # Spark keeps labels as floats, and so does pandas once one is missing.
-        return bool(np.array_equal(values, values.round(), equal_nan=True))
-    return values.dtype.kind in "iub"

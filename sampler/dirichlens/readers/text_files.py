@@ -15,9 +15,10 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import add_columns
 from dirichlens.readers.delimited import DELIMITERS, TextRow, padded, rows_of
+from dirichlens.readers.json_files import read_json, starts_as_json
 from dirichlens.readers.layout import TableLayout, find_layout
 from dirichlens.readers.list_columns import printed_entries
-from dirichlens.readers.numerals import matches, numbers_of
+from dirichlens.readers.numerals import CellKind, kinds_of, matches, numbers_of
 from dirichlens.readers.source import Entry, InputFile, listing
 
 # Some rows' numbers, and their cells column by column.
@@ -28,6 +29,8 @@ _REMEDY = "Mend it, or set drop_bad_rows to leave such rows out"
 
 
 def read_text(source: InputFile) -> list[Entry]:
+    if starts_as_json("".join(islice(source.lines(), 5))):
+        return read_json(source)
     layout = find_layout(source)
     names, data = layout.names, layout.roles.data
     if not layout.lists and not source.admit(None, (0, len(data)), 8):
@@ -42,13 +45,13 @@ def read_text(source: InputFile) -> list[Entry]:
         entries[0].column_names = tuple(names[at] for at in data) if layout.header else None
     for entry in entries:
         entry.notices += layout.notices
-        add_columns(entry, names, layout.roles, columns, has_lists=bool(layout.lists))
+        add_columns(entry, names, layout.roles, columns)
     return entries
 
 
 def _gather(source: InputFile, layout: TableLayout) -> tuple[Array, dict[str, Array]]:
     values, rows = array.array("d"), 0
-    beside = {at: [np.array([], "T")] for at in layout.roles.side + layout.roles.ids}
+    beside = {at: [np.array([], "T")] for at in layout.roles.side}
     for numbers, cells in _blocks(source, layout):
         source.budget.check_count(source.name, rows := rows + len(numbers), "rows")
         source.budget.check_bytes(source.name, 8 * (len(values) + numbers.size))
@@ -57,11 +60,25 @@ def _gather(source: InputFile, layout: TableLayout) -> tuple[Array, dict[str, Ar
             parts.append(np.asarray(cells[at]).astype("T"))
     source.budget.allocate(source.name, 8 * len(values))
     columns = {layout.names[at]: np.concatenate(parts) for at, parts in beside.items()}
+    columns |= {name: _typed(columns[name], layout) for name in layout.numeric & columns.keys()}
     return np.frombuffer(values).reshape(rows, len(values) // max(rows, 1)), columns
 
 
+def _typed(cells: Array, layout: TableLayout) -> Array:
+    """A column beside the data as numbers, unless that would change a cell such as 007 or a long id."""
+    texts = pa.array(cells.tolist(), pa.large_string())
+    if matches(texts, r"0|-?[1-9]\d{0,17}").all():
+        return np.asarray(texts.cast(pa.int64()))
+    if (
+        matches(texts, r"0\d+|\d{16,}").any()
+        or np.isin(kinds_of(texts), (CellKind.TEXT, CellKind.LIST)).any()
+    ):
+        return cells
+    return numbers_of(texts, layout.decimal)
+
+
 def _blocks(source: InputFile, layout: TableLayout) -> Iterator[_Block]:
-    plain = layout.roles.data and not layout.lists and source.options.encoding.startswith("utf-8")
+    plain = layout.roles.data and source.options.encoding.startswith("utf-8")
     done = (yield from _regular_blocks(source, layout)) if plain else 0
     if done is not None:
         yield from _any_blocks(source, layout, done)
@@ -95,7 +112,7 @@ def _regular_blocks(source: InputFile, layout: TableLayout) -> Generator[_Block,
 def _any_blocks(source: InputFile, layout: TableLayout, count: int) -> Iterator[_Block]:
     """Read line by line, after `count` rows. A bad row that is to be dropped is NaN until then."""
     rows, span = islice(_table_rows(source, layout), count, None), layout.span
-    data = [] if layout.lists else layout.roles.data
+    data = layout.roles.data
     while block := list(islice(rows, 1 + 2**17 // (len(layout.names) + 30))):
         cells, spare = padded(block, len(layout.names)), [r[: span.start] + r[span.stop :] for _, r in block]
         numbers = numbers_of(cells[:, data].ravel(), layout.decimal).reshape(len(block), len(data))

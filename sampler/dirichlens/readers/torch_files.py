@@ -14,6 +14,7 @@ import torch
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.archives import ZIP_ERRORS, open_zip
+from dirichlens.readers.examples import MANY
 from dirichlens.readers.source import Entry, InputFile
 from dirichlens.readers.stored_arrays import StoredArray, load_arrays
 
@@ -41,7 +42,9 @@ def _stored(
         notices.append("This looks like a model's weights. Dirichlens is meant for its activations.")
 
     def load() -> list[Entry]:
-        return [tensor_entry(source, key, parts[0] if len(parts) == 1 else torch.cat(parts), *notices)]
+        entry = tensor_entry(source, key, parts[0] if len(parts) == 1 else torch.cat(parts), *notices)
+        entry.joined = len(parts) > 1
+        return [entry]
 
     return StoredArray(key, _joined_shape(parts), parts[0].itemsize, parts[0].is_floating_point(), load)
 
@@ -127,6 +130,8 @@ def _walk(source: InputFile, key: str | None, saved: Any, depth: int, others: li
             )
         else:
             children = list(enumerate(saved))
+    elif isinstance(saved, str | int | float) and np.array(saved).dtype != object:
+        yield key, np.array(saved), []
     elif key is not None:
         others.append(key)
     doubtful = source.options.lists == "auto" and isinstance(saved, list | tuple) and _can_join(saved)
@@ -152,7 +157,9 @@ def _as_batches(source: InputFile, items: Sequence[Any]) -> list[torch.Tensor] |
     if first.ndim == 0 or (first.ndim == 1 and first.is_floating_point() and len(set(map(len, items))) == 1):
         return [item[None] for item in items]
     # Layers see equally many examples, whereas a loader's last batch is short.
-    uneven = len({len(item) for item in items}) > 1
+    lengths = len({len(item) for item in items})
+    # With many lengths they may as well be each example's tokens, which the user is asked about.
+    uneven = lengths > 1 and not (lengths > 3 and len(items) >= MANY and first.ndim == 2)
     return list(items) if how == "batches" or uneven or first.ndim == 1 or len(first) == 1 else None
 
 
