@@ -14,12 +14,12 @@ from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.summary import adjusted_information
 from dirichlens.measures.linear import debiased_cka
 from dirichlens.origins import Origins
+from dirichlens.row_order import labellings, out_of_order
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FEWEST_ROWS, _MOST_COMPARED = 4, 4000
-_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,42 +151,16 @@ def join(named: Sequence[tuple[str, Stage]]) -> Flow:
     notices = [f"Only the {len(shared):,} rows that all have are followed, of up to {most:,}."] * (
         len(shared) < most
     )
-    labellings = _labellings(names, stages)
-    if not (by_id or all(each.texts is not None for each in stages)):
-        for (a, x), (b, y) in combinations(labellings, 2):
-            if _reordered(x, y):
-                raise InputError(
-                    f"The labels of {a!r} and {b!r} show that their rows are in different orders, or are "
-                    "different examples. Put the rows in one order, or give both ids to match them by: "
-                    "a column of ids in the file, or Representation(ids=...)."
-                )
-    if len(labellings) > 1:
-        notices.append(f"{labellings[0][0]!r} and {labellings[1][0]!r} label the same rows differently.")
+    labels = [each.labels for each in stages]
+    if not (by_id or all(each.texts is not None for each in stages)) and (pair := out_of_order(labels)):
+        raise InputError(
+            f"The labels of {names[pair[0]]!r} and {names[pair[1]]!r} show that their rows are in different "
+            "orders, or are different examples. Put the rows in one order, or give both ids to match them "
+            "by: a column of ids in the file, or Representation(ids=...)."
+        )
+    if len(unlike := [names[place] for place in labellings(labels)]) > 1:
+        notices.append(f"{unlike[0]!r} and {unlike[1]!r} label the same rows differently.")
     return Flow(names, notices, stages)
-
-
-def _labellings(names: Sequence[str], stages: Sequence[Stage]) -> list[tuple[str, Indices]]:
-    """The distinct ones, each under the name of its first fit. Equal labels have equal codes in all."""
-    import pandas as pd
-
-    known, found = pd.Index([], dtype=object), dict[bytes, tuple[str, Indices]]()
-    for name, stage in zip(names, stages, strict=True):
-        if stage.labels is not None:
-            codes, own = pd.factorize(stage.labels, use_na_sentinel=False)
-            known = known.union(distinct := pd.Index(own, dtype=object), sort=False)
-            codes = known.get_indexer(distinct)[codes]
-            found.setdefault(codes.tobytes(), (name, codes))
-    return list(found.values())
-
-
-def _reordered(a: Indices, b: Indices) -> bool:
-    """Whether these are the same labels in other places, and not a few corrections or another scheme."""
-    sizes, other_sizes = (np.sort(np.unique(each, return_counts=True)[1]) for each in (a, b))
-    equally_many = np.array_equal(sizes, other_sizes)
-    if min(np.isin(a, b).mean(), np.isin(b, a).mean()) >= _NEARLY_ALL:
-        return equally_many or bool(np.mean(a == b) < _NEARLY_ALL)
-    # Under other names, classes of the same sizes must each hold the same rows.
-    return equally_many and len(np.unique(a * (b.max() + 1) + b)) > len(sizes)
 
 
 def _keys(names: Sequence[str], stages: Sequence[Stage], by_id: bool) -> "list[pd.Series[int]]":

@@ -147,3 +147,10 @@ def test_threads_change_nothing_and_a_seed_does():
     runs = [dl.fit_topics(views, **TINY, **more) for more in ({"threads": 1}, {"threads": 2}, {"seed": 1})]
     assert runs[0].to_bytes() == runs[1].to_bytes()
     assert runs[0].shared_fraction[0] != runs[2].shared_fraction[0]
+
+
+def test_views_whose_labels_show_another_order_are_refused():
+    counts, labels = np.ones((12, 3)), np.arange(12) % 3
+    views = [dl.Representation("a", counts, labels), dl.Representation("b", counts, labels[::-1])]
+    with pytest.raises(dl.InputError, match="labels of a and b show that their documents are in different"):
+        dl.fit_topics(views)

@@ -14,6 +14,7 @@ from dirichlens.measures.linear import linear_cka, pca_participation_ratio
 from dirichlens.options import Dims
 from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.prepared import Prepared, modelled_dims, prepare
+from dirichlens.row_order import out_of_order
 from dirichlens.steps import Input
 
 LEAST_ROWS = 10
@@ -66,18 +67,14 @@ def check_shapes(names: Sequence[str], rows: Sequence[int], views: Sequence[str]
 
 
 def check_order(names: Sequence[str], labels: Sequence[Array | None]) -> None:
-    """Refuse views whose labels show that their rows are in different orders, or are other examples.
-
-    Labels from different sets, such as fine and coarse classes, show nothing.
-    """
-    labelled = [(name, each) for name, each in zip(names, labels, strict=True) if each is not None]
-    for (name, first), (other, second) in itertools.combinations(labelled, 2):
-        if np.array_equal(np.unique(first), np.unique(second)) and (first != second).any():
-            row = int(np.argmax(first != second))
-            raise InputError(
-                f"The rows do not match: row {row} (counting from 0) is labelled {first[row]} in {name} and "
-                f"{second[row]} in {other}. Each must hold the same examples in the same order."
-            )
+    """Refuse views whose labels show that their rows are in different orders, or are other examples."""
+    if pair := out_of_order(labels):
+        (name, first), (other, second) = ((names[at], np.asarray(labels[at], object)) for at in pair)
+        row = int(np.argmax(first != second))
+        raise InputError(
+            f"The rows do not match: row {row} (counting from 0) is labelled {first[row]} in {name} and "
+            f"{second[row]} in {other}. Each must hold the same examples in the same order."
+        )
 
 
 def check_units(name: str, columns: int, view: str) -> None:

@@ -11,6 +11,7 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.origins import Origins
 from dirichlens.preparation.checks import as_labels
+from dirichlens.row_order import out_of_order
 from dirichlens.steps import Input
 from dirichlens.topics.views import View, count_view, text_view
 
@@ -71,7 +72,7 @@ def common_documents(sources: Sequence[Source]) -> list[Array]:
     """Where each source has the documents that all have: by id if all have ids, and else by source row."""
     refuse_unequal([(each.name, len(each.rows)) for each in sources if each.view is not None])
     keys: list[Any] = [each.documents.ids for each in sources]
-    if any(ids is None or len(set(ids)) < len(ids) for ids in keys):
+    if by_position := any(ids is None or len(set(ids)) < len(ids) for ids in keys):
         keys = [each.documents.source_rows for each in sources]
     if all(np.array_equal(each, keys[0]) for each in keys):
         places = [np.arange(len(keys[0]))] * len(keys)
@@ -91,6 +92,12 @@ def common_documents(sources: Sequence[Source]) -> list[Array]:
             order[np.searchsorted(each[order], common)] for each, order in zip(keys, orders, strict=True)
         ]
     _refuse_other_texts(sources, places)
+    labels = [None if it.labels is None else it.labels[at] for it, at in zip(sources, places, strict=True)]
+    if by_position and (pair := out_of_order(labels)):
+        raise InputError(
+            f"The labels of {sources[pair[0]].name} and {sources[pair[1]].name} show that their documents "
+            "are in different orders. Put them in one order, or give every view ids to match them by."
+        )
     if len(places[0]) < 2:
         raise InputError("A topic model needs at least 2 documents.")
     return places
