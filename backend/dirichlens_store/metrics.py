@@ -38,7 +38,7 @@ COLUMNS = tuple(MetricValue.__annotations__)
 Value = tuple[str, str, int, float, float | None]
 """The same, in the order of `COLUMNS`."""
 
-PAGE = 2000
+PAGE = 10_000
 _WRITTEN_AT_ONCE = 500
 _PLACE = (Metric.name, Metric.condition, Metric.copy, Metric.position)
 

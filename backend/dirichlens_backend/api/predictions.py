@@ -27,14 +27,12 @@ from dirichlens_store.views import ApiModel, Page
 # About a million numbers each way: JSON takes many times its own size once it is parsed.
 router = APIRouter(prefix="/analyses/{id}", tags=["mixtures"], max_body_size=32 * MIB)
 
-# No more fit in a body.
-_MOST_COLUMNS = 16 * MIB
 _MOST_ROWS = 10_000
 _MOST_VALUES = 2**20
 
 
 class ScoreRequest(Options):
-    rows: list[Annotated[list[float], Field(max_length=_MOST_COLUMNS, fail_fast=True)]] = Field(
+    rows: list[Annotated[list[float], Field(max_length=_MOST_VALUES, fail_fast=True)]] = Field(
         min_length=1, max_length=_MOST_ROWS, fail_fast=True
     )
     """Rows with the representation's own columns."""
