@@ -59,6 +59,8 @@ def measure(folder, other, title, method, path, **request):
         for file in ("metrics.csv", "metrics.parquet"):
             server.client.get(f"{API}/{other}/export/{file}").raise_for_status()
         server.client.get(f"/ui/experiments/{other}/curve").raise_for_status()
+        # A connection that is kept open would be closed during a long wait.
+        server.client.headers["Connection"] = "close"
         api = psutil.Process(server.process.pid)
         memory, processor, began = api.memory_info().rss, sum(api.cpu_times()[:2]), time.perf_counter()
         going = pool.submit(

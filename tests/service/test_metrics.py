@@ -94,6 +94,12 @@ def test_an_archive_with_damaged_or_too_many_values_adds_nothing(api, either_sto
         "finite": lambda lines: lines.replace(b"null", b"NaN"),
     }.items():
         assert cause in imported(api, archive, metrics=change).json()["detail"]
+    for values in (7, [{"name": "loss"}]):
+        older = {"version": 2, "metrics": values}
+        refusal = imported(
+            api, archive, manifest=lambda text, older=older: json.dumps(json.loads(text) | older)
+        )
+        assert "its metrics" in refusal.json()["detail"]
     either_store.settings.max_rows = len(VALUES) - 1
     assert "DIRICHLENS_MAX_ROWS" in imported(api, archive).json()["detail"]
     assert api.get(API).json()["total"] == 1

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from dirichlens_store import metrics as stored_metrics
+from dirichlens_store import metrics
 from dirichlens_store.tables import Axis, Queue, State, View
 
 FORMAT: Literal["dirichlens experiment"] = "dirichlens experiment"
@@ -120,8 +120,8 @@ class RecordPart(Part):
 class MetricPart(Part):
     """A stretch of one run's values of one metric."""
 
-    name: stored_metrics.Name
-    condition: stored_metrics.Condition
+    name: metrics.Name
+    condition: metrics.Condition
     copy_number: Count = Field(alias="copy")
     positions: list[float] = Field(min_length=1, fail_fast=True)
     values: list[float | None] = Field(fail_fast=True)
@@ -139,8 +139,6 @@ class Manifest(Heading):
     experiment: ExperimentPart
     representations: list[RepresentationPart]
     jobs: list[JobPart]
-    metrics: list[stored_metrics.MetricValue] = Field(default_factory=list, exclude=True)
-    """Formats up to 2 kept the values here."""
 
     def stored_files(self) -> set[str]:
         """The hashes of the arrays and artifacts. Checkpoints are kept apart from those."""

@@ -1,8 +1,9 @@
 """Open an archive, and check that it holds what it says and nothing that this server would refuse."""
 
 import hashlib
+import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice, repeat
 from operator import itemgetter
@@ -54,7 +55,7 @@ class Archive:
             each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in file.infolist()
         ):
             raise InputError(f"{source.name} was packed again by an unusual method. Import the original.")
-        text = self._json(manifest.MANIFEST)
+        text, inline = self._split_manifest()
         with self.blaming("its manifest"):
             found = Heading.model_validate_json(text).version
         if found > manifest.VERSION:
@@ -69,6 +70,7 @@ class Archive:
                 job.options, job.summary = records.job(job.kind, job.options, job.summary)
             except (KeyError, TypeError) as error:
                 raise source.damaged(f"the settings of {job.name!r}: {error!r}") from error
+        self._inline_values = self._checked_values(inline) if found < 3 else None
         self._check_jobs()
 
     @classmethod
@@ -114,8 +116,8 @@ class Archive:
             return [RecordPart.model_validate_json(line) for line in lines]
 
     def metric_values(self) -> Iterator[metrics.Value]:
-        if self.manifest.version < 3:
-            yield from map(itemgetter(*metrics.COLUMNS), self.manifest.metrics)
+        if self._inline_values is not None:
+            yield from self._inline_values
             return
         for part in self._metric_parts():
             yield from zip(
@@ -131,6 +133,24 @@ class Archive:
         most = self._settings.max_rows
         if next(islice(self.metric_values(), most, None), None):
             raise TooLarge(f"{self._source.name} holds more than {most:,} values of metrics (max_rows).")
+
+    def _split_manifest(self) -> tuple[str, object]:
+        """The manifest, and apart from it the values of metrics that formats up to 2 kept there."""
+        text = self._json(manifest.MANIFEST)
+        try:
+            # With a hook in Python, the server's other threads go on while millions of values are parsed.
+            whole = json.loads(text, object_hook=lambda fields: fields)
+            inline = whole.pop("metrics", []) if isinstance(whole, dict) else []
+            return json.dumps(whole), inline
+        except (ValueError, RecursionError) as error:
+            raise self._source.damaged(f"its manifest: Invalid JSON: {error}") from error
+
+    def _checked_values(self, inline: object) -> list[metrics.Value]:
+        as_value = itemgetter(*metrics.COLUMNS)
+        with self.blaming("its metrics"):
+            return [
+                as_value(each) for each in TypeAdapter(Iterable[metrics.MetricValue]).validate_python(inline)
+            ]
 
     def _metric_parts(self) -> Iterator[MetricPart]:
         try:
