@@ -17,7 +17,8 @@ from pathlib import Path
 import numpy as np
 import torch  # noqa: F401 - a worker has it in memory too
 
-from dirichlens.preparation.prepared import prepare
+import dirichlens as dl
+from dirichlens.preparation.preparing import prepare
 from dirichlens_torch.cnn.neurons import pool_units
 
 TARGET = 3e9
@@ -40,7 +41,7 @@ def main():
         began = time.perf_counter()
         rows, _ = pool_units({copy: partial(np.load, path) for copy, path in paths.items()})
     pooled = time.perf_counter()
-    prepared = prepare(rows, dims=arguments.dims, centre=False)
+    prepared = prepare(rows, dl.FitOptions(dims=arguments.dims, centre=False), clean=False)
     ended = time.perf_counter()
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -17,7 +17,7 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 import dirichlens as dl
-from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.preparing import prepare
 
 DIMS = 64
 
@@ -57,7 +57,7 @@ def main(path, rows, widths, repeats):
     for columns in widths:
         X, peer = wide_layer(path, rows, columns), PCA(DIMS, svd_solver="randomized", random_state=0)
         bare = partial(one_sweep, folds=0, describe=False)
-        reduced = prepare(X, dims=DIMS, clean=True)
+        reduced = prepare(X, dl.FitOptions(dims=DIMS))
         works = {
             "scikit-learn": partial(peer.fit_transform, X),
             "checking and reducing alone": partial(prepare, X, dims=DIMS, clean=True),

@@ -32,7 +32,7 @@ def submit(
     experiment_id: str | None = None,
     after: Sequence[str] = (),
 ) -> Job:
-    declared = kind_named(kind)
+    declared, options = kind_named(kind), options.for_new_work()
     fewest, most = declared.inputs
     if not fewest <= len(inputs) <= most:
         wanted = "one representation" if most == 1 else f"{fewest} to {most} representations"

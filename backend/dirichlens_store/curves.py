@@ -41,7 +41,7 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     found = []
     for row in session.execute(query).mappings():
         summary, measures = row["summary"], measures_in(row["summary"])
-        reported = {name: summary.get(name) for name in ("verdict", "dims", "rows", "reduced", "blurred")}
+        reported = {name: summary.get(name) for name in ("verdict", "dims", "rows", "reduced", "scored_dims")}
         others = partners[row["analysis_id"]]
         settings = deciding(full_options(row["kind"], row["options"])) | (
             {"with": " + ".join(others)} if others else {}

@@ -9,6 +9,7 @@ from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.stored import FOLDS, SEATINGS
 from dirichlens.flows import Flow, Stage, join
+from dirichlens.options import FitOptions
 from dirichlens.steps import FIT
 from dirichlens_store import analyses, artifacts, progress
 from dirichlens_store.errors import Conflict
@@ -33,7 +34,9 @@ def scored(store: Store, job_id: str) -> Scored:
         folds = session.get(Artifact, (job_id, FOLDS))
         if folds is None:
             raise Conflict(f"{job.name} has no held-out figure. It needs folds, and a first step.")
-        return Scored(_held_out(store, folds.key), job.summary, job.inputs[0].labels_key)
+        return Scored(
+            _held_out(store, folds.key), job.summary, FitOptions(**job.options), job.inputs[0].labels_key
+        )
 
 
 @lru_cache(maxsize=64)

@@ -201,8 +201,8 @@ class CurvePoint(ApiModel):
     rows: int | None
     reduced: bool | None
     """Whether the dimensions are principal axes."""
-    blurred: bool | None
-    """Whether noise was added to tied columns."""
+    scored_dims: int | None
+    """The most dimensions that a mixture's held-out score was sought in. Its chains' `dims` may be fewer."""
     settings: dict[str, Any]
     """Those that decide what it measures. Runs repeat each other only where these and `dims` are equal."""
     measures: dict[str, EstimateView]

@@ -16,14 +16,14 @@ MAIN = {
 }
 
 _GROUPS = {
-    "Data": "dataset train_examples probe_examples image_size dims centre holdout",
+    "Data": "dataset train_examples probe_examples image_size dims rotate resolution scale centre holdout",
     "Tokens": "max_tokens max_token_rows skip_first_token",
     "Training": "batch batch_size learning_rate momentum weight_decay dropout mixed_precision width",
     "What to analyse": "layers snapshots against example_copies paper_dims",
     "Text tables": "header index delimiter decimal skip_lines encoding ignore drop_bad_rows",
     "Model": "covariance alpha learn_prior prior inducing truncation",
     "Sampling": "warmup search from_folds split_merge draws stop_when_stable",
-    "Measures": "folds fold_by_label describe points weights tolerance",
+    "Measures": "folds fold_by_label group_copies describe points weights tolerance",
     "Analysis of each layer": "analysis",
     "Other settings": "",
 }
@@ -47,6 +47,7 @@ LABELS = {
     "extra_df": "Extra degrees of freedom",
     "fold_by_label": "Keep each label in one fold",
     "from_folds": "Chains go on from the folds",
+    "group_copies": "Keep near copies in one fold",
     "holdout": "Share of rows to set aside",
     "ids": "Column of ids",
     "ignore": "Columns to ignore",
@@ -63,6 +64,8 @@ LABELS = {
     "points": "Monte Carlo points",
     "pool": "Pooling",
     "private": "Private topics",
+    "rotate": "Principal axes for narrow layers too",
+    "scale": "Scale of the units",
     "search": "Search during warm-up",
     "shared": "Shared topics",
     "skip_first_token": "Leave out the first token",

@@ -10,12 +10,15 @@ from dirichlens.errors import InputError
 
 Covariance = Literal["full", "diagonal"]
 Preset = Literal["quick", "paper"]
+Scale = Literal["auto", "none", "units", "rows"]
 Weights = Literal["smoothed", "restaurant"]
 Dims = Annotated[int, Field(ge=1)] | Literal["auto"] | None
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 TokenPool = Literal["mean", "first", "last", "tokens"]
 TokenRows = Annotated[int, Field(ge=2, le=10_000_000)]
 MAX_TOKEN_ROWS = 20_000
+RESOLUTION = 0.05
+Resolution = Annotated[float, Field(ge=0, le=1)] | None
 
 
 def whole_number(name: str, value: Any, *, least: int = 0) -> int:
@@ -51,6 +54,11 @@ class Options(BaseModel):
             nested = isinstance(value, dict) and isinstance(values.get(name), dict)
             values[name] = values[name] | value if nested else value
         return self.checked(**values)
+
+    def for_new_work(self) -> Self:
+        """A stored result may state no resolution. New work always does."""
+        unstated = "resolution" in type(self).model_fields and getattr(self, "resolution", 0) is None
+        return self.changed({"resolution": RESOLUTION}) if unstated else self
 
     def _outlasting(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that still apply after those changes."""
@@ -120,7 +128,13 @@ class FitOptions(ChainOptions):
     seed: int = Field(0, ge=0, lt=2**63)
     """The same seed, data and settings give the same draws."""
     dims: Dims = "auto"
-    """Principal axes to keep. "auto" reduces only wide data; null keeps the columns."""
+    """Principal axes to keep at most. "auto" takes up to 64 of wide or flat data; null keeps columns."""
+    rotate: bool = False
+    """With dims "auto", use principal axes for narrow layers too, so that correlation never counts."""
+    resolution: Resolution = RESOLUTION
+    """Detail below this share of a unit's spread does not count. A result that stated none has null."""
+    scale: Scale = "auto"
+    """With "auto" dominant units are scaled down. "units" standardises all; "rows" gives rows unit length."""
     centre: bool = True
     """Subtract the column means before finding the principal axes."""
     covariance: Covariance = "full"
@@ -137,6 +151,8 @@ class FitOptions(ChainOptions):
     """Stop the folds once their score has settled, and let each chain go on from one, as a quick run does."""
     fold_by_label: bool = False
     """Keep rows with the same label in one fold, where labels mark rows that belong together."""
+    group_copies: bool = True
+    """Find rows that are near copies of each other, such as augmented views, and keep them in one fold."""
     describe: bool = True
     """First take the familiar measures, such as the intrinsic dimension and a linear probe's accuracy."""
     search: bool = True
@@ -214,6 +230,9 @@ class FitKeywords(TypedDict, total=False):
     warmup: int | None
     seed: int
     dims: Dims
+    rotate: bool
+    resolution: float | None
+    scale: Scale
     centre: bool
     covariance: Covariance
     alpha: float | None
@@ -222,6 +241,7 @@ class FitKeywords(TypedDict, total=False):
     folds: int
     from_folds: bool
     fold_by_label: bool
+    group_copies: bool
     describe: bool
     search: bool
     split_merge: int | None

@@ -28,6 +28,8 @@ class Quantity(NamedTuple):
     """If not, it comes from the whole layer at once, and neither the settings nor the verdict bear on it."""
     beside: str | None = None
     """A familiar measure that its curves show dashed."""
+    detail: bool = False
+    """Whether it is a variant of the held-out score, which lists leave to the control for the detail."""
 
     @property
     def axis(self) -> str:
@@ -36,6 +38,33 @@ class Quantity(NamedTuple):
 
 HELD_OUT, BEYOND, FITTED = "held_out_entropy", "beyond_correlation", "relative_entropy"
 RUNGS = ("ladder_correlation", "ladder_tails", "ladder_clusters")
+COARSE = "coarse_entropy"
+AT_BLUR = {
+    0.0: HELD_OUT,
+    0.025: "entropy_at_blur_025",
+    0.05: "entropy_at_blur_05",
+    0.1: COARSE,
+    0.2: "entropy_at_blur_2",
+}
+"""The held-out score at each blur, which is a share of the root of the layer's total variance."""
+BLURS = tuple(AT_BLUR)
+WITHOUT_CORRELATION = {name: f"{name}_{BEYOND}" if blur else BEYOND for blur, name in AT_BLUR.items()}
+"""For each of those, the same without its first rung."""
+
+
+def _blurred(blur: float) -> dict[str, Quantity]:
+    name = AT_BLUR[blur]
+    label = "Coarse score" if name == COARSE else f"Score at a blur of {blur:g}"
+    about = (
+        f"The held-out relative entropy once the layer is blurred by {blur:.1%} of its overall spread. "
+        "Fine detail vanishes, and well-separated structure remains. Pure noise scores 0."
+    ).replace(".0%", "%")
+    return {
+        name: Quantity(label, "nats", about, summarised=name == COARSE, detail=name != COARSE),
+        WITHOUT_CORRELATION[name]: Quantity(f"{label}, beyond correlation", "nats", about, detail=True),
+    }
+
+
 QUANTITIES = {
     HELD_OUT: Quantity(
         "Held-out relative entropy",
@@ -45,6 +74,7 @@ QUANTITIES = {
         summarised=True,
         headline=True,
     ),
+    **{name: about for blur in BLURS[1:] for name, about in _blurred(blur).items()},
     RUNGS[0]: Quantity(
         "Correlation", "nats", "What one Gaussian with correlated columns gains. Principal axes have none."
     ),
@@ -54,6 +84,7 @@ QUANTITIES = {
         "Held-out, beyond correlation",
         "nats",
         "Tails and clusters together. It compares between layers whether or not they were reduced.",
+        detail=True,
     ),
     FITTED: Quantity(
         "Fitted relative entropy",

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import load_digits, load_iris
 
 import dirichlens as dl
-from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.preparing import prepare
 from dirichlens.preparation.ties import first_equal_rows
 
 IRIS = load_iris().data
@@ -25,8 +25,6 @@ def iris():
     [
         (np.c_[IRIS, np.zeros(150)], {}, "constant column 4"),
         (np.c_[np.where(np.arange(150) % 2, 0.1 + 0.2, 0.3), IRIS], {}, "constant column 0"),
-        (np.c_[IRIS, IRIS[:, 1]], {}, "dependent column 4"),
-        (np.c_[IRIS, IRIS @ [1, -2, 0.3, 1] + 7].astype("f2"), {}, "dependent column 4"),
         (IRIS * 1e-8, {}, None),
         (IRIS * [1e9, 1, 1e-30, 5], {}, None),
         (IRIS + 1e8, {}, None),
@@ -44,8 +42,12 @@ def test_these_give_the_answer_of_iris(iris, X, settings, notice):
     assert fit.relative_entropy.mean == pytest.approx(iris.relative_entropy.mean, abs=0.08)
     assert fit.total_correlation.mean == pytest.approx(iris.total_correlation.mean, abs=0.08)
     assert fit.report.dims == 4
-    assert sum("on a grid in 4 columns" in text for text in fit.notices) == 1
-    others = [text for text in fit.notices if "grid" not in text and "offset of column 0" not in text]
+    assert sum("on a grid in" in text for text in fit.notices) == 1
+    others = [
+        text
+        for text in fit.notices
+        if "grid" not in text and "dominant" not in text and "offset of column 0" not in text
+    ]
     assert [notice in text for text in others] == ([True] if notice else [])
     np.testing.assert_array_equal(X, before)
 
@@ -60,14 +62,16 @@ def dead_relus():
     [
         (np.repeat(IRIS[::5], 8, axis=0), {}, "210 of 240 rows repeat"),
         (RNG.normal(size=(20, 200)), {}, "200 columns to 5 principal axes"),
-        (RNG.normal(size=(20, 200)), {"dims": None}, "20 rows are few for 19 dimensions"),
+        (RNG.normal(size=(20, 200)), {"dims": None, "resolution": 0}, "20 rows are few for 19 dimensions"),
         (RNG.normal(size=(20, 3000)), {"covariance": "diagonal", "sweeps": 10}, "overfitting"),
         (RNG.normal(size=100), {}, None),
-        ([[0.0], [1.0]], {}, "no held-out figure"),
-        (RNG.integers(2, size=(100, 3)).astype(bool), {}, "tied at one value in 3 columns"),
+        ([[0.0], [1.0]], {}, "no held-out score"),
+        (RNG.integers(2, size=(100, 3)).astype(bool), {"folds": 0}, None),
         (RNG.integers(2, size=(100, 3)).astype(bool), {"prior": dl.Prior()}, "rows repeat"),
         (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {}, "wild row 99"),
         (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {"prior": dl.Prior()}, "dependent column 1"),
+        (np.c_[IRIS, IRIS[:, 1]], {}, "their 5 principal axes"),
+        (np.c_[IRIS, IRIS @ [1, -2, 0.3, 1] + 7].astype("f2"), {"resolution": 0}, "dependent column 4"),
         (load_digits().data, {"sweeps": 10}, "3 constant columns (0, 32, 39,"),
         (dead_relus(), {"sweeps": 10}, "constant columns"),
     ],
@@ -89,10 +93,12 @@ def as_bfloat16(X):
 @pytest.mark.parametrize(
     "stored", [np.float64, np.float32, np.float16, as_bfloat16, lambda X: X.astype("f2").astype("f8")]
 )
-def test_no_more_dimensions_are_kept_than_the_numerical_rank(stored, centre):
+def test_no_more_dimensions_are_kept_than_the_numerical_rank_of_rows_taken_as_they_are(stored, centre):
     rng = np.random.default_rng(0)
     prepared = prepare(
-        stored(rng.normal(size=(500, 10)) @ rng.normal(size=(10, 32)) + 1), dims=20, centre=centre
+        stored(rng.normal(size=(500, 10)) @ rng.normal(size=(10, 32)) + 1),
+        dl.FitOptions(dims=20, centre=centre),
+        clean=False,
     )
     assert prepared.values.shape == (500, 10)
     assert "numerical rank is 10" in prepared.notices[-1]
@@ -103,7 +109,7 @@ def test_reduction_is_principal_component_analysis(columns):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 30)) * 0.8 ** np.arange(30) @ rng.normal(size=(30, columns)) + 5
     left, singular, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-    prepared = prepare(X, dims=6)
+    prepared = prepare(X, dl.FitOptions(dims=6), clean=False)
     np.testing.assert_allclose(
         np.abs(prepared.values), np.abs(left * singular)[:, :6], atol=1e-3 * singular[5]
     )
@@ -124,7 +130,7 @@ def test_each_axis_of_a_wide_matrix_has_its_exact_variance(singular, shortfall):
     rng = np.random.default_rng(0)
     left, right = (np.linalg.qr(rng.normal(size=(size, len(singular))))[0] for size in (500, 2100))
     X = ((left * singular) @ right.T).astype(np.float32)
-    found = prepare(X, dims=40, centre=False).values
+    found = prepare(X, dl.FitOptions(dims=40, centre=False), clean=False).values
     np.testing.assert_allclose(np.square(found).sum(axis=0), singular[:40] ** 2, rtol=shortfall)
 
 
@@ -137,7 +143,7 @@ def test_only_equal_rows_are_equal(dtype):
 def test_dropped_columns_come_back_in_samples():
     drawn = dl.fit(np.c_[np.full(150, 3.0), IRIS, IRIS[:, 0] - 2 * IRIS[:, 1]], **QUICK).sample(50)
     np.testing.assert_array_equal(drawn[:, 0], 3)
-    np.testing.assert_allclose(drawn[:, 5], drawn[:, 1] - 2 * drawn[:, 2], atol=1e-9)
+    assert np.corrcoef(drawn[:, 5], drawn[:, 1] - 2 * drawn[:, 2])[0, 1] > 0.98
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from scipy import special, stats
 
 import dirichlens as dl
-from dirichlens.preparation.prepared import Prepared, prepare
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.preparing import prepare
 
 BRIEF = {"chains": 1, "sweeps": 50, "warmup": 40, "points": 300, "folds": 2}
 
@@ -55,7 +56,7 @@ def test_a_fixed_prior_samples_the_rows_as_they_are_but_its_folds_do_not():
     np.testing.assert_array_equal(fit.prepared.values, X)
     assert fit.relative_entropy.mean > 5
     assert fit.held_out_entropy.mean < 0.05
-    assert fit.notices[0].startswith("For the held-out figure alone: Left out wild row 0")
+    assert fit.notices[0].startswith("For the held-out score alone: Left out wild row 0")
 
 
 @pytest.mark.parametrize("dims", [None, 2], ids=["as they are", "rotated"])
@@ -69,14 +70,13 @@ def test_relu_zeros_give_a_steady_figure_at_the_stated_resolution(dims):
         assert 0.75 * truth < fit.held_out_entropy.mean
         assert fit.held_out_entropy.low < truth
     assert not dl.compare(*fits, paired=False).real
-    assert any("5% of the spread" in notice for notice in fits[0].notices)
 
 
 def test_one_hot_columns_are_clusters_and_not_copies():
     classes = np.arange(300) % 3
     fit = dl.fit(np.eye(3)[classes], labels=classes, **BRIEF)
     assert fit.report.label_agreement.adjusted_rand == 1
-    assert fit.held_out_entropy.mean == pytest.approx(2 * np.log(20) - np.log(3), abs=0.3)
+    assert fit.held_out_entropy.mean == pytest.approx(2 * np.log(np.sqrt(1.5) * 20) - np.log(3), abs=0.3)
 
 
 @pytest.mark.parametrize(
@@ -86,19 +86,22 @@ def test_one_hot_columns_are_clusters_and_not_copies():
         noise(1000, 8).astype(np.float16),
         noise(12, 2),
         np.random.default_rng(0).standard_t(5, (2000, 4)),
-        np.r_[noise(950, 4), 100 + noise(50, 4, seed=1)],
+        np.r_[noise(950, 4), 100 * np.eye(4)[0] + noise(50, 4, seed=1)],
     ],
     ids=["noise", "half precision", "few rows", "heavy tails", "a small far cluster"],
 )
-def test_healthy_rows_are_left_alone(X):
-    assert prepare(X, clean=True).to_bytes() == prepare(X).to_bytes()
+def test_healthy_rows_get_the_noise_of_their_resolution_and_nothing_else(X):
+    prepared = prepare(X, dl.FitOptions(scale="none"))
+    assert (prepared.notices, prepared.stand_ins) == ((), None)
+    added = (prepared.values - X).std(axis=0) / X.astype(float).std(axis=0)
+    np.testing.assert_allclose(added, 0.05, rtol=4 / np.sqrt(len(X)))
 
 
 def test_a_sparse_code_and_a_frequent_row_are_kept():
-    sparse = prepare(np.eye(200)[np.arange(1000) % 200], dims=5, clean=True)
+    sparse = prepare(np.eye(200)[np.arange(1000) % 200], dl.FitOptions(dims=5))
     assert (len(sparse.projection.kept), sparse.stand_ins) == (200, None)
-    zeros = prepare(with_values(noise(300, 4), slice(100), 0), clean=True)
-    assert (zeros.stand_ins, zeros.blurred) == (None, True)
+    zeros = prepare(with_values(noise(300, 4), slice(100), 0), dl.FitOptions())
+    assert (zeros.stand_ins, zeros.notices) == (None, ())
 
 
 @pytest.mark.parametrize(
@@ -137,7 +140,10 @@ def test_the_prior_is_learned_unless_one_was_chosen_or_stored(settings, learned)
     assert dl.FitOptions(**settings).learn_prior is learned
 
 
-def test_rows_on_an_exact_line_get_a_notice():
+def test_rows_on_an_exact_line_get_a_notice_where_no_resolution_hides_it():
     X = noise(200, 2)
     X[:150, 1] = 2 * X[:150, 0]
-    assert any("exact lines or planes" in notice for notice in dl.fit(X, **BRIEF | {"sweeps": 100}).notices)
+    assert any(
+        "exact lines or planes" in notice
+        for notice in dl.fit(X, **BRIEF | {"sweeps": 100, "resolution": 0}).notices
+    )

@@ -77,12 +77,14 @@ def test_a_run_resumed_after_every_sweep_gives_the_same_bytes(covariance):
     options, draws = dl.FitOptions(**SHORT, covariance=covariance, holdout=0.1, describe=False), []
     labels = np.arange(200) % 3
     run = Run.start(OVERLAPPING, options, labels)
-    prepared = Prepared.from_bytes(run.prepared.to_bytes())
     while not run.done:
         if run.waiting:
             run.advance_folds(0, 1)
+            if not run.waiting:
+                run.seat(OVERLAPPING)
         else:
             draws.append(run.advance(seconds=0).draws)
+        prepared = Prepared.from_bytes(run.prepared.to_bytes())
         run = Run.resume(
             prepared, options, run.checkpoint(), labels, HeldOut.from_bytes(run.held_out.to_bytes())
         )

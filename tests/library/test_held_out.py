@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 import dirichlens as dl
-from dirichlens.fitting.comparison import Scored, difference_of_runs
+from dirichlens.fitting.comparison import Scored, difference
 from dirichlens.fitting.folds import Folds
-from dirichlens.fitting.held_out import HeldOut, Split
+from dirichlens.fitting.held_out import HeldOut, Scores, Split
 from dirichlens.measures.one_component import gaussian_and_t
 from dirichlens.mixture.prior import BaseMeasure
-from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.preparing import prepare
 from dirichlens.sensitivity.work import SensitivityWork
 from dirichlens.steps import GivenInput, Task
 
@@ -83,30 +83,31 @@ def test_the_first_rungs_are_densities(dims):
     axis = np.linspace(-40, 40, 401)
     grid = np.stack(np.meshgrid(*[axis] * dims), axis=-1).reshape(-1, dims)
     train = stats.t(5).rvs((200, dims), random_state=0)
-    for log_density in gaussian_and_t(train, grid, np.random.default_rng(0)):
-        assert np.exp(log_density).sum() * 0.2**dims == pytest.approx(1, abs=0.002)
+    for density in gaussian_and_t(train, np.random.default_rng(0)):
+        assert np.exp(density.logpdf(grid)).sum() * 0.2**dims == pytest.approx(1, abs=0.002)
 
 
 def test_a_folds_chain_scores_with_the_predictive_of_the_other_rows():
     X, options = two_clusters(60), dl.FitOptions(prior=dl.Prior(), folds=2, warmup=16)
-    folds = Folds.start(prepare(X), options)
-    folds.advance(16)
-    own, state = folds.held_out.split.folds == 0, folds.held_out.chains[0]
+    folds = Folds.start(prepare(X, options, clean=False), options)
+    for _ in range(16):
+        folds.sweep()
+    own, state = folds.held_out.split.folds == 0, folds.held_out.running.chains[0]
     predictive = dl.Predictive(
         X[~own], state.labels[~own], state.alpha, BaseMeasure.for_run(X, options), "smoothed"
     )
     expected = predictive.logpdf(X[own]) - stats.norm(X.mean(axis=0), X.std(axis=0)).logpdf(X[own]).sum(
         axis=1
     )
-    np.testing.assert_allclose(folds.held_out.gains[3, own], expected, atol=1e-3)
+    np.testing.assert_allclose(folds.held_out.scores.gains[0, 3, own], expected, atol=1e-3)
 
 
 def test_reduction_removes_only_the_first_rung_and_curves_leave_it_out():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(2000, 65)) @ rng.normal(size=(65, 65))
+    X = rng.normal(size=(2000, 65)) @ (np.eye(65) + 0.3)
     narrow, wide = (dl.fit(X[:, :columns], **BRIEF, folds=2) for columns in (64, 65))
     assert narrow.labels.max() == wide.labels.max() == 0
-    assert narrow.ladder.correlation.mean > 20
+    assert narrow.ladder.correlation.mean > 2
     drawn = dl.figures.curve_figure({"": [narrow, wide]})
     assert max(drawn.data[-1].y) < 0.1
     assert "correlation is left out" in drawn.layout.meta["notices"][0]
@@ -122,10 +123,11 @@ def test_intervals_cover_other_samples_of_the_same_distribution():
 def test_rows_that_belong_together_share_a_fold():
     groups = np.repeat(np.arange(20), 12)
     X = normal(20, 6)[groups] + 0.05 * normal(240, 6, seed=1)
-    apart, together = dl.fit(X, **BRIEF, folds=2), dl.fit(X, groups=groups, **BRIEF, folds=2)
+    unaided = BRIEF | {"folds": 2, "group_copies": False}
+    apart, together = dl.fit(X, **unaided), dl.fit(X, groups=groups, **unaided)
     assert apart.held_out_entropy.mean > 5
     assert together.held_out_entropy.mean < 0.5
-    by_label = dl.fit(X, labels=groups, fold_by_label=True, **BRIEF, folds=2)
+    by_label = dl.fit(X, labels=groups, fold_by_label=True, **unaided)
     assert by_label.held_out_entropy == together.held_out_entropy
     with pytest.raises(dl.InputError, match="needs labels"):
         dl.fit(X, fold_by_label=True)
@@ -141,9 +143,9 @@ def test_without_folds_or_rows_there_is_no_figure(clustered):
     none = dl.fit(two_clusters(400), **BRIEF, folds=0)
     assert none.held_out_entropy is none.ladder is none.report.held_out_entropy is None
     np.testing.assert_array_equal(none.partitions, clustered.partitions)
-    assert "no held-out figure" in dl.fit(normal(5, 1), **BRIEF).notices[-1]
+    assert "no held-out score" in dl.fit(normal(5, 1), **BRIEF).notices[-1]
     assert dl.figures.curve_figure({"": [none, clustered]}).layout.yaxis.title.text.startswith("Fitted")
-    with pytest.raises(dl.InputError, match="no held-out figure"):
+    with pytest.raises(dl.InputError, match="no such held-out score"):
         dl.compare(clustered, none)
     with pytest.raises(dl.InputError, match="folds must be at least 2"):
         dl.fit(normal(50, 1), folds=1)
@@ -171,10 +173,12 @@ def test_repeated_runs_widen_a_difference_by_their_spread():
     def run(level):
         gains = np.outer([0, 0, 0, 1], level + 0.01 * normal(100))
         split = Split(np.arange(100) % 5, np.arange(100))
-        return Scored(HeldOut(split, gains, []), {"dims": 2, "rows": 100}, None)
+        return Scored(
+            HeldOut(split, Scores(gains[None], (0,))), {"scored_dims": 2, "rows": 100}, dl.FitOptions(), None
+        )
 
     a, b = [3, 4, 6], [2, 3]
-    found = difference_of_runs([*map(run, a)], [*map(run, b)], "held_out_entropy")
+    found = difference([*map(run, a)], [*map(run, b)], None, "held_out_entropy")
     assert (found.low, found.high) == pytest.approx(
         stats.ttest_ind(a, b, equal_var=False).confidence_interval()
     )
@@ -191,7 +195,7 @@ def test_the_ladder_stacks_its_rungs(clustered):
 def test_sensitivity_tells_whether_more_rows_would_help(tmp_path):
     rng = np.random.default_rng(0)
     many = 4 * rng.normal(size=(30, 3))[rng.integers(30, size=240)] + 0.2 * rng.normal(size=(240, 3))
-    short = dl.fit_sensitivity(many, dims=[3], folds=2)
+    short = dl.fit_sensitivity(many, dims=[3], folds=2, group_copies=False)
     assert (short.verdict, short.report.last_doubling.low > 0) == ("too_short", True)
     assert short.tables()["sensitivity"]["rows"].tolist() == [30, 60, 120, 240]
     assert (

@@ -57,7 +57,8 @@ def test_a_component_is_told_by_its_words_its_label_and_its_most_typical_text(na
     assert_array_equal(table["rows"], np.bincount(named.labels))
     for line in table.itertuples():
         rows = named.rows[named.labels == line.component]
-        nearest = rows[np.linalg.norm(X[rows] - X[rows].mean(axis=0), axis=1).argmin()]
+        points = named.prepared.values[named.labels == line.component]
+        nearest = rows[np.linalg.norm(points - points.mean(axis=0), axis=1).argmin()]
         assert (line.typical_row, line.typical) == (nearest, TEXTS[nearest])
 
 
@@ -116,7 +117,7 @@ TURN = np.linalg.qr(np.random.default_rng(0).normal(size=(30, 30)))[0]
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
 @pytest.mark.parametrize("weights", ["smoothed", "restaurant"])
 def test_new_rows_go_to_their_component(covariance, weights):
-    fit = dl.fit(wide(150, 0), dims=4, covariance=covariance, weights=weights, **SHORT)
+    fit = dl.fit(wide(150, 0), dims=4, covariance=covariance, weights=weights, resolution=0, **SHORT)
     assert_allclose(fit.transform(wide(150, 0)), fit.prepared.values)
     assert_array_equal(fit.predict(wide(150, 1)), fit.labels)
     assert fit.predict(np.full(30, 1e4)) <= fit.labels.max()

@@ -1,13 +1,11 @@
 """The preset "quick": folds that stop once their figure has settled, and chains that go on from them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import dirichlens as dl
 from dirichlens.fitting import schedule
-from dirichlens.fitting.held_out import HeldOut, Split
+from dirichlens.fitting.held_out import HeldOut, Scores, Split
 from dirichlens.fitting.verdict import judge_folds
 from dirichlens.fitting.work import MixtureWork
 from dirichlens.options import FitOptions
@@ -31,7 +29,7 @@ def test_it_finds_a_known_figure_and_says_what_it_left_unchecked(fit):
     assert fit.verdict == "stable"
     assert "has settled" in fit.report.advice
     assert "did not check whether the chains mix" in fit.report.advice
-    assert len(fit._scored.history) < 4
+    assert len(fit._scored.scores.history) < 4
 
 
 @pytest.mark.parametrize("shape", [(400, 64), (200, 16), (1000, 3)])
@@ -88,10 +86,14 @@ def test_extended_far_enough_its_chains_are_judged_too(fit):
 def test_a_figure_that_still_moves_or_a_fold_that_lags_is_not_called_stable():
     rows, gains = np.arange(1000), np.zeros((4, 1000))
     gains[3] = 10 + normal(1000)
-    held_out, options = HeldOut(Split(rows % 5, rows), gains, [], (9.95, 10.0)), FitOptions(preset="quick")
-    assert judge_folds(held_out, options)[0] == "stable"
-    assert judge_folds(replace(held_out, history=(9.7, 10.0)), options)[0] == "too_short"
-    assert judge_folds(replace(held_out, gains=gains * np.where(rows % 5, 1, 0.8)), options)[0] == "disagree"
+
+    def verdict(gains, history):
+        held_out = HeldOut(Split(rows % 5, rows), Scores(gains[None], (0,), history))
+        return judge_folds(held_out, FitOptions(preset="quick"))[0]
+
+    assert verdict(gains, (9.95, 10.0)) == "stable"
+    assert verdict(gains, (9.7, 10.0)) == "too_short"
+    assert verdict(gains * np.where(rows % 5, 1, 0.8), (9.95, 10.0)) == "disagree"
 
 
 def test_too_few_rows_for_folds_still_give_a_fit_that_says_so():

@@ -10,7 +10,7 @@ import dirichlens as dl
 from dirichlens.fitting.diagnostics import diagnose, estimate
 from dirichlens.fitting.summary import summarise
 from dirichlens.fitting.verdict import judge, live_report
-from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.preparing import prepare
 
 NOISE = np.random.default_rng(0).normal(size=(4, 1000))
 CHAIN = np.arange(4)[:, None]
@@ -90,7 +90,7 @@ def report_of(entropies, joints, moved=0.0, rows=1000):
         "components": FROZEN[:, :100],
         "moved": np.reshape(moved, (-1, 1)) + 0 * noise,
     }
-    prepared = prepare(np.random.default_rng(0).normal(size=(rows, 1)))
+    prepared = prepare(np.random.default_rng(0).normal(size=(rows, 1)), dl.FitOptions())
     return live_report(trace, prepared, dl.FitOptions(warmup=0), None, same_start=False)
 
 

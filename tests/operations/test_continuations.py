@@ -120,3 +120,14 @@ def test_a_study_finds_its_networks_in_its_folder(expected, tmp_path):
     assert set(folder.iterdir()) == networks
     assert result.training == study["training"]
     assert len(result.fits) == 1
+
+
+@pytest.mark.usefixtures("expected")
+def test_an_old_fit_shares_no_curve_with_a_new_one_and_its_settings_give_a_new_one(tmp_path):
+    old = dl.load(tmp_path / "fit.npz")
+    new = dl.fit(np.load(tmp_path / "values.npy"), **old.options.model_dump())
+    assert (old.options.resolution, old.coarse_entropy, new.options.resolution) == (None, None, 0.05)
+    drawn = dl.figures.curve_figure({"layers": [old, new]}, measure="relative_entropy")
+    assert len({trace.name for trace in drawn.data if trace.name}) == 2
+    if old.held_out_entropy:
+        assert not dl.compare(old, new).comparable

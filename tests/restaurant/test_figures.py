@@ -8,7 +8,7 @@ import dirichlens as dl
 from dirichlens.figures.coassignment import coassignment
 from dirichlens.figures.component_map import ellipse, plane
 from dirichlens.figures.restaurant import room, seating_figure
-from dirichlens.preparation.prepared import prepare
+from dirichlens.preparation.preparing import prepare
 from tests.restaurant.dining import GROUPS, X
 
 NAMES = np.array(["<b>bold</b>", "cat", "dog"])
@@ -55,7 +55,7 @@ def test_an_ellipse_lies_two_standard_deviations_out():
 @pytest.mark.parametrize("columns", [1, 2, 5])
 def test_the_map_keeps_the_widest_direction(columns):
     X = np.random.default_rng(0).normal(size=(200, columns)) * np.r_[50, np.ones(columns - 1)] + 1e6
-    points = plane(prepare(X)).points
+    points = plane(prepare(X, dl.FitOptions(), clean=False)).points
     assert points.shape == (200, 2)
     assert abs(np.corrcoef(points[:, 0], X[:, 0])[0, 1]) > 0.999
 

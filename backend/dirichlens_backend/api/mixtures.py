@@ -112,8 +112,8 @@ def compare_analyses(
     paired: Annotated[bool | None, Query(description="By default, where the rows may be the same.")] = None,
     measure: HeldOutName = HeldOutName(HELD_OUT),  # noqa: B008
 ) -> Difference:
-    """This analysis's held-out figure minus the other's, with a 95% interval. It is live while they run."""
-    return difference(mixture.scored(store, id), mixture.scored(store, other), paired, measure)
+    """This analysis's held-out score minus the other's, with a 95% interval. It is live while they run."""
+    return difference([mixture.scored(store, id)], [mixture.scored(store, other)], paired, measure)
 
 
 @router.get("/seatings")

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.curve_data import Reading, gather, in_order, ticks_of
+from dirichlens.figures.curve_data import Reading, dims_for, gather, in_order, ticks_of
 from dirichlens.figures.curves import draw_measure
 from dirichlens.figures.differences import draw_difference
 from dirichlens.figures.ladder import draw_ladder
@@ -148,12 +148,11 @@ class CurvePlots:
                     verdict=point.verdict if point.verdict in VERDICTS else "too_short",
                     name=point.name,
                     view=point.view,
-                    dims=point.dims,
+                    dims=dims_for(measure, point.dims, point.scored_dims),
                     settings=point.settings,
                     link=f"/analyses/{point.analysis_id}",
                     rows=point.rows,
                     reduced=point.reduced,
-                    blurred=bool(point.blurred),
                     scored=partial(mixture.scored, self._store, point.analysis_id),
                 )
                 found.append(reading)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 from sqlalchemy import select
 
-from dirichlens.options import FitOptions, Options
+from dirichlens.options import Options
 from dirichlens.readers.formats import SUFFIXES
 from dirichlens.readers.options import ReadOptions
 from dirichlens_backend.api.datasets import DatasetView
@@ -45,8 +45,10 @@ def _study_form(settings: type[Options], effort: Effort, spec: dict[str, Any]) -
     elif effort == "paper" and has_paper:
         presets, values = {"preset": effort}, settings.checked(preset=effort).model_dump(mode="json")
     else:
-        preset, dims = None if effort == "full" else "quick", settings.model_fields["analysis"].default.dims
-        analysis = FitOptions.checked(preset=preset, dims=dims).model_dump(mode="json")
+        preset = None if effort == "full" else "quick"
+        analysis = (
+            settings.model_fields["analysis"].default.changed({"preset": preset}).model_dump(mode="json")
+        )
         presets, values = {"analysis.preset": preset}, {"analysis": analysis}
     presets = {name: preset for name, preset in presets.items() if preset}
     return {"form": form_for(settings, values, always=bool(spec)), "presets": presets, "has_paper": has_paper}

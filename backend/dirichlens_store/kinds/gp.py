@@ -9,7 +9,7 @@ from dirichlens.gp.inputs import check_shapes, check_units
 from dirichlens.gp.options import BoundOptions, GroupOptions, LatentOptions
 from dirichlens.gp.results import UnitGroups
 from dirichlens.gp.stored import BOUND
-from dirichlens.preparation.prepared import modelled_dims
+from dirichlens.preparation.preparing import modelled_dims
 from dirichlens_store.kinds.declaration import AnalysisKind, Panel, Tracing
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Representation

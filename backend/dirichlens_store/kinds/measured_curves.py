@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Reading, as_unsampled, cautions, comparable, gather
+from dirichlens.figures.curve_data import Knot, Reading, as_unsampled, cautions, comparable, dims_for, gather
 from dirichlens.gp.alignment.curves import MOST_CURVES, Curves, checked_curves
 from dirichlens.quantities import quantity
 from dirichlens.results.report import VERDICTS, Z
@@ -70,8 +70,8 @@ def _readings(points: Sequence[CurvePoint], names: dict[str, str], measure: str)
                     high,
                     point.verdict if point.verdict in VERDICTS else "too_short",
                     name=point.representation_id,
-                    blurred=bool(point.blurred),
-                    **point.model_dump(include={"view", "dims", "settings", "rows", "reduced"}),
+                    dims=dims_for(measure, point.dims, point.scored_dims),
+                    **point.model_dump(include={"view", "settings", "rows", "reduced"}),
                 )
             )
     if quantity(measure).sampled:

@@ -10,7 +10,7 @@ from dirichlens.fitting.stored import TRACE
 from dirichlens.measures.familiar import MOST_ROWS
 from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.options import FitOptions
-from dirichlens.preparation.prepared import modelled_dims
+from dirichlens.preparation.preparing import modelled_dims
 from dirichlens.quantities import DIAGNOSED, FAMILIAR, SUMMARISED, TRACES, quantity
 from dirichlens_store.kinds.declaration import AnalysisKind, Panel, Tracing
 from dirichlens_store.settings import Settings
@@ -97,7 +97,7 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
         in_checkpoint=lambda data: Checkpoint.from_bytes(data).trace,
         table=_trace_table,
     ),
-    tables=("trace", "assignments", "components"),
+    tables=("trace", "assignments", "components", "blur"),
     measures=SUMMARISED,
     familiar=FAMILIAR,
     partitions=True,

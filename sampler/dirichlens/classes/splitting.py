@@ -10,7 +10,7 @@ from dirichlens.column_names import Names
 from dirichlens.errors import InputError
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_labels, as_matrix
-from dirichlens.preparation.prepared import modelled_dims, prepare
+from dirichlens.preparation.preparing import modelled_dims, prepare, prepare_for
 from dirichlens.preparation.projection import Projection
 from dirichlens.preparation.remainder import with_remainder
 
@@ -52,7 +52,9 @@ class Classes:
 
 def within_class(options: FitOptions) -> FitOptions:
     """The settings for one class. Reducing it again would take it out of the shared space."""
-    return options.model_copy(update={"dims": None, "fold_by_label": False, "describe": False})
+    # Under a learned prior the shared space has its noise already. Under a fixed one only the folds add any.
+    shared = {"dims": None, "scale": "none"} | ({"resolution": 0} if options.learn_prior else {})
+    return options.changed(shared | {"fold_by_label": False, "describe": False})
 
 
 def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = None) -> Classes:
@@ -81,13 +83,9 @@ def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = Non
     if dims == "auto":
         # The smallest class, not the whole matrix, says how many dimensions can be modelled.
         most = modelled_dims(int(sizes[usable].min()), matrix.shape[1], dims, options.covariance)
-        dims = most if most < matrix.shape[1] else None
-    settings: dict[str, Any] = {
-        "covariance": options.covariance,
-        "seed": options.seed,
-        "clean": options.learn_prior,
-    }
-    prepared = prepare(matrix, dims=dims, centre=options.centre, **settings)
+        dims = most if most < matrix.shape[1] else dims
+    shared_options = options.changed({"dims": dims, "group_copies": False})
+    prepared = prepare(matrix, shared_options, clean=options.learn_prior)
     values, notices = prepared.values, list(prepared.notices)
     codes[prepared.wild] = len(names)
     if left_out := [names[index] for index in sorted(set(range(len(names))) - set(usable))]:
@@ -105,7 +103,9 @@ def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = Non
         index = waiting.pop(0)
         try:
             own = values[codes == index][:, shared]
-            kept = prepare(own, dims=None, holdout=options.holdout, **settings).projection.kept
+            kept = prepare_for(
+                own, within_class(options).changed({"folds": 0, "from_folds": False})
+            ).projection.kept
         except InputError as error:
             raise InputError(
                 f"Class {names[index]!r} cannot be modelled beside the others. {error}"

@@ -49,7 +49,7 @@ class ClassesWork(Work):
         given, files, index = self._task.inputs[0], self._task.files, len(self._finished)
         if (classes := self._classes) is None:
             classes = self._classes = split_classes(
-                given.values, given.labels, self._options, given.column_names
+                given.values, given.labels, self._options.for_new_work(), given.column_names
             )
             return self._step(classes, 0, {CLASSES: classes.to_bytes()})
         if index == len(classes.names):

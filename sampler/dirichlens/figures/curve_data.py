@@ -10,14 +10,16 @@ from typing import Any
 
 from natsort import natsorted
 
-from dirichlens.fitting.comparison import UNLIKE_ROWS, Scored
+from dirichlens.fitting.comparability import UNLIKE_ROWS
+from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS
-from dirichlens.quantities import BEYOND, FITTED, HELD_OUT, quantity
+from dirichlens.quantities import FITTED, WITHOUT_CORRELATION, quantity
 from dirichlens.repeats import deciding
 from dirichlens.results.report import VERDICTS
 
 _LONGEST_TICK = 24
+_READING = ("resolution", "scale")
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,18 @@ class Reading:
     """Those that decide what was measured."""
     rows: int | None = None
     reduced: bool | None = None
-    blurred: bool = False
     scored: Callable[[], Scored] | None = None
     """Fetches what a comparison needs."""
 
 
+def dims_for(measure: str, dims: int | None, scored_dims: int | None) -> int | None:
+    """A held-out score is the best of many counts of axes. Other measures are of the chains' count."""
+    return scored_dims if measure in SPANS else dims
+
+
 def as_unsampled(reading: Reading) -> Reading:
     """Without what bears only on sampled measures."""
-    return replace(reading, verdict="", dims=None, settings={}, blurred=False)
+    return replace(reading, verdict="", dims=None, settings={})
 
 
 Readings = Callable[[str], Sequence[Reading]]
@@ -67,7 +73,8 @@ def readings_of(placed: Sequence[tuple[str, float, str, Fit]], view: str = "") -
                 view=view,
                 settings=deciding(fit.options.model_dump()),
                 scored=partial(Scored.of, fit),
-                **fit.report.model_dump(include={"verdict", "dims", "rows", "reduced", "blurred"}),
+                dims=dims_for(measure, fit.report.dims, fit.report.scored_dims),
+                **fit.report.model_dump(include={"verdict", "rows", "reduced"}),
             )
             for curve, position, name, fit in placed
             if (value := fit.report.measures.get(measure))
@@ -81,13 +88,16 @@ def comparable(readings: Readings, measure: str) -> tuple[str, list[str]]:
     notices, shown = [], readings(measure)
     if measure in SPANS and (missing := len(readings(FITTED)) - len(shown)):
         notices.append(
-            f"{missing} of these analyses {'has' if missing == 1 else 'have'} no held-out figure, and "
-            f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose the fitted figure."
+            f"{missing} of these analyses {'has' if missing == 1 else 'have'} no such score, and "
+            f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose another measure."
         )
     if quantity(measure).sampled and {True, False} <= {reading.reduced for reading in shown}:
         mixed = "Some of these were reduced to principal axes, which removes correlation, and some were not."
-        if measure == HELD_OUT:
-            return BEYOND, [*notices, f"{mixed} So correlation is left out of all of them."]
+        if measure in WITHOUT_CORRELATION:
+            return WITHOUT_CORRELATION[measure], [
+                *notices,
+                f"{mixed} So correlation is left out of all of them.",
+            ]
         notices.append(f"{mixed} Give them all the same dimensions to compare their correlation.")
     return measure, notices
 
@@ -146,6 +156,10 @@ def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
         parting[curve] |= {
             name for name in _names(together) if len({_stated(run, name) for run in together}) > 1
         }
+    for curve, names in parting.items():
+        # Rows that were read in different ways share no curve, even where they are at different positions.
+        along = [reading for reading in readings if reading.curve == curve]
+        names.update(name for name in _READING if len({_stated(run, name) for run in along}) > 1)
 
     runs: dict[str, dict[float, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
@@ -192,11 +206,6 @@ def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
     if rows and max(rows) > UNLIKE_ROWS * min(rows):
         found.append(
             f"These points have {min(rows):,} to {max(rows):,} rows. More rows reveal more structure."
-        )
-    if 0 < (blurred := sum(reading.blurred for reading in readings)) < len(readings):
-        found.append(
-            f"{blurred} of these {len(readings)} points had tied values, and noise was added to those alone. "
-            "Their analyses say how much."
         )
     unlike = [
         _words(name)

@@ -9,7 +9,7 @@ from dirichlens.errors import InputError
 from dirichlens.figures.curve_data import Knot, Readings, comparable, gather
 from dirichlens.figures.curves import along, band, labelled, place_fits
 from dirichlens.figures.style import NEUTRAL, PALETTE, text
-from dirichlens.fitting.comparison import NO_FIGURE, Difference, Scored, difference_of_runs
+from dirichlens.fitting.comparison import NO_SCORE, Difference, Scored, difference
 from dirichlens.quantities import HELD_OUT, quantity
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def difference_figure(
     """The held-out relative entropy of the fits `a` minus that of `b`, at each position that both have."""
     readings, ticks = place_fits({"a": a, "b": b}, positions)
     if len(readings(HELD_OUT)) < len(a) + len(b):
-        raise InputError(NO_FIGURE)
+        raise InputError(NO_SCORE)
     if (drawn := draw_difference(readings, "a", "b", axis, ticks)) is None:
         raise InputError("The two share no position, or hold repeated runs with unlike settings.")
     return drawn
@@ -47,7 +47,7 @@ def differences(readings: Readings, a: str, b: str | None) -> tuple[str, dict[fl
     def scored(knot: Knot) -> list[Scored]:
         return [run.scored() for run in knot.runs if run.scored]
 
-    found = {one.position: difference_of_runs(scored(one), scored(other), measure) for one, other in pairs}
+    found = {one.position: difference(scored(one), scored(other), None, measure) for one, other in pairs}
     return (
         measure,
         found,

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from dirichlens.fitting.held_out import HeldOut
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.options import FitOptions
+from dirichlens.preparation.prepared import Prepared
 from dirichlens.results.report import Estimate
 
 _WIDE_GAP, _WIDE_SHARE = 0.5, 0.2
@@ -24,6 +26,17 @@ def overfitting(fitted: Estimate | None, held_out: Estimate | None) -> float | N
 def on_overfitting(gap: float | None) -> list[str]:
     advice = "That is overfitting: quote the held-out figure. More rows or fewer dimensions narrow the gap."
     return [f"The fitted figure is {gap:.1f} nats above the held-out one. {advice}"] if gap else []
+
+
+def on_axes(prepared: Prepared, held_out: HeldOut | None) -> list[str]:
+    if held_out is None or not (axes := held_out.scores.axes[0]):
+        return []
+    widest = (prepared.cleaned or prepared).widest
+    chains = ", and the chains run in those" if prepared.projection.dims < prepared.widest else ""
+    return [
+        f"The first {axes} principal axes scored higher than all {widest} dimensions, so the score is "
+        f"taken there{chains}."
+    ]
 
 
 def on_flatness(base: BaseMeasure) -> list[str]:

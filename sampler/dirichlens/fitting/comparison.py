@@ -1,4 +1,4 @@
-"""Whether two held-out figures differ by more than the choice of rows would explain."""
+"""Whether two held-out scores differ by more than the choice of rows and the sampler's luck would explain."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,32 +6,56 @@ from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field, computed_field
 from scipy import special
 
 from dirichlens.errors import InputError
+from dirichlens.fitting.comparability import obstacles, remarks
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS, HeldOut
-from dirichlens.quantities import HELD_OUT
+from dirichlens.options import FitOptions
+from dirichlens.quantities import AT_BLUR, HELD_OUT, WITHOUT_CORRELATION
 from dirichlens.results.report import Estimate
 
-UNLIKE_ROWS = 1.25
-"""Beyond this ratio of their rows, two held-out figures are not alike."""
 _SHARED = 0.9
-NO_FIGURE = "One of the two has no held-out figure. Analyse its rows again, with folds."
+_SHARED_LUCK = 0.01
+"""The share of a score by which a seed moves all of its folds alike, and which they therefore cannot show."""
+NO_SCORE = "One of the two has no such held-out score. Analyse its rows again, with folds."
+
+
+class AtBlur(Estimate):
+    """A difference at one blur."""
+
+    blur: float
 
 
 class Difference(Estimate):
-    """The first figure minus the second, in nats."""
+    """The first score minus the second, in nats."""
 
     paired: bool
     """Whether it was taken row by row."""
+    comparable: bool = True
+    """Whether the two were measured alike. If not, the notices say what to run again."""
     notices: list[str]
-    """Why the two may differ for reasons other than their rows' distributions."""
+    """Why the two may differ for reasons other than their rows' distributions, and where the sign flips."""
+    by_blur: list[AtBlur] = Field(default_factory=list)
+    """The same difference at every blur, from fine to coarse."""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def real(self) -> bool:
-        """Whether the 95% interval leaves out 0."""
-        return self.low > 0 or self.high < 0
+        """Whether the two are comparable, and the 95% interval leaves out 0."""
+        return self.comparable and _sign(self) != 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def holds_at(self) -> list[float]:
+        """The blurs at which the difference is real, and has the sign that it has here."""
+        return [each.blur for each in self.by_blur if self.comparable and _sign(each) * self.mean > 0]
+
+
+def _sign(estimate: Estimate) -> int:
+    return (estimate.low > 0) - (estimate.high < 0)
 
 
 class Scored(NamedTuple):
@@ -39,6 +63,7 @@ class Scored(NamedTuple):
 
     held_out: HeldOut
     report: Mapping[str, Any]
+    options: FitOptions
     labels: object
     """Anything that is equal where the rows' labels are, or None if there are none."""
 
@@ -47,9 +72,9 @@ class Scored(NamedTuple):
         if not isinstance(fit, Fit):
             raise InputError(f"Only fits can be compared, not a {type(fit).__name__}.")
         if fit._scored is None:
-            raise InputError(NO_FIGURE)
+            raise InputError(NO_SCORE)
         labels = None if fit.user_labels is None else fit.user_labels.tolist()
-        return cls(fit._scored, fit.report.model_dump(), labels and [str(label) for label in labels])
+        return cls(fit._scored, fit.report.model_dump(), fit.options, labels and list(map(str, labels)))
 
 
 def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_OUT) -> Difference:
@@ -57,72 +82,101 @@ def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_O
 
     Fits of the same examples, in the same order, are `paired` row by row, which narrows the interval. By
     default they are paired if they have equally many rows and no labels say otherwise; the interval holds
-    even if the rows were unrelated after all. `measure` may also name a rung of the ladder.
+    even if the rows were unrelated after all. `measure` may also be "coarse_entropy", or a ladder's rung.
+    Fits that were not measured alike are not `comparable`, and their difference is never `real`.
     """
     first, second = Scored.of(a), Scored.of(b)
-    return difference(first, second, paired if np.array_equal(a.rows, b.rows) else bool(paired), measure)
+    return difference([first], [second], paired if np.array_equal(a.rows, b.rows) else bool(paired), measure)
 
 
-def difference_of_runs(a: Sequence[Scored], b: Sequence[Scored], measure: str) -> Difference:
-    """Between the means of repeated runs. Their spread widens the interval, by Welch's rule."""
-    pairs = [difference(a[i % len(a)], b[i % len(b)], None, measure) for i in range(max(len(a), len(b)))]
-    sides = [np.array([run.held_out.measures[measure].mean for run in runs]) for runs in (a, b)]
-    spreads = [(side.var(ddof=1) / len(side), len(side) - 1) for side in sides if np.ptp(side)]
+def difference(a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, measure: str) -> Difference:
+    """Between the means of two sets of repeated runs. Usually each is a single run."""
+    if measure not in SPANS:
+        raise InputError(f"Only held-out measures can be compared: {', '.join(SPANS)}. Not {measure!r}.")
+    if not all(run.held_out.has(measure) for run in (*a, *b)):
+        raise InputError(NO_SCORE)
+    pairs = [(a[i % len(a)], b[i % len(b)]) for i in range(max(len(a), len(b)))]
+    pairing = [_pairs_up(*pair, paired) for pair in pairs]
+
+    def of(name: str) -> Estimate:
+        each = [
+            between_scores(one.held_out, other.held_out, name, paired=by_row)
+            for (one, other), by_row in zip(pairs, pairing, strict=True)
+        ]
+        sides = ([run.held_out.measures[name].mean for run in runs] for runs in (a, b))
+        return each[0] if len(each) == 1 else _of_repeats(each, *sides)
+
+    family = next((it for it in (AT_BLUR.values(), WITHOUT_CORRELATION.values()) if measure in it), ())
+    names = {
+        blur: name
+        for blur, name in zip(AT_BLUR, family, strict=False)
+        if all(it.held_out.has(name) for it in (*a, *b))
+    }
+    found = {name: of(name) for name in {measure, *names.values()}}
+    by_blur = [AtBlur(blur=blur, **found[name].model_dump()) for blur, name in names.items()]
+    unlike = [notice for one, other in pairs for notice in obstacles(one, other, measure)]
+    notices = unlike + [notice for one, other in pairs for notice in remarks(one.report, other.report)]
+    return Difference(
+        **found[measure].model_dump(),
+        paired=all(pairing),
+        comparable=not unlike,
+        notices=list(dict.fromkeys(notices)) + ([] if unlike else _on_flip(by_blur)),
+        by_blur=by_blur,
+    )
+
+
+def _pairs_up(a: Scored, b: Scored, paired: bool | None) -> bool:
+    ours, theirs = (np.isfinite(run.held_out.scores.gains[0, 0]) for run in (a, b))
+    if paired and len(ours) != len(theirs):
+        raise InputError(
+            f"Pairing needs the same examples, but the fits have {len(ours)} and {len(theirs)} rows."
+        )
+    if paired is None:
+        paired = len(ours) == len(theirs) and (a.labels is None or b.labels is None or a.labels == b.labels)
+    # Quick runs on many rows score only some folds, and rows that one lacks would pair with nothing.
+    return paired and bool((ours & theirs).sum() >= _SHARED * (ours | theirs).sum())
+
+
+def between_scores(a: HeldOut, b: HeldOut, measure: str, *, paired: bool) -> Estimate:
+    """Pairing cancels what makes a row hard for both. It cannot cancel the luck of either's chains."""
+    first, second = a.measure(measure), b.measure(measure)
+    mean = first.mean - second.mean
+    below = math.hypot(first.mean - first.low, second.high - second.mean)
+    above = math.hypot(first.high - first.mean, second.mean - second.low)
+    error = math.hypot(first.mcse or 0, second.mcse or 0)
+    # A score of 0 has no rows that vary, and its interval is all that shows its doubt.
+    if paired and first.mean and second.mean:
+        values = first.per_row - second.per_row
+        (of_rows, groups), (of_folds, _) = max(a.split.errors(values), b.split.errors(values))
+        if not np.array_equal(a.split.folds, b.split.folds):
+            of_folds = math.hypot(*(each.split.errors(values)[1][0] for each in (a, b)))
+        by_row = math.hypot(of_rows, of_folds, _SHARED_LUCK * (first.mean + second.mean) / 2)
+        if by_row < error:
+            error, below = by_row, special.stdtrit(groups - 1, 0.975) * by_row
+            above = below
+    return Estimate(mean=mean, low=mean - below, high=mean + above, mcse=error)
+
+
+def _of_repeats(pairs: Sequence[Estimate], *sides: Sequence[float]) -> Estimate:
+    """The runs' spread widens the interval, by Welch's rule."""
+    spreads = [(np.var(side, ddof=1) / len(side), len(side) - 1) for side in sides if np.ptp(side)]
     between = 0.0
     if total := sum(variance for variance, _ in spreads):
         df = total**2 / sum(variance**2 / free for variance, free in spreads)
         between = special.stdtrit(df, 0.975) * math.sqrt(total)
-    mean = sides[0].mean() - sides[1].mean()
-    return Difference(
+    mean = fmean(sides[0]) - fmean(sides[1])
+    return Estimate(
         mean=mean,
         low=mean - math.hypot(between, fmean(pair.mean - pair.low for pair in pairs)),
         high=mean + math.hypot(between, fmean(pair.high - pair.mean for pair in pairs)),
-        paired=all(pair.paired for pair in pairs),
-        notices=list(dict.fromkeys(notice for pair in pairs for notice in pair.notices)),
     )
 
 
-def difference(a: Scored, b: Scored, paired: bool | None, measure: str) -> Difference:
-    if measure not in SPANS:
-        raise InputError(f"Only held-out measures can be compared: {', '.join(SPANS)}. Not {measure!r}.")
-    first, second = a.held_out.measure(measure), b.held_out.measure(measure)
-    equally_many = len(first.per_row) == len(second.per_row)
-    if paired and not equally_many:
-        raise InputError(
-            f"Pairing needs the same examples, but the fits have {len(first.per_row)} and "
-            f"{len(second.per_row)} rows."
-        )
-    if paired is None:
-        paired = equally_many and (a.labels is None or b.labels is None or a.labels == b.labels)
-    if paired:
-        # Quick runs on many rows score only some folds, and rows that one lacks would pair with nothing.
-        ours, theirs = np.isfinite(first.per_row), np.isfinite(second.per_row)
-        paired = bool((ours & theirs).sum() >= _SHARED * (ours | theirs).sum())
-    # A figure of 0 has no rows that vary, and its interval is all that shows its doubt.
-    if paired and first.mean and second.mean:
-        split = min(a.held_out.split, b.held_out.split, key=lambda each: len(np.unique(each.groups)))
-        by_row = split.mean_of(first.per_row - second.per_row)
-        below = above = by_row.high - by_row.mean
-        error = by_row.mcse
-    else:
-        below = math.hypot(first.mean - first.low, second.high - second.mean)
-        above = math.hypot(first.high - first.mean, second.mean - second.low)
-        error = math.hypot(first.mcse or 0, second.mcse or 0)
-    mean, notices = first.mean - second.mean, _unlike(a.report, b.report, measure)
-    return Difference(
-        mean=mean, low=mean - below, high=mean + above, mcse=error, paired=paired, notices=notices
-    )
-
-
-def _unlike(a: Mapping[str, Any], b: Mapping[str, Any], measure: str) -> list[str]:
-    notices = []
-    if a["dims"] != b["dims"]:
-        notices.append(f"They have {a['dims']} and {b['dims']} dimensions, and figures grow with dimensions.")
-    if a.get("reduced") != b.get("reduced") and SPANS[measure][0] == 0:
-        notices.append(
-            "Only one was reduced to principal axes, which removes correlation. "
-            'Compare "beyond_correlation", or give both the same dims.'
-        )
-    if max(a["rows"], b["rows"]) > UNLIKE_ROWS * min(a["rows"], b["rows"]):
-        notices.append(f"They have {a['rows']} and {b['rows']} rows, and more rows reveal more structure.")
-    return notices
+def _on_flip(by_blur: Sequence[AtBlur]) -> list[str]:
+    higher, lower = (", ".join(f"{it.blur:g}" for it in by_blur if _sign(it) == sign) for sign in (1, -1))
+    if not (higher and lower):
+        return []
+    return [
+        f"The sign flips with the blur: the first scores higher at {higher}, and lower at {lower}. "
+        "One has more fine detail, and the other more well-separated structure."
+    ]

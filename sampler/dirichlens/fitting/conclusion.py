@@ -50,7 +50,7 @@ def conclude(fit: Fit, model: Model, threads: int) -> Fit:
         )
         for name, values in zip(_MEASURES, measured, strict=True)
     }
-    unfinished = bool(fit._scored and fit._scored.chains)
+    unfinished = bool(fit._scored and fit._scored.running)
     gap = None if unfinished else overfitting(final["relative_entropy"], report.held_out_entropy)
     notices = report.notices + on_overfitting(gap)
     notices += on_flatness(fit._state_of(fit._summary.chain, fit._summary.draw)[2]) * options.learn_prior

@@ -24,7 +24,7 @@ from dirichlens.preparation.checks import row_chunks
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.preparation.projection import Projection, width_of
 from dirichlens.preparation.remainder import novelty
-from dirichlens.quantities import HELD_OUT, RUNGS, UNSAMPLED
+from dirichlens.quantities import AT_BLUR, COARSE, HELD_OUT, RUNGS, UNSAMPLED
 from dirichlens.results.report import Estimate
 from dirichlens.results.result import Result
 from dirichlens.steps import GivenInput, Task, finish
@@ -114,6 +114,11 @@ class Fit(Result):
     def held_out_entropy(self) -> RowEstimate | None:
         """What unseen rows gain over one diagonal Gaussian, in nats. None without folds."""
         return self._scored.measure(HELD_OUT) if self._scored else None
+
+    @cached_property
+    def coarse_entropy(self) -> RowEstimate | None:
+        """The same once the layer is blurred, so that only well-separated structure counts."""
+        return self._scored.measure(COARSE) if self._scored and self._scored.has(COARSE) else None
 
     @cached_property
     def ladder(self) -> Ladder | None:
@@ -249,7 +254,7 @@ class Fit(Result):
         return replace(longer, _shared=self._shared)
 
     def tables(self) -> "dict[str, pd.DataFrame]":
-        """Each sweep of each chain, each modelled row, and each component of the summary partition."""
+        """Each sweep of each chain, each modelled row, each component of the summary, and each blur."""
         import pandas as pd
 
         from dirichlens.exports.frames import trace_frame
@@ -257,15 +262,19 @@ class Fit(Result):
         rows: dict[str, Any] = {"row": self.rows, "component": self.labels, "certainty": self.certainty}
         rows |= {} if self.user_labels is None else {"label": self.user_labels}
         rows |= {"held_out_gain": self.held_out_entropy.per_row} if self.held_out_entropy else {}
+        rows |= {"coarse_gain": self.coarse_entropy.per_row} if self.coarse_entropy else {}
         rows |= {} if self.user_labels is None else {"suspicion": self._suspicion}
         rows |= self._origins.take(self.rows).columns() if self._origins else {}
         components = component_columns(
             self.prepared.values, self.labels, self.certainty, self.rows, self.user_labels, self._origins
         )
+        scores = ((blur, self.report.measures.get(name)) for blur, name in AT_BLUR.items())
+        blurred = [(blur, score.mean, score.low, score.high) for blur, score in scores if score]
         return {
             "trace": trace_frame(self.trace, self.warmup),
             "assignments": pd.DataFrame(rows),
             "components": pd.DataFrame(components),
+            "blur": pd.DataFrame(blurred, columns=["blur", "mean", "low", "high"], dtype=float),
         }
 
     def to_arviz(self) -> Any:

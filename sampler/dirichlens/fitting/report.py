@@ -37,6 +37,8 @@ class FitReport(Report):
     """What the verdict is on. A quick run's is on its folds alone."""
     held_out_entropy: Estimate | None = None
     """Null where no folds were run. Its interval includes sampling error."""
+    coarse_entropy: Estimate | None = None
+    """The same, once the layer is blurred."""
     ladder_correlation: Estimate | None = None
     ladder_tails: Estimate | None = None
     ladder_clusters: Estimate | None = None
@@ -59,8 +61,10 @@ class FitReport(Report):
     dims: int
     reduced: bool | None = None
     """Whether the dimensions are principal axes."""
-    blurred: bool = False
-    """Whether noise was added to tied columns."""
+    scored_dims: int
+    """The most dimensions that the held-out score was sought in. The chains' `dims` may be fewer."""
+    columns: int | None = None
+    """The units that vary."""
     sweeps: int
     warmup: int
     final: bool = False

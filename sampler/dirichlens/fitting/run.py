@@ -7,30 +7,33 @@ from typing import Any, Self
 
 import numpy as np
 
-from dirichlens.arrays import Array, Floats
+from dirichlens.arrays import Array, Floats, Indices
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.fitting.conclusion import conclude
+from dirichlens.fitting.dealing import TOO_FEW, training_rows
 from dirichlens.fitting.fit import Fit
-from dirichlens.fitting.folds import TOO_FEW, Folds
+from dirichlens.fitting.folds import Folds
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.recorder import ChainRecord, Recorder
 from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.schedule import Schedule
-from dirichlens.fitting.succession import successor
+from dirichlens.fitting.succession import has_structure, successor
 from dirichlens.fitting.summary import summarise
 from dirichlens.fitting.threads import Spread, spreading
 from dirichlens.fitting.verdict import live_report
 from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
+from dirichlens.mixture.course import Course
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_matrix
-from dirichlens.preparation.prepared import Prepared, prepare_for
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.preparing import prepare_for
 from dirichlens.preparation.remainder import with_remainder
-from dirichlens.quantities import TRACES
+from dirichlens.quantities import HELD_OUT, TRACES
 
 _CHECK_EVERY = 50
 _FEWEST_TO_STOP = 100
@@ -70,8 +73,9 @@ class Run:
         options: FitOptions,
         labels: Any = None,
         init: Sequence[Any] | None = None,
-        groups: Any = None,
+        groups: Indices | None = None,
         names: Sequence[str] | None = None,
+        threads: int = 1,
     ) -> Self:
         """Prepare `X` and its folds. `init` may give each chain's starting labels."""
         if init is not None and len(init) != options.chains:
@@ -80,20 +84,17 @@ class Run:
             )
         if init is not None and options.from_folds:
             raise InputError("In a quick run the chains start from the folds, so it takes no init.")
-        prepared = prepare_for(matrix := as_matrix(X), options)
-        ordinary = np.delete(prepared.rows, prepared.wild)
-        prepared = replace(
-            prepared, projection=with_remainder(prepared.projection.named(names), matrix, ordinary)
-        )
-        groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
-        folds = Folds.start(prepared, options, groups)
+        prepared = prepare_for(X, options, groups)
+        prepared = replace(prepared, projection=prepared.projection.named(names))
+        with spreading(prepared.values, threads) as spread:
+            folds = Folds.start(prepared, options, spread=spread)
         if options.folds and not folds:
             prepared = replace(prepared, notices=(*prepared.notices, TOO_FEW))
         run = cls(prepared, options, labels, Checkpoint.unstarted(options, len(prepared.values)), folds)
         if init is not None:
             run._init = [prepared.of_modelled_rows(each, f"init[{i}]") for i, each in enumerate(init)]
         if not folds:
-            run._seat()
+            run.seat(X)
         return run
 
     @classmethod
@@ -116,6 +117,12 @@ class Run:
         )
         return cls(prepared, options, labels, state, Folds(prepared, options, held_out) if held_out else None)
 
+    @property
+    def _course(self) -> Course:
+        course, held_out = self._schedule.chain, self.held_out
+        idle = self._schedule.from_folds and held_out is not None and not has_structure(held_out)
+        return course._replace(search=False) if idle else course
+
     def _model(self) -> Model:
         """It is not kept: chains that learn their prior have copies of their own."""
         values = self.prepared.values
@@ -126,15 +133,32 @@ class Run:
         """Without its copy of the rows, if every use is under another prior anyway."""
         return model.without_data() if self.options.learn_prior else model
 
-    def _seat(self) -> None:
-        """Give the chains their first state."""
-        model, options, folds, course = self._model(), self.options, self._folds, self._schedule.chain
-        if folds and (self._schedule.from_folds or self.waiting):
-            model, samplers, states = self._bare(model), [], folds.ended or folds.held_out.chains
+    def seat(self, X: Any) -> None:
+        """Give the chains their dimensions and their first state, once the folds have had their say."""
+        prepared, options, folds, course = self.prepared, self.options, self._folds, self._course
+        held_out = self.held_out
+        axes = held_out.scores.axes[0] if held_out and held_out.best else 0
+        # A fixed prior takes the rows as they are, and folds that are not finished still need every axis.
+        narrowed = bool(axes) and options.dims == "auto" and options.learn_prior and not self.waiting
+        if narrowed and held_out and prepared.projection.axes is None:
+            # A narrow layer keeps its columns, on which total correlation depends, unless they hid most.
+            narrowed = 2 * held_out.widest_score < held_out.measure(HELD_OUT).mean
+        with one_thread():
+            prepared = prepared.leading(axes) if narrowed else prepared
+        ordinary = np.delete(prepared.rows, prepared.wild)
+        self.prepared = replace(
+            prepared, projection=with_remainder(prepared.projection, as_matrix(X), ordinary)
+        )
+        model = self._model()
+        if folds and held_out and (self._schedule.from_folds or self.waiting):
+            states = held_out.ended or (held_out.running.chains if held_out.running else ())
+            states = states if narrowed or not axes else [each._replace(prior=None) for each in states]
+            model, samplers = self._bare(model), []
             for index in range(options.chains):
                 # Few groups make few folds.
-                state, seen = states[fold := index % len(states)], folds.train(fold)
-                samplers.append(successor(model, options, index, course, state, seen, folds.held_out))
+                state = states[fold := index % len(states)]
+                seen = training_rows(folds.prepared, held_out.split, fold)
+                samplers.append(successor(model, options, index, course, state, seen, held_out))
             same_start = False
         else:
             given: Sequence[Array | None] = self._init or [None] * options.chains
@@ -149,13 +173,13 @@ class Run:
         ]
         self._state = replace(self._state, same_start=same_start)
         self._record(self._state.trace)
+        if folds and not self.waiting:
+            folds.release()
 
     def _restore(self) -> None:
         model, state = self._model(), self._state
         self._recorders = [
-            Recorder(
-                Sampler.restore(model, self.options, index, self._schedule.chain, chain), ids, self._coded
-            )
+            Recorder(Sampler.restore(model, self.options, index, self._course, chain), ids, self._coded)
             for index, (chain, ids) in enumerate(zip(state.chains, state.identities, strict=True))
         ]
 
@@ -168,7 +192,7 @@ class Run:
     @property
     def waiting(self) -> bool:
         """Whether the chains are waiting for the folds."""
-        return bool(self.held_out and self.held_out.chains)
+        return bool(self.held_out and self.held_out.running)
 
     @property
     def held_out(self) -> HeldOut | None:
@@ -197,11 +221,9 @@ class Run:
         folds, deadline = self._folds, time.monotonic() + seconds
         assert folds is not None
         with spreading(self.prepared.values, threads) as spread:
-            folds.advance(folds.sweeps_done + 1, spread)
+            folds.sweep(spread)
             while self.waiting and time.monotonic() < deadline:
-                folds.advance(folds.sweeps_done + 1, spread)
-            if not self.waiting and not self.sweeps_done:
-                self._seat()
+                folds.sweep(spread)
 
     def advance(self, seconds: float = 0.2, threads: int = 1) -> Sweeps:
         """Sweep every chain for about that long, and at least once."""
@@ -259,11 +281,11 @@ class Run:
         )
         return report.model_copy(update={"label_names": self._coded and self._coded.names})
 
-    def interrupted(self) -> "Run":
+    def interrupted(self, X: Any) -> "Run":
         """A copy whose waiting chains have made one sweep from the folds, so that it has a result."""
         run = Run(self.prepared, self.options, self._labels, self._state, self._folds)
         if self.waiting:
-            run._seat()
+            run.seat(X)
         run.advance(0)
         return run
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Floats
-from dirichlens.fitting.cautions import on_prior
+from dirichlens.fitting.cautions import on_axes, on_prior
 from dirichlens.fitting.diagnostics import diagnose, estimate, has_mixed
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.report import Diagnostic, FitReport, Judged, counted
@@ -53,9 +53,9 @@ def live_report(
     verdict, advice = judge(after["relative_entropy"][chains], diagnostics, options, same_start=same_start)
     judged: Judged = "chains"
     short = Schedule.of(options).until_settled and sweeps - warmup < _FEWEST_KEPT
-    if held_out and (held_out.chains or short):
+    if held_out and (held_out.running or short):
         judged, (verdict, advice) = "folds", judge_folds(held_out, options)
-    notices = [*prepared.notices, *on_prior(options, rows, dims)]
+    notices = [*prepared.notices, *on_axes(prepared, held_out), *on_prior(options, rows, dims)]
     if stuck:
         notices.append(_name_stuck(stuck, left_out=len(chains) < options.chains))
         verdict, advice = weakest([verdict, "stable"]), f"{notices[-1]} {advice}"
@@ -81,7 +81,8 @@ def live_report(
         rows=len(prepared.values),
         dims=dims,
         reduced=prepared.projection.axes is not None,
-        blurred=(prepared.cleaned or prepared).blurred,
+        scored_dims=(prepared.cleaned or prepared).widest,
+        columns=len((prepared.cleaned or prepared).projection.kept),
         sweeps=sweeps,
         warmup=warmup,
         notices=notices,
@@ -172,7 +173,7 @@ def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
         "This quick run did not check whether the chains mix or agree, so the components and the fitted "
         "figure are rough, and a full run may find a few percent more."
     )
-    if held_out.chains:
+    if held_out.running:
         return (
             "too_short",
             "The held-out figure has not settled yet, and may still rise far beyond its interval.",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from dirichlens.fitting.dealing import fold_groups
 from dirichlens.fitting.fit import Fit
-from dirichlens.fitting.folds import fold_groups
 from dirichlens.fitting.held_out import SPANS, HeldOut
 from dirichlens.fitting.run import Run
 from dirichlens.fitting.stored import (
@@ -22,6 +22,7 @@ from dirichlens.fitting.stored import (
 )
 from dirichlens.measures.familiar import describe
 from dirichlens.options import FitOptions
+from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import HELD_OUT
 from dirichlens.steps import GivenInput, Step, Task, Work, finish
@@ -46,12 +47,16 @@ class MixtureWork(Work):
 
     def advance(self, seconds: float, threads: int) -> Step:
         if (run := self._run) is None:
-            return self._start()
+            return self._start(threads)
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
         if run.waiting:
             run.advance_folds(seconds, threads)
-            return _step(run, note=_held_out_note(run), files=_folds_file(run), overlap=True)
+            files = {}
+            if not run.waiting and not run.sweeps_done:
+                run.seat(self._task.inputs[0].values)
+                files = self._prepared_file(run)
+            return _step(run, note=_held_out_note(run), files=files | _folds_file(run), overlap=True)
         added = run.advance(seconds, threads)
         progress = [(TRACE, {"start": added.start, "stop": added.stop, **typed_traces(added.trace)})]
         components, nats = (added.trace[name][:, -1] for name in ("components", "relative_entropy"))
@@ -66,18 +71,22 @@ class MixtureWork(Work):
             overlap=not run.done,
         )
 
-    def _start(self) -> Step:
-        given, options, (init, groups) = self._task.inputs[0], self._options, self._given
-        groups = fold_groups(options, given, groups)
-        run = self._run = Run.start(given.values, options, given.labels, init, groups, given.column_names)
-        files = ({PREPARED: run.prepared.to_bytes()} if self._resumable else {}) | _folds_file(run)
+    def _start(self, threads: int) -> Step:
+        given, options, (init, groups) = self._task.inputs[0], self._options.for_new_work(), self._given
+        matrix = as_matrix(given.values)
+        groups = fold_groups(options, given, len(matrix), groups)
+        run = self._run = Run.start(matrix, options, given.labels, init, groups, given.column_names, threads)
+        files = self._prepared_file(run) | _folds_file(run)
         if options.describe:
-            # Labels that mark folds are no classes.
-            labels = None if options.fold_by_label else given.labels
-            of_all = (_of_all_rows(each, run.prepared) for each in (labels, groups))
-            self._described = describe(given.values, next(of_all), groups=next(of_all)).measures
+            # Labels that mark folds are no classes, and some cover only the rows that were not set aside.
+            usable = not options.fold_by_label and np.shape(given.labels)[:1] == (len(matrix),)
+            labels, copies = given.labels if usable else None, options.group_copies
+            self._described = describe(matrix, labels, groups=groups, group_copies=copies).measures
             files[DESCRIBED] = MEASURES.dump_json(self._described)
         return _step(run, files=files)
+
+    def _prepared_file(self, run: Run) -> dict[str, bytes]:
+        return {PREPARED: run.prepared.to_bytes()} if self._resumable else {}
 
     def checkpoint(self) -> bytes:
         assert self._run is not None
@@ -85,26 +94,24 @@ class MixtureWork(Work):
 
     def summary(self) -> dict[str, Any]:
         assert self._run is not None
-        held_out, known = self._run.held_out, {"rows", "dims", "reduced", "notices", "label_names"}
-        known |= {"verdict", "advice", "judged", "blurred", *SPANS} if held_out and held_out.begun else set()
+        held_out, known = (
+            self._run.held_out,
+            {"rows", "dims", "scored_dims", "columns", "reduced", "notices", "label_names"},
+        )
+        known |= {"verdict", "advice", "judged", *SPANS} if held_out and held_out.begun else set()
         so_far = self._run.report().model_dump(mode="json", include=None if self._run.sweeps_done else known)
         return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
 
     def cut_short(self, threads: int) -> Fit | None:
         run = self._run
         if run and not run.sweeps_done and run.held_out and run.held_out.begun:
-            run = run.interrupted()
+            run = run.interrupted(self._task.inputs[0].values)
         if run is None or not run.sweeps_done:
             return None
         files = self._task.files
         fit = run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
         report = fit.report.model_copy(update=self._described)
         return replace(fit, report=report, _origins=self._task.inputs[0].origins)
-
-
-def _of_all_rows(marks: Any, prepared: Prepared) -> Any:
-    """None for marks that cover only the rows that were not set aside."""
-    return marks if np.shape(marks)[:1] == (len(prepared.rows) + len(prepared.aside),) else None
 
 
 def _folds_file(run: Run) -> dict[str, bytes]:

@@ -11,9 +11,10 @@ import numpy as np
 from dirichlens.arrays import Array, Floats, pack, unpack
 from dirichlens.errors import InputError
 from dirichlens.measures.linear import linear_cka, pca_participation_ratio
-from dirichlens.options import Dims
+from dirichlens.options import Dims, FitOptions
 from dirichlens.preparation.checks import as_labels, as_matrix
-from dirichlens.preparation.prepared import Prepared, modelled_dims, prepare
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.preparing import modelled_dims, prepare
 from dirichlens.row_order import out_of_order
 from dirichlens.steps import Input
 
@@ -122,7 +123,7 @@ def prepare_units(source: Input) -> Views:
     """Standardise each unit that varies. Nothing is reduced, since principal axes would mix the units."""
     matrix = as_matrix(source.values, name=source.name, min_rows=LEAST_ROWS)
     check_units(source.name, matrix.shape[1], source.view)
-    prepared = prepare(matrix, dims=None, covariance="diagonal")
+    prepared = prepare(matrix, FitOptions(dims=None, covariance="diagonal"), clean=False)
     values = (prepared.values - prepared.values.mean(axis=0)) / prepared.values.std(axis=0)
     varying = np.isin(np.arange(matrix.shape[1]), prepared.projection.kept)
     return Views(values, [source.name], [values.shape[1]], _changes(prepared), [], [], varying=varying)
@@ -134,9 +135,10 @@ def _reduce(matrix: Array, dims: Dims) -> tuple[Prepared, int]:
     Directions in which the rows do not vary are evidence: they show that the others are signal and not noise.
     So, unlike the mixture, this keeps dependent columns and stands zeros in for axes beyond the rank.
     """
-    prepared = prepare(matrix, dims=dims, covariance="diagonal" if dims is None else "full")
+    reduction = FitOptions(dims=dims, covariance="diagonal" if dims is None else "full")
+    prepared = prepare(matrix, reduction, clean=False)
     if prepared.projection.dependent is not None:
-        prepared = prepare(matrix, dims=None, covariance="diagonal")
+        prepared = prepare(matrix, FitOptions(dims=None, covariance="diagonal"), clean=False)
     return prepared, modelled_dims(len(matrix), len(prepared.projection.kept), dims)
 
 

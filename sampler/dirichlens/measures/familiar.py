@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.preparation.checks import as_labels, as_matrix, row_chunks
+from dirichlens.preparation.related import joined, known_groups, with_near_copies
 from dirichlens.readers.representation import as_input
 from dirichlens.results.report import Estimate, Z
 
@@ -40,15 +42,15 @@ class Description:
         return f"<Description: {', '.join(f'{name} {it.mean:.3g}' for name, it in self.measures.items())}>"
 
 
-def describe(X: Any, labels: Any = None, *, groups: Any = None) -> Description:
+def describe(X: Any, labels: Any = None, *, groups: Any = None, group_copies: bool = True) -> Description:
     """The intrinsic dimension (TwoNN) and the participation ratio of an array or a representation.
 
     With `labels`, also a linear probe's cross-validated accuracy, and neural collapse (NC1). `groups` marks
-    rows that share a fold. Beyond 4,000 rows, it takes a random 4,000.
+    rows that share a fold, as near copies do unless `group_copies` is off.
+    Beyond 4,000 rows, it takes a random 4,000.
     """
     given = as_input(X, labels)
     matrix = as_matrix(given.values)
-    groups = given.origins.groups if groups is None and given.origins else groups
     rows = np.sort(np.random.default_rng(0).permutation(len(matrix))[:MOST_ROWS])
     with one_thread():
         gram = _gram(matrix, rows)
@@ -57,8 +59,11 @@ def describe(X: Any, labels: Any = None, *, groups: Any = None) -> Description:
                 "Every column is constant: all rows are the same, so there is nothing to describe."
             )
         originals, ratios = _neighbours(gram)
-        given_marks = rows if groups is None else as_labels(groups, len(matrix), name="groups")[rows]
-        marks = np.unique(given_marks, return_inverse=True)[1]
+        marks = joined(len(rows), known_groups(len(matrix), given.origins, groups)[rows])
+        if group_copies:
+            distinct = np.flatnonzero(originals == np.arange(len(rows)))
+            marks = with_near_copies(marks, distinct, partial(_distances, gram)).groups
+        marks = np.unique(marks, return_inverse=True)[1]
         # Copies go together, unless they are the few points that the layer has collapsed to.
         codes = marks[originals] if _MOST_COPIES * len(ratios) >= len(rows) else marks
         found = {"intrinsic_dimension": _two_nn(ratios), "participation_ratio": _participation(gram, codes)}
@@ -82,6 +87,11 @@ def _gram(matrix: Array, rows: Array) -> Floats:
         columns -= columns.mean(axis=0)
         gram += columns @ columns.T
     return gram
+
+
+def _distances(gram: Floats, rows: Array, others: Array) -> Floats:
+    both = gram.diagonal()[rows, None] + gram.diagonal()[others]
+    return np.asarray(np.maximum(both - 2 * gram[np.ix_(rows, others)], _SAME * both))
 
 
 def _neighbours(gram: Floats) -> tuple[Array, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from dirichlens.arrays import Floats
+from dirichlens.measures.blurring import Students
 from dirichlens.mixture.learning import Moments, redraw
 from dirichlens.mixture.prior import BaseMeasure
 
@@ -60,8 +61,24 @@ class _Ellipsoid(NamedTuple):
         return float(np.exp(found.x[0])), unit * float(np.exp(found.x[1]))
 
 
-def gaussian_and_t(train: Floats, test: Floats, rng: np.random.Generator) -> tuple[Floats | None, Floats]:
-    """The log densities of `test`, for standardised columns. A diagonal Gaussian adds nothing, and is None.
+class Student(NamedTuple):
+    """One t, with the scale matrix `size` x S."""
+
+    shape: _Ellipsoid
+    df: float
+    size: float
+
+    def logpdf(self, rows: Floats) -> Floats:
+        return self.shape.log_t(self.shape.distances(rows), self.df, self.size)
+
+    def as_mixture(self) -> Students:
+        mean, root = self.shape
+        scale = self.size * (root @ root.T if root.ndim == 2 else np.square(root))
+        return Students(np.ones(1), mean[None], scale[None], np.array([self.df]))
+
+
+def gaussian_and_t(train: Floats, rng: np.random.Generator) -> tuple[Student | None, Student]:
+    """Fit both to standardised columns. A diagonal Gaussian adds nothing, and is None.
 
     The Gaussian is a single component under the learned prior, which shrinks its correlations as far as the
     rows ask. The t reweights the rows by EM, with the same shrinkage.
@@ -76,7 +93,7 @@ def gaussian_and_t(train: Floats, test: Floats, rng: np.random.Generator) -> tup
         shape = _Ellipsoid.of(base, moments)
         if not turn and not base.diagonal:
             df = count + base.extra_df + 1
-            gaussian = shape.log_t(shape.distances(test), df, (1 + 1 / (base.kappa + count)) / df)
+            gaussian = Student(shape, df, (1 + 1 / (base.kappa + count)) / df)
         distances = shape.distances(train)
         if not base.diagonal:
             # Each row's distance from the others alone, which is what a new row's will be like.
@@ -84,4 +101,4 @@ def gaussian_and_t(train: Floats, test: Floats, rng: np.random.Generator) -> tup
         df, size = shape.best_t(distances)
         weights = 1 / (df + distances / size)
         weights /= weights.mean()
-    return gaussian, shape.log_t(shape.distances(test), df, size)
+    return gaussian, Student(shape, df, size)

@@ -9,6 +9,7 @@ from scipy import linalg, special
 from dirichlens.arrays import Array, Floats
 from dirichlens.column_names import Names, names_of
 from dirichlens.errors import InputError
+from dirichlens.measures.blurring import Students
 from dirichlens.mixture.prior import BaseMeasure, mixture_weights
 from dirichlens.options import Covariance, FitOptions, Prior, Weights, whole_number
 from dirichlens.preparation.checks import as_labels, as_matrix, row_chunks
@@ -65,6 +66,16 @@ class Predictive:
         scale = self._base.scale
         scatters = self._scatters[:, None] * np.eye(len(scale)) if self._base.diagonal else self._scatters
         return np.asarray(scatters * np.outer(scale, scale) / (self._shrink * self.df)[:, None, None])
+
+    def _as_students(self) -> Students:
+        """With diagonal covariance each component is a product of many t's, which is nearer a Gaussian."""
+        if not self._base.diagonal:
+            return Students(self.weights, self.locations, self.scales, self.df)
+        scales = self._scatters * np.square(self._base.scale) / (self._shrink * self.df)[:, None]
+        df = self.df * scales.shape[1]
+        return Students(
+            self.weights, self.locations, scales * ((1 - 2 / df) / (1 - 2 / self.df))[:, None], df
+        )
 
     def component_logpdf(self, Y: Any) -> Floats:
         """log(weight x density) of each row under each component: rows x components."""

@@ -64,21 +64,33 @@ def second_moments(matrix: Array, kept: Array, origin: Floats) -> Floats:
     return moments / len(matrix)
 
 
-def in_single_precision(matrix: Array, kept: Array, origin: Floats, unit: float) -> Array:
+def in_single_precision(matrix: Array, kept: Array, origin: Floats, unit: float | Floats) -> Array:
     """The `kept` columns about `origin`, in a `unit` that keeps very large or small values in range."""
     result = np.empty((len(matrix), len(kept)), np.float32)
     # Rounding the origin as the values were rounded loses nothing. Only near its end does float32 overflow.
-    shift = origin[kept].astype(np.promote_types(matrix.dtype, np.float32 if unit < 1e30 else np.float64))
+    shift = origin[kept].astype(
+        np.promote_types(matrix.dtype, np.float32 if np.max(unit) < 1e30 else np.float64)
+    )
     for rows in row_chunks(matrix):
         np.divide(take_columns(matrix[rows], kept) - shift, unit, out=result[rows])
     return result
+
+
+def thinnest(matrix: Array, columns: Columns) -> float:
+    """The least spread of the standardised columns along any direction."""
+    return float(np.sqrt(max(np.linalg.eigvalsh(_correlation(matrix, columns))[0], 0)))
+
+
+def _correlation(matrix: Array, columns: Columns) -> Floats:
+    spread = columns.spread[columns.varying]
+    return second_moments(matrix, columns.varying, columns.mean) / np.outer(spread, spread)
 
 
 def independent(matrix: Array, columns: Columns) -> Array:
     """Indices of the varying columns that earlier ones do not explain to within rounding."""
     varying = columns.varying
     spread = columns.spread[varying]
-    correlation = second_moments(matrix, varying, columns.mean) / np.outer(spread, spread)
+    correlation = _correlation(matrix, columns)
     noise = columns.noise[varying] / spread
     factor = np.zeros_like(correlation)
     kept: list[int] = []

@@ -6,7 +6,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.options import Covariance
 from dirichlens.preparation.columns import Columns
 from dirichlens.preparation.projection import Projection
-from dirichlens.preparation.ties import GRID_RESOLUTION, RESOLUTION, first_equal_rows
+from dirichlens.preparation.ties import GRID_RESOLUTION, first_equal_rows
 from dirichlens.preparation.wild import GAP
 
 _MOST_NAMED = 12
@@ -35,7 +35,7 @@ def on_rows(copies: int, rows: int, wild: Array) -> list[str]:
         they = "it is" if len(wild) == 1 else "they are"
         notices.append(
             f"Left out {named(wild, 'wild', 'row')}: {they} more than {GAP} times as far out as any other, "
-            f"and would decide the figure. In partitions, {they} put with the nearest ordinary row."
+            f"and would decide the score. In partitions, {they} put with the nearest ordinary row."
         )
     return notices
 
@@ -57,19 +57,55 @@ def on_columns(columns: Columns, dead: Array) -> list[str]:
     return notices
 
 
-def on_noise(for_masses: Floats, for_grids: Floats) -> list[str]:
-    notices = []
-    if len(tied := np.flatnonzero(for_masses)):
+def on_near_copies(near: Array) -> list[str]:
+    sizes = np.bincount(near)
+    if not (sets := int((sizes > 1).sum())):
+        return []
+    return [
+        f"{sizes[sizes > 1].sum()} of {len(near)} rows are near copies of others, in {sets} small sets, as "
+        "augmented views or video frames are. Each set is kept in one fold, so that being alike does not "
+        "count as structure. If these sets are the clusters that you study, turn group_copies off."
+    ]
+
+
+def on_scale(large: Array, share: float) -> list[str]:
+    if not len(large):
+        return []
+    it = "it" if len(large) == 1 else "they"
+    return [
+        f"Scaled down {named(large, 'dominant')} to the size of the others, because {it} held {share:.0%} of "
+        'the variance and would bury the rest. Choose scale="none" to keep every unit as it is.'
+    ]
+
+
+def on_grids(rounded: Array) -> list[str]:
+    if not len(rounded):
+        return []
+    return [
+        f"Values are tied on a grid in {named(rounded, '')}. They are read at a resolution of "
+        f"{GRID_RESOLUTION:.0%} of a step, so that rounding does not count as structure."
+    ]
+
+
+def on_dependence(projection: Projection) -> list[str]:
+    if (dependent := projection.dependent) is None:
+        return []
+    them = "it" if len(dependent) == 1 else "them"
+    return [f"Dropped {named(dependent, 'linearly dependent')}: earlier columns determine {them}."]
+
+
+def on_reduction(projection: Projection, share: float, asked: int, *, rounded: bool) -> list[str]:
+    dims, columns = projection.dims, len(projection.kept)
+    axes = f"{dims} principal {'axis' if dims == 1 else 'axes'}"
+    notices = [
+        f"Reduced {columns} columns to {axes}, with {share:.1%} of the variance."
+        if dims < columns
+        else f"Turned the columns into their {axes}, so correlation between them does not count."
+    ]
+    if dims < asked and rounded:
         notices.append(
-            f"Many rows are tied at one value in {named(tied, '')}, and ties have no finite relative "
-            f"entropy. Seeded noise of {RESOLUTION:.0%} of the spread was added there: the figures hold at "
-            "that resolution."
-        )
-    if len(rounded := np.flatnonzero(for_grids)):
-        notices.append(
-            f"Values are tied on a grid in {named(rounded, '')}. Seeded noise of {GRID_RESOLUTION:.0%} of "
-            "a step was added there, so that rounding does not count as structure: the figures hold at that "
-            "resolution."
+            f"The data's numerical rank is {dims}, so fewer than {asked} dimensions were kept: "
+            "more would be rounding noise. Measures compare only between equal dimensions."
         )
     return notices
 

@@ -13,6 +13,7 @@ from dirichlens.errors import InputError
 from dirichlens.preparation.checks import as_matrix, row_chunks, take_columns
 from dirichlens.preparation.columns import Columns, in_single_precision, second_moments
 from dirichlens.preparation.krylov import leading_axes
+from dirichlens.preparation.scaling import unit_length
 
 # Beyond this many columns the matrix of second moments costs more than a randomised decomposition.
 _MOST_EXACT_COLUMNS = 2048
@@ -27,7 +28,11 @@ class Projection:
     origin: Floats
     """One value per original column. Dropped constant columns are restored from it."""
     axes: Floats | None = None
-    """Kept columns x dimensions."""
+    """Kept columns x dimensions. They include the `weights`."""
+    weights: Floats | None = None
+    """What each kept column was multiplied by before the axes were found."""
+    unit_rows: bool = False
+    """Whether every row is first scaled to unit length."""
     dependent: Array | None = None
     regression: Floats | None = None
     """Kept columns x `dependent` columns, about `origin`."""
@@ -51,12 +56,23 @@ class Projection:
     @property
     def arrays(self) -> dict[str, Array]:
         """To be stored, for `among`."""
-        return {name: array for name, array in vars(self).items() if array is not None}
+        return {name: np.asarray(value) for name, value in vars(self).items() if value is not None}
 
     @classmethod
     def among(cls, arrays: Mapping[str, Array]) -> "Projection | None":
-        own = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
-        return cls(**own) if own else None
+        own: dict[str, Any] = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
+        return cls(**own | {"unit_rows": bool(own.get("unit_rows"))}) if own else None
+
+    @property
+    def inverse(self) -> Floats:
+        """Dimensions x kept columns: the way back along the `axes`."""
+        assert self.axes is not None
+        return self.axes.T if self.weights is None else self.axes.T / self.weights / self.weights
+
+    def read(self, rows: Any) -> Array:
+        """Check rows with the original columns, and give them the length that the fitted ones were given."""
+        matrix = as_rows(rows, self.columns, self.names)
+        return unit_length(matrix) if self.unit_rows else matrix
 
     def named(self, names: Names) -> "Projection":
         return self if names is None else replace(self, names=np.array(list(names), str))
@@ -69,13 +85,16 @@ class Projection:
         """The projection on those of its dimensions."""
         if len(dims) == self.dims:
             return self
-        if self.axes is None:
-            return Projection(self.kept[dims], self.origin)
-        return Projection(self.kept, self.origin, self.axes[:, dims])
+        bare = replace(self, dependent=None, regression=None, remainder_axes=None, remainder_spreads=None)
+        return (
+            replace(bare, kept=self.kept[dims])
+            if self.axes is None
+            else replace(bare, axes=self.axes[:, dims])
+        )
 
     def apply(self, rows: Any) -> Floats:
         """Map rows with the original columns to the modelled dimensions."""
-        matrix = as_rows(rows, self.columns, self.names)
+        matrix = self.read(rows)
         result = np.empty((len(matrix), self.dims))
         for part in row_chunks(matrix):
             chunk = take_columns(matrix[part], self.kept)
@@ -88,7 +107,7 @@ class Projection:
         if self.axes is None:
             result[:, self.kept] = points
         else:
-            result[:, self.kept] += points @ self.axes.T
+            result[:, self.kept] += points @ self.inverse
         if self.regression is not None:
             result[:, self.dependent] += (points - self.origin[self.kept]) @ self.regression
         return result
@@ -131,25 +150,45 @@ def selection(matrix: Array, columns: Columns, kept: Array) -> Projection:
     return Projection(kept, columns.mean, dependent=varying[~is_kept], regression=regression)
 
 
-def principal(matrix: Array, columns: Columns, dims: int, *, centre: bool) -> tuple[Projection, Floats]:
-    """Project on at most `dims` principal axes, none of them rounding noise. Also give the projected rows."""
-    kept = columns.varying
-    origin = columns.mean.copy()
+def principal(
+    matrix: Array, columns: Columns, dims: int, weights: Floats, noise: Floats, *, centre: bool
+) -> tuple[Projection, Floats]:
+    """Project on at most `dims` principal axes of the weighted columns. Also give the projected rows.
+
+    `noise` is what each varying column is going to get. Without it, no axis is kept that could be rounding.
+    """
+    kept, origin = columns.varying, columns.mean.copy()
     if not centre:
         origin[kept] = 0
     dims = min(dims, len(kept), len(matrix) - 1)
     if len(kept) <= _MOST_EXACT_COLUMNS:
-        moments, last = second_moments(matrix, kept, origin), (len(kept) - dims, len(kept) - 1)
-        axes, resolution = linalg.eigh(moments, subset_by_index=last)[1][:, ::-1], 1e-7
+        moments = second_moments(matrix, kept, origin) * weights * weights[:, None]
+        axes, finest = (
+            linalg.eigh(moments, subset_by_index=(len(kept) - dims, len(kept) - 1))[1][:, ::-1],
+            1e-7,
+        )
     else:
         # One float32 copy is nearly all the memory this takes.
-        unit = float(np.hypot(columns.spread, columns.mean - origin)[kept].max())
-        shifted = in_single_precision(matrix, kept, origin, unit)
-        axes, resolution = leading_axes(shifted, dims, blocks=_BLOCKS), 1e-5
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dims)])
+        unit = float((np.hypot(columns.spread, columns.mean - origin)[kept] * weights).max())
+        shifted = in_single_precision(matrix, kept, origin, unit / weights)
+        axes, finest = leading_axes(shifted, dims, blocks=_BLOCKS), 1e-5
+    axes = weights[:, None] * axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dims)])
     points = Projection(kept, origin, axes).apply(matrix)
+    if noise.any():
+        # Units of unlike spread get unlike noise, which would otherwise correlate the thin axes.
+        along = noise[:, None] * axes
+        turn = descending_axes(points.T @ points / len(points) + along.T @ along)
+        return Projection(kept, origin, axes @ turn, weights), points @ turn
     # Without centring the axes' scores are correlated, so each is judged by what it adds to the earlier ones.
     added = np.abs(np.diag(np.linalg.qr(points - points.mean(axis=0), mode="r"))) / np.sqrt(len(matrix))
-    noise = np.sqrt(np.square(columns.noise[kept]) @ np.square(axes))
-    real = added > np.maximum(noise, resolution * added.max())
-    return Projection(kept, origin, np.ascontiguousarray(axes[:, real])), points.compress(real, axis=1)
+    rounding = np.sqrt(np.square(columns.noise[kept]) @ np.square(axes))
+    real = added > np.maximum(rounding, finest * added.max())
+    return Projection(kept, origin, np.ascontiguousarray(axes[:, real]), weights), points.compress(
+        real, axis=1
+    )
+
+
+def descending_axes(moments: Floats) -> Floats:
+    """The eigenvectors, from the largest value down, each with its largest entry positive."""
+    axes = np.linalg.eigh(moments)[1][:, ::-1]
+    return np.asarray(axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))]))

@@ -10,7 +10,7 @@ from dirichlens.blas import one_thread
 from dirichlens.preparation.checks import row_chunks
 from dirichlens.preparation.columns import in_single_precision
 from dirichlens.preparation.krylov import leading_axes
-from dirichlens.preparation.projection import Projection, as_rows
+from dirichlens.preparation.projection import Projection
 
 _MOST_ROWS, _MOST_AXES = 4000, 128
 _FINEST = 1e-3
@@ -29,13 +29,14 @@ def _rough_remainder(projection: Projection, rows: Array) -> tuple[Array, float,
     if projection.axes is None:
         parts = [(_remainder(projection, rows[part]) / unit).astype(np.float32) for part in row_chunks(rows)]
         return np.concatenate(parts), unit, projection.apply(rows) / unit
-    axes = np.zeros((projection.columns, projection.dims), np.float32)
-    axes[projection.kept] = projection.axes
+    axes, back = np.zeros((2, projection.columns, projection.dims), np.float32)
+    size = np.abs(projection.axes).max()
+    axes[projection.kept], back[projection.kept] = projection.axes / size, projection.inverse.T * size
     remainder = in_single_precision(rows, np.arange(projection.columns), anchor, unit)
     points = remainder @ axes
     remainder += (_remainder(projection, rows[:1]) / unit).astype(np.float32)
     for part in row_chunks(remainder):
-        remainder[part] -= points[part] @ axes.T
+        remainder[part] -= points[part] @ back.T
     return remainder, unit, points
 
 
@@ -43,7 +44,7 @@ def with_remainder(projection: Projection, matrix: Array, rows: Array) -> Projec
     """Learn it from those `rows`. Half give its axes, and half its spreads, as new rows would."""
     if not (spare := projection.columns - projection.dims):
         return projection
-    sample = matrix[np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]]
+    sample = projection.read(matrix[np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]])
     with one_thread():
         remainder, unit, points = _rough_remainder(projection, sample)
         first, second = np.array_split(remainder, 2)
@@ -62,7 +63,7 @@ def novelty(inside: Floats, projection: Projection, rows: Any) -> Floats:
     if not (spare := projection.columns - projection.dims):
         return inside
     matrix, axes, spreads = (
-        as_rows(rows, projection.columns, projection.names),
+        projection.read(rows),
         projection.remainder_axes,
         projection.remainder_spreads,
     )

@@ -1,4 +1,4 @@
-"""Values that rows share exactly. A point mass has no density, and so no finite relative entropy."""
+"""Values that rows share exactly: copies, nearly dead columns, and coarse rounding."""
 
 from typing import NamedTuple, Self
 
@@ -7,13 +7,12 @@ import numpy as np
 from dirichlens.arrays import Array, Floats, Indices
 from dirichlens.preparation.checks import row_chunks
 
-RESOLUTION = 0.05
-"""The noise that a column with a point mass gets, as a share of its standard deviation."""
 GRID_RESOLUTION = 0.4
 """The noise that a rounded column gets, as a share of its step: the least that leaves no ripple."""
 _SAMPLE = 1024
-_FINEST_STEP, _COARSEST_STEP = 0.02, 1.5
-_POINT_MASS, _POINT_MASS_ON_GRID, _FREQUENT_ROW, _NEARLY_DEAD = 0.02, 0.25, 0.05, 0.01
+_COARSEST_STEP = 1.5
+"""In spreads. Values that lie farther apart, as those of a flag do, are clusters."""
+_FREQUENT_ROW, _NEARLY_DEAD = 0.05, 0.01
 
 
 def sorted_sample(matrix: Array) -> Array:
@@ -52,13 +51,10 @@ class Ties(NamedTuple):
         step[tied] = np.sort(gaps)[np.arange(len(gaps)), -np.maximum(distinct[tied] // 2, 1)]
         return cls(rows, pairs, commonest, distinct, step)
 
-    def noise(self, spread: Floats) -> tuple[Floats, Floats]:
-        """The noise that each column needs for a point mass, and for being rounded. One of the two is 0."""
+    def rounding(self, spread: Floats) -> Floats:
+        """The noise that hides each column's grid, or 0 where it has none."""
         repeats = self.distinct - 1 <= 0.8 * (self.rows - self.commonest)
-        on_grid = repeats & (self.step >= _FINEST_STEP * spread) & (self.step <= _COARSEST_STEP * spread)
-        least = np.maximum(4, self.rows * np.where(on_grid, _POINT_MASS_ON_GRID, _POINT_MASS))
-        mass, grid = RESOLUTION * spread * (self.commonest >= least), GRID_RESOLUTION * self.step * on_grid
-        return mass * (mass >= grid), grid * (mass < grid)
+        return np.asarray(GRID_RESOLUTION * self.step * (repeats & (self.step <= _COARSEST_STEP * spread)))
 
 
 def first_equal_rows(matrix: Array) -> Indices:
@@ -73,14 +69,13 @@ def first_equal_rows(matrix: Array) -> Indices:
     return first
 
 
-def originals(matrix: Array) -> Indices:
-    """For each row, the first of which it is a copy.
+def originals(matrix: Array, first: Indices) -> Indices:
+    """For each row, the first of which it is a copy. `first` is the first that equals it.
 
     Rows that are equal because their columns hold few values are no copies. Nor are those of a value that is
     so frequent that it is part of the distribution, such as a row of zeros. A single pair is harmless.
     """
-    first, own = first_equal_rows(matrix), np.arange(len(matrix))
-    counts = np.bincount(first)
+    own, counts = np.arange(len(matrix)), np.bincount(first)
     frequent = counts > max(4, _FREQUENT_ROW * len(matrix))
     copied = counts[~frequent]
     if (pairs := copied @ (copied - 1) / 2) < 2 or np.count_nonzero(counts) < 2:

@@ -7,19 +7,22 @@ import numpy as np
 
 from dirichlens.arrays import pack, unpack
 from dirichlens.errors import InputError
-from dirichlens.fitting.comparison import Scored, difference
-from dirichlens.fitting.folds import TOO_FEW, Folds, fold_groups
+from dirichlens.fitting.comparison import between_scores
+from dirichlens.fitting.dealing import TOO_FEW, fold_groups
+from dirichlens.fitting.folds import Folds
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.threads import spreading
 from dirichlens.options import FitOptions
-from dirichlens.preparation.prepared import Prepared, prepare_for
+from dirichlens.preparation.checks import as_matrix
+from dirichlens.preparation.prepared import Prepared
+from dirichlens.preparation.preparing import prepare_for
 from dirichlens.quantities import HELD_OUT
 from dirichlens.results.report import Estimate, Verdict
 from dirichlens.sensitivity.options import SHARES, SensitivityOptions
 from dirichlens.sensitivity.result import GridPoint, Sensitivity, SensitivityReport
 from dirichlens.steps import Step, Task, Work
 
-_KIND, _VERSION = "sensitivity analysis in progress", 1
+_KIND, _VERSION = "sensitivity analysis in progress", 2
 _LEAST_RISE = 0.1
 _UNJUDGED = "It stopped before all the rows were scored, so it cannot tell whether more would matter."
 
@@ -47,28 +50,26 @@ class SensitivityWork(Work):
         if line == len(state["lines"]):
             return Step(result=Sensitivity(self._report()))
         options, prepared = self._prepared(line)
-        if self._folds is None and "current" in self._kept:
-            self._folds = Folds(prepared, options, self._kept["current"])
-        elif self._folds is None:
-            groups = fold_groups(options, self._task.inputs[0], self._groups)
-            groups = None if groups is None else prepared.of_modelled_rows(groups, "groups")
-            self._folds = Folds.start(prepared, options, groups, SHARES[place])
-        if folds := self._folds:
-            with spreading(prepared.values, threads) as spread:
-                while folds.held_out.chains:
-                    folds.advance(folds.sweeps_done + 1, spread)
-                    if time.monotonic() > deadline:
-                        break
-            self._kept["current"] = folds.held_out
-        if folds is None or not folds.held_out.chains:
+        with spreading(prepared.values, threads) as spread:
+            if self._folds is None and "current" in self._kept:
+                self._folds = Folds(prepared, options, self._kept["current"])
+            folds = self._folds = self._folds or Folds.start(prepared, options, SHARES[place], spread)
+            while folds and folds.held_out.running:
+                folds.sweep(spread)
+                self._kept["current"] = folds.held_out
+                if time.monotonic() > deadline:
+                    break
+        if folds is None or not folds.held_out.running:
             self._finish_point(prepared, SHARES[place] if line == 0 else None)
-        share = self._folds.sweeps_done / self._folds.sweeps if self._folds else 0
+        share = self._folds.progress if self._folds else 0
         return Step(completed=state["done"] + share, total=len(SHARES) * len(state["lines"]), stage="scoring")
 
     def _prepared(self, line: int) -> tuple[FitOptions, Prepared]:
         if self._line is None or self._line[0] != line:
             options = self._options.for_mixture(self._state["lines"][line])
-            self._line = line, options, prepare_for(self._task.inputs[0].values, options)
+            matrix = as_matrix((given := self._task.inputs[0]).values)
+            groups = fold_groups(options, given, len(matrix), self._groups)
+            self._line = line, options, prepare_for(matrix, options, groups)
         _, options, prepared = self._line
         if not line:
             self._state["notices"], dims = list(prepared.notices), prepared.projection.dims
@@ -92,8 +93,9 @@ class SensitivityWork(Work):
             self._kept["half"] = scored
         if judged_share == 1 and (half := self._kept.pop("half", None)):
             # On the rows that both scored, so that only what was learned differs.
-            shared = HeldOut(half.split, np.where(np.isnan(half.gains), np.nan, scored.gains), [])
-            rise = difference(Scored(shared, place, None), Scored(half, place, None), True, HELD_OUT)
+            gains = np.where(np.isnan(half.scores.gains), np.nan, scored.scores.gains)
+            shared = HeldOut(half.split, scored.scores._replace(gains=gains))
+            rise = between_scores(shared, half, HELD_OUT, paired=True)
             self._state["rise"] = rise.model_dump(include={"mean", "low", "high", "mcse"})
 
     def _report(self) -> SensitivityReport:

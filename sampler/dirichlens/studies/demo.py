@@ -6,14 +6,12 @@ from dirichlens.studies.options import CnnStudy
 DEMO_NAME = "Demo: true and random labels on digits"
 DEMO_NOTES = (
     "Two small CNNs learn scikit-learn's digits: one from the true labels, and one from shuffled labels "
-    "that it can only memorise. Each point is one layer's activations on digits that neither has seen. "
-    "Layer 1 stands apart: nine weights on one grey channel leave its outputs nearly flat in most directions."
+    "that it can only memorise. Each point is one layer's activations on digits that neither has seen."
 )
 DEMO = CnnStudy(
     dataset="digits",
     architectures=("8x64",),
     conditions=("true", "random"),
     epochs=30,
-    # The rank of the first layer on digits, so that all layers are modelled in equal dimensions.
-    analysis=FitOptions(dims=7, preset="quick"),
+    analysis=FitOptions(preset="quick"),
 )

@@ -120,15 +120,15 @@ class CnnStudy(TrainedStudy):
     """Share of the channels dropped after every ReLU, in the conditions with dropout."""
     paper_dims: bool = False
     """Keep the paper's number of dimensions in each layer of the neuron view."""
-    analysis: FitOptions = FitOptions(dims=8)
-    """How each representation is analysed. Layers compare only at equal dimensions."""
+    analysis: FitOptions = FitOptions(rotate=True)
+    """How each representation is analysed. Narrow layers are turned to principal axes as wide ones are."""
     preset: Literal["paper"] | None = None
     """The preset "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): 2,400 networks."""
 
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
-        return _with_defaults(values, _PAPER_CNN, dims=8)
+        return _with_defaults(values, _PAPER_CNN, rotate=True)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -232,13 +232,13 @@ class PretrainedStudy(Study):
     """Examples in each forward pass. It does not change the result."""
     max_tokens: int = Field(128, ge=4, le=32_768)
     """Longer lines of text are cut to this many tokens."""
-    analysis: FitOptions = FitOptions(dims=16)
-    """How each representation is analysed. Layers compare only at equal dimensions."""
+    analysis: FitOptions = FitOptions(rotate=True)
+    """How each representation is analysed. Narrow layers are turned to principal axes as wide ones are."""
 
     @model_validator(mode="before")
     @classmethod
-    def _keep_dims(cls, values: Any) -> Any:
-        return _with_defaults(values, {}, dims=16)
+    def _keep_rotation(cls, values: Any) -> Any:
+        return _with_defaults(values, {}, rotate=True)
 
     @field_validator("model", mode="before")
     @classmethod
@@ -268,7 +268,7 @@ def width_of(architecture: str) -> int:
     return int(architecture.partition("x")[2])
 
 
-def _with_defaults(values: Any, paper: dict[str, Any], *, dims: int | None) -> Any:
+def _with_defaults(values: Any, paper: dict[str, Any], **usual: Any) -> Any:
     """Fill in the preset, so that setting one analysis option does not discard the study's others."""
     if not isinstance(values, dict):
         return values
@@ -277,5 +277,5 @@ def _with_defaults(values: Any, paper: dict[str, Any], *, dims: int | None) -> A
     if isinstance(given, FitOptions):
         given = given.model_dump(exclude_unset=True)
     if isinstance(given, dict):
-        given = {"dims": dims} | preset.get("analysis", {}) | given
+        given = usual | preset.get("analysis", {}) | given
     return preset | values | {"analysis": given}

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
     from dirichlens.figures.curve_data import Readings
 
-_KIND, _VERSION = "study", 1
+_KIND, _VERSION = "study", 2
 _PLAIN = ("axis", "training", "failures", "conditions", "cautions")
 _TABLE_BOUNDS = {"": "", "_low": "_low", "_high": "_high", "_minimum": "_min", "_maximum": "_max"}
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dirichlens.fitting.work import MixtureWork
 from dirichlens.preparation.checks import as_matrix
-from dirichlens.preparation.prepared import modelled_dims
+from dirichlens.preparation.preparing import modelled_dims
 from dirichlens.steps import GivenInput, Input, Step, Task, store_files
 from dirichlens.topics.options import TopicOptions
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dirichlens.upgrades.records import Json, mixture_options
+from dirichlens.upgrades.records import UNSTATED, Json, mixture_options, mixture_report
 
 Arrays = dict[str, NDArray[Any]]
 Upgrade = Callable[[Json, Arrays], None]
@@ -28,19 +28,50 @@ def _from(kind: str, version: int) -> Callable[[Upgrade], Upgrade]:
 @_from("fit", 2)
 def _fit(fields: Json, arrays: Arrays) -> None:
     fields["options"] = mixture_options(fields["options"], fields["report"])
+    fields["report"] = mixture_report(fields["report"])
+
+
+@_from("study", 1)
+def _study(fields: Json, arrays: Arrays) -> None:
+    for point in fields["points"]:
+        point["options"] |= UNSTATED
+
+
+@_from("set of folds", 1)
+def _folds(fields: Json, arrays: Arrays) -> None:
+    """They were one round, with no blur."""
+    name = "running" if fields["chains"] else "best"
+    fields |= {
+        name: {"axes": [0], "history": fields.pop("history")},
+        "ended": [],
+        "trial": False,
+        "widest_score": 0,
+    }
+    arrays[name] = arrays.pop("gains")[None]
+    arrays |= {f"chains{fold}": arrays.pop(f"labels{fold}") for fold in range(len(fields["chains"]))}
+
+
+@_from("sensitivity analysis in progress", 1)
+def _sensitivity(fields: Json, arrays: Arrays) -> None:
+    """It prepares its rows anew for each point, and points that were read in two ways do not compare."""
+    fields |= {"done": 0, "points": [], "rise": None}
+    arrays.clear()
 
 
 @_from("prepared matrix", 1)
 def _before_cleaning(fields: Json, arrays: Arrays) -> None:
-    fields["blurred"], arrays["wild"] = False, np.empty(0, np.int64)
+    arrays["wild"] = np.empty(0, np.int64)
 
 
 @_from("prepared matrix", 2)
 def _prepared(fields: Json, arrays: Arrays) -> None:
-    arrays["aside"] = arrays.pop("held_out")
+    values, own = arrays["values"], np.arange(len(arrays["values"]))
+    arrays |= {"aside": arrays.pop("held_out"), "groups": own, "near": own}
+    arrays["units"] = np.full(values.shape[1], np.linalg.norm(values.std(axis=0)))
+    fields["widest"] = values.shape[1]
     # Where nothing is known of what was thrown away: no discarded principal axis exceeds the least kept one.
     arrays.setdefault("remainder_axes", np.empty((len(arrays["origin"]), 0)))
-    arrays.setdefault("remainder_spreads", arrays["values"].std(axis=0).min(keepdims=True))
+    arrays.setdefault("remainder_spreads", values.std(axis=0).min(keepdims=True))
 
 
 @_from("split into classes", 1)

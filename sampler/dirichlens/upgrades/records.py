@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 Json = dict[str, Any]
+UNSTATED = {"resolution": None, "scale": "none", "group_copies": False}
+"""How rows were read before these settings existed."""
 
 
 def mixture_options(options: Mapping[str, Any], report: Mapping[str, Any]) -> Json:
@@ -14,7 +16,7 @@ def mixture_options(options: Mapping[str, Any], report: Mapping[str, Any]) -> Js
     upgraded = {"learn_prior": False, "from_folds": options.get("preset") == "quick"}
     if report:
         scored = report.get("held_out_entropy") or report.get("within_class_held_out")
-        upgraded |= {"folds": 5 if scored else 0, "describe": "participation_ratio" in report}
+        upgraded |= {"folds": 5 if scored else 0, "describe": "participation_ratio" in report} | UNSTATED
     upgraded |= options
     if report.get("warmup") not in (None, min(options["sweeps"] // 2, 300)):
         # Extending a fit did not write down its warm-up, which could then outlast its sweeps.
@@ -22,10 +24,18 @@ def mixture_options(options: Mapping[str, Any], report: Mapping[str, Any]) -> Js
     return upgraded
 
 
+def mixture_report(report: Json) -> Json:
+    return report | {"scored_dims": report["dims"]} if "dims" in report else report
+
+
 def job(kind: str, options: Json, summary: Json) -> tuple[Json, Json]:
     """A job's options and summary."""
     if kind in ("mixture", "classes"):
         options = mixture_options(options, summary)
+    if kind == "mixture":
+        summary = mixture_report(summary)
+    if kind == "sensitivity" and "verdict" in summary:
+        options = UNSTATED | options
     if kind == "pretrained":
         options = {"place": 0, "text_format": "lines"} | options
     return options, summary
