@@ -152,7 +152,7 @@ def between_scores(a: HeldOut, b: HeldOut, measure: str, *, paired: bool) -> Est
             of_folds = math.hypot(*(each.split.errors(values)[1][0] for each in (a, b)))
         by_row = math.hypot(of_rows, of_folds, _SHARED_LUCK * (first.mean + second.mean) / 2)
         if by_row < error:
-            error, below = by_row, special.stdtrit(groups - 1, 0.975) * by_row
+            error, below = by_row, float(special.stdtrit(groups - 1, 0.975)) * by_row
             above = below
     return Estimate(mean=mean, low=mean - below, high=mean + above, mcse=error)
 

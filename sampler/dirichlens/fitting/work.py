@@ -52,7 +52,7 @@ class MixtureWork(Work):
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
         if run.waiting:
             run.advance_folds(seconds, threads)
-            files = {}
+            files: dict[str, bytes] = {}
             if not run.waiting and not run.sweeps_done:
                 run.seat(self._task.inputs[0].values)
                 files = self._prepared_file(run)

@@ -61,7 +61,7 @@ class Projection:
     @classmethod
     def among(cls, arrays: Mapping[str, Array]) -> "Projection | None":
         own: dict[str, Any] = {each.name: arrays[each.name] for each in fields(cls) if each.name in arrays}
-        return cls(**own | {"unit_rows": bool(own.get("unit_rows"))}) if own else None
+        return replace(cls(**own), unit_rows=bool(own.get("unit_rows"))) if own else None
 
     @property
     def inverse(self) -> Floats:

@@ -37,7 +37,9 @@ class Related(NamedTuple):
 def joined(rows: int, *marks: Array) -> Indices:
     """For each row, the first that it is tied to, directly or not, by equal values in any of the `marks`."""
     firsts = [first[codes] for _, first, codes in (np.unique(each, True, True) for each in marks)]
-    return _components(rows, np.tile(np.arange(rows), len(marks)), np.concatenate(firsts or [[]]))
+    return _components(
+        rows, np.tile(np.arange(rows), len(marks)), np.concatenate(firsts or [np.empty(0, int)])
+    )
 
 
 def known_groups(rows: int, origins: Origins | None, *given: Any) -> Indices:
@@ -113,7 +115,8 @@ def _cells(rows: Indices, distances: Distances, rng: np.random.Generator) -> Ite
 
 def _nearest(rows: Indices, others: Indices, distances: Distances) -> tuple[Indices, Floats]:
     """Each row's neighbours other than itself, nearest first, and their log distances."""
-    found, squared = np.empty((len(rows), 0), np.int64), np.empty((len(rows), 0), np.float32)
+    found: Array = np.empty((len(rows), 0), np.int64)
+    squared: Array = np.empty((len(rows), 0), np.float32)
     for part in np.array_split(others, -(-len(rows) * len(others) // _AT_ONCE)):
         found = np.hstack([found, np.broadcast_to(part, (len(rows), len(part)))])
         squared = np.hstack([squared, distances(rows, part)])
