@@ -197,7 +197,7 @@ def _project(
     if dims == "auto" and full and not reduced:
         # In a flat layer's columns, the resolution alone would set the correlation, and so the score.
         reduced = options.rotate or (
-            noise.any() and thinnest(matrix, columns) < _FLAT * (options.resolution or 0)
+            bool(noise.any()) and thinnest(matrix, columns) < _FLAT * (options.resolution or 0)
         )
     if not reduced:
         projection = selection(
