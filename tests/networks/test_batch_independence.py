@@ -133,6 +133,47 @@ def test_the_mask_that_an_inner_module_receives_counts(given):
         close(found[f"body.{name}"], alone(body, name, lines))
 
 
+@pytest.mark.parametrize(("side", "filler"), [("left", 0), ("right", 3)])
+def test_padding_without_any_mask_is_known_by_its_runs(side, filler):
+    model, lines = build("gpt2", TEXT), texts()
+    close(extract(model, pad(lines, side, filler))["h.1"], alone(model, "h.1", lines))
+
+
+def test_sound_and_vectors_that_are_padded_with_zeros_and_no_mask():
+    model, sounds = build("wav2vec2", families.SPEECH), [torch.randn(length) for length in (200, 120, 75)]
+    sounds[0][[0, 50]] = 0
+    close(extract(model, pad(sounds))["encoder.layers.0"], alone(model, "encoder.layers.0", sounds))
+    lstm, rows = nn.LSTM(3, 2, batch_first=True, bidirectional=True), [torch.randn(n, 3) for n in LENGTHS]
+    close(extract(lstm, pad(rows))[""], alone(lstm, "", rows))
+
+
+def test_the_black_end_of_a_flattened_picture_is_no_padding():
+    model = nn.Sequential(nn.Unflatten(1, (8, 8)), nn.Linear(8, 3))
+    pictures = torch.rand(8, 64) * (torch.arange(64) < torch.tensor([64, 40, 30, 50, 0, 9, 64, 20])[:, None])
+    close(extract(model, pictures.split(4))["1"], model(pictures).mean(1).detach())
+
+
+@pytest.mark.parametrize("lengths", [(6, 6, 6), (6, 5, 6), (6, 2, 3)], ids=str)
+def test_two_texts_of_one_length_that_are_masked_only_inside(lengths):
+    def run(self, first, second):
+        return [self.body(ids, attention_mask=ids != 0) for ids in (first, second)]
+
+    body, firsts, seconds = build("gpt2", TEXT), texts(lengths), texts((3, 6, 4))
+    found = extract(Model(run, body=body), [((pad(firsts), pad(seconds)),)])
+    close(found["body.h.1"], alone(body, "h.1", firsts))
+    close(found["body.h.1#2"], alone(body, "h.1", seconds))
+
+
+def test_a_question_with_several_choices_is_the_mean_of_their_real_tokens():
+    model, lines = (
+        transformers.AutoModelForMultipleChoice.from_config(build("bert", TEXT).config),
+        texts((4, 6, 3, 5)),
+    )
+    found = extract(model, {name: value.view(2, 2, 6) for name, value in padded(lines).items()})
+    tokens = alone(model.bert, "encoder.layer.1", lines, lambda out: out[0])
+    close(found["bert.encoder.layer.1"], [np.concatenate(tokens[at : at + 2]).mean(0) for at in (0, 2)])
+
+
 def test_segments_and_classes_are_not_taken_for_padding():
     def run(self, ids, segments, kinds):
         return self.body(ids, token_type_ids=segments)[0] + self.kinds(kinds)[:, None]

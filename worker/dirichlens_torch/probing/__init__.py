@@ -3,8 +3,8 @@
 Nothing here goes by a model's family. What shapes and names leave open is settled by running the model:
 
 - `loaders` and `joined` turn what a loader gives into a `Batch`, which knows its examples;
-- `padding` finds the sequences among a batch's inputs, and which of their positions are real;
-- `layouts` finds each layer's axes, from how its shape follows the examples and the sequences;
+- `padding` finds which positions are real, and `sequences` which inputs have those positions;
+- `survey` finds each layer's `Layout`, from how its shape follows the examples and the sequences;
 - `ways` compares a batch with some of its examples alone and unpadded, and finds a way to run it that agrees;
 - `recorder` collects the rows, and `extraction` is the function that users call.
 """

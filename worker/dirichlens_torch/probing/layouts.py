@@ -64,6 +64,15 @@ class Layout:
         values = self.examples_first(call.values, batch.size)
         if values.ndim <= 2 and not self.varying:
             return Output(values.reshape(batch.size, -1))
+        if self.shared == "outer" and self.ndim == 3 and batch.chosen is None and not self.varying:
+            # Each example has several texts, as a question has its choices, and the model has stacked them.
+            masks = (
+                each for each in call.own_masks + call.earlier_masks if each.shape == call.values.shape[:2]
+            )
+            if (stacked := next(masks, None)) is not None:
+                if bool((stacked[:, 1:] & ~stacked[:, :-1]).any()):
+                    raise Unreadable("an example has several texts, which must then be padded on the right")
+                return Output(values.flatten(1, 2), stacked.reshape(batch.size, -1).to(values.device))
         units = self._units_axis(values.ndim)
         if len(self.varying) == 1:
             # Beside the tokens, a convolution's further axes are space. Heads and streams are more units.

@@ -1,7 +1,7 @@
 """Finding the sequences among a batch's inputs, and which of their positions are padding."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -9,23 +9,27 @@ import torch
 from torch import Tensor
 
 from dirichlens.errors import InputError
-from dirichlens_torch.probing.batches import Batch, Sequences, is_whole
-from dirichlens_torch.probing.masks import named_mask, per_position, short_name
+from dirichlens_torch.probing.batches import Batch, is_whole
+from dirichlens_torch.probing.masks import named_mask, names_a_mask, per_position, short_name
 from dirichlens_torch.probing.passes import Passes, activations_in
+from dirichlens_torch.probing.sequences import may_be_tokens, position_axes, with_masks, with_pictures
 from dirichlens_torch.probing.trials import agree, attempt, tolerance_of
 
 USERS = "your mask"
-_SECOND_SEQUENCE = {"decoder", "tgt", "target"}
+_SHORTEST_SILENCE = 16
 
 
 class Reading(NamedTuple):
     """How an input tells the real positions."""
 
-    kind: Literal["ones", "zeros", "lengths", "filler"]
-    """They are its ones or its zeros, or it counts them, or they are where it is not the `filler`."""
+    kind: Literal["ones", "zeros", "lengths", "filler", "silence"]
+    """They are its ones or its zeros, or it counts them, or they are where it is not the `filler`, or they
+    last until it stays at 0."""
     along: tuple[str, int] = ("", 0)
     """For lengths: the input and the axis that they count."""
     filler: float = 0
+    guessed: bool = False
+    """Whether only the input's own values speak for it."""
 
     def real(self, name: str, batch: Batch) -> Tensor | None:
         value = batch.inputs[name]
@@ -33,6 +37,8 @@ class Reading(NamedTuple):
             return torch.arange(batch.inputs[self.along[0]].shape[self.along[1]]) < value.cpu()[:, None]
         if self.kind == "filler":
             return (value != self.filler).reshape(*value.shape[:2], -1).any(2).cpu()
+        if self.kind == "silence":
+            return ((value != 0).flip(1).cumsum(1) > 0).flip(1).cpu()
         flat = per_position(value)
         return None if flat is None else (flat != 0) == (self.kind == "ones")
 
@@ -45,6 +51,7 @@ class PaddingFinder:
         self._readings: dict[str, Reading | None] = {}
         self.fillers: set[str] = set()
         """The inputs that have turned out to be padded with one value."""
+        self._guessed: set[str] = set()
 
     def described(self, batch: Batch) -> Batch:
         """The batch with its `sequences`."""
@@ -52,41 +59,71 @@ class PaddingFinder:
             return _with_users_mask(batch)
         own = {name: batch.inputs[name] for name, axis in batch.example_axes.items() if axis == 0}
         masks = {name: real for name, value in own.items() if (real := named_mask(name, value)) is not None}
-        named = _with_pictures(_with_masks(batch, masks))
+        named = with_pictures(with_masks(batch, masks))
         for name in [name for name in named.others if name in own and name not in self._readings]:
             if readings := list(_possible_readings(name, named)):
                 self._readings[name] = self._decide(name, readings, named)
-        for name, reading in self._readings.items():
-            if name in own and reading and (real := reading.real(name, batch)) is not None:
-                masks[name] = real
-        batch = _with_pictures(_with_masks(batch, masks, self._readings))
+        described = self._with_readings(batch, masks)
+        for name, value in described.others.items():
+            untried = name in own and name in described.others and name not in self._guessed
+            if untried and (reading := _plain_filler(name, batch, value)):
+                self._note_filler(name, reading._replace(guessed=True))
+                self._guessed.add(name)
+                described = self._with_readings(batch, masks)
         # Tokens' ids are sequences even without a mask.
-        ids = {name: value for name, value in batch.others.items() if name in own}
-        for name, value in ids.items():
-            if is_whole(value) and value.ndim == 2 and name in batch.others and _may_be_tokens(name, batch):
-                batch = _with_masks(batch, {name: torch.ones(value.shape, dtype=torch.bool)})
-        return _with_users_mask(batch)
+        for name, value in described.others.items():
+            if name in own and is_whole(value) and value.ndim == 2 and may_be_tokens(name, described):
+                described = with_masks(described, {name: torch.ones(value.shape, dtype=torch.bool)})
+        return _with_users_mask(described)
+
+    def _with_readings(self, batch: Batch, named: dict[str, Tensor]) -> Batch:
+        readings = {
+            name: each for name, each in self._readings.items() if each and name in batch.example_axes
+        }
+        masks = {
+            name: real for name, each in readings.items() if (real := each.real(name, batch)) is not None
+        }
+        for name, real in masks.items():
+            # An example of zeros alone is still an example.
+            masks[name] = real | ~real.any(1, keepdim=True) if readings[name].guessed else real
+        kinds = {name: each.kind for name, each in readings.items()}
+        return with_pictures(with_masks(batch, named | masks, kinds))
+
+    def give_up_guesses(self, fixed: Iterable[str]) -> bool:
+        """What looked like padding is none where the model takes only one length. Whether that was so."""
+        wrong = [name for name in fixed if (reading := self._readings.get(name)) and reading.guessed]
+        self._readings |= dict.fromkeys(wrong)
+        self.fillers.difference_update(wrong)
+        return bool(wrong)
+
+    def _note_filler(self, name: str, reading: Reading) -> None:
+        self._readings[name] = reading
+        self.fillers.add(name)
 
     def learn_filler(self, batch: Batch) -> None:
         """The masks of the last pass may show that some input is padded with one value, such as 0."""
-        known = [each.real for each in batch.sequences.values() if each.padded]
-        for real in self._passes.masks:
-            if bool(real.all()) or any(real.shape == each.shape for each in known):
+        marked = [
+            each
+            for name, each in batch.sequences.items()
+            if name not in self.fillers and (self._readings.get(name) or names_a_mask(name))
+        ]
+        free = [name for name in batch.inputs if not any(name in each.inputs for each in marked)]
+        known = [each.counted for name, each in batch.sequences.items() if name != USERS]
+        for real in self._passes.masks if free else ():
+            if bool(real.all()) or any(real.equal(each) for each in known):
                 continue
-            for name, value in batch.inputs.items():
-                masked = any(name in each.inputs and key != name for key, each in batch.sequences.items())
-                if value.shape[:2] == real.shape and not masked and self._readings.get(name) is None:
+            for name in free:
+                if (value := batch.inputs[name]).shape[:2] == real.shape and not self._readings.get(name):
                     reading = Reading("filler", filler=value[~real].flatten()[0].item())
                     if (found := reading.real(name, batch)) is not None and found.equal(real):
-                        self._readings[name] = reading
-                        self.fillers.add(name)
+                        self._note_filler(name, reading)
 
     def _decide(self, name: str, readings: list[Reading], batch: Batch) -> Reading | None:
         """By the first kind of evidence that singles out one reading. None if the input is no mask."""
         options = {}
         for reading in readings:
             if (real := reading.real(name, batch)) is not None and bool(real.any(1).all()):
-                options[reading] = _with_masks(batch, {name: real}, {name: reading})
+                options[reading] = with_masks(batch, {name: real}, {name: reading.kind})
         attempt(lambda: self._passes.run(batch))
         received = self._passes.masks
         for reading, described in options.items():
@@ -153,10 +190,34 @@ def _possible_readings(name: str, batch: Batch) -> Iterator[Reading]:
                 yield from (Reading("lengths", (key, axis)) for axis in fitting)
                 return
     elif value.ndim > 1 and max(value.shape[1:]) == (length := value.shape[1:].numel()):
-        fits = any(_axes(each, 0, length) for each in data.values())
+        fits = any(position_axes(each, 0, length) for each in data.values())
         marks = set(value.unique()[:3].tolist()) if fits else set()
         if len(marks) == 2 and 0 in marks and (1 in marks or min(marks) < -100):
             yield from (Reading("ones"), Reading("zeros"))
+
+
+def _plain_filler(name: str, batch: Batch, value: Tensor) -> Reading | None:
+    """Where no mask says so, padding still shows: as runs of one value at one end, of unequal lengths."""
+    if value.layout != torch.strided or value.ndim not in (2, 3) or value.shape[1] < 3 or batch.size < 2:
+        return None
+    if is_whole(value) and value.ndim == 2:
+        # Segments and positions only ever rise, and a text may end on a repeated word by chance.
+        ends = [] if bool((value.diff() >= 0).all()) else value[:, [0, -1]].mode(0).values.tolist()
+        options = [
+            (Reading("filler", filler=each), 3 if each else 2) for each in dict.fromkeys([0, *ends]) if ends
+        ]
+    elif value.is_floating_point():
+        options = [(Reading("silence"), _SHORTEST_SILENCE) if value.ndim == 2 else (Reading("filler"), 2)]
+    else:
+        return None
+    for reading, shortest_run in options:
+        real = reading.real(name, batch)
+        assert real is not None
+        runs = (~real).sum(1)
+        ragged = runs.min() < runs.max() < real.shape[1] and (is_whole(value) or runs.min() == 0)
+        if ragged and runs.max() >= shortest_run and runs.sum() > shortest_run and _at_one_end(real):
+            return reading
+    return None
 
 
 def _at_one_end(real: Tensor) -> bool:
@@ -179,82 +240,6 @@ def _holds_filler(name: str, batch: Batch) -> bool:
     return (values != padding[0]).any(2).cpu().equal(sequences.real)
 
 
-def _may_be_tokens(name: str, batch: Batch) -> bool:
-    """Whole numbers beside other sequences mostly describe those, unless they are a decoder's or ids."""
-    return not batch.sequences or bool(_words(name) & (_SECOND_SEQUENCE | {"ids", "tokens"}))
-
-
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[a-z]+|\d+", name.lower()))
-
-
-def _axes(value: Tensor, examples: int | None, length: int) -> tuple[int, ...]:
-    """Along which of its axes an input has that many positions."""
-    free = [axis for axis in range(value.ndim) if axis != examples]
-    fitting = [axis for axis in free if value.shape[axis] == length]
-    if examples is None and value.ndim > 1 and value.shape[0] != 1 and len(fitting) < 2:
-        return ()
-    # A mask for each pair of positions has two.
-    if fitting[-2:] == [value.ndim - 2, value.ndim - 1] and len(value.flatten()[: 2**16].unique()) <= 2:
-        return tuple(fitting[-2:])
-    return next(((axis,) for axis in (*free[:1], *free[-1:]) if axis in fitting), ())
-
-
-def _with_masks(
-    batch: Batch, masks: dict[str, Tensor], readings: dict[str, Reading | None] | None = None
-) -> Batch:
-    """Each input without a sequence goes to the mask of its length that is nearest in name and place."""
-    kinds = {name: reading.kind for name, reading in (readings or {}).items() if reading}
-    inputs: dict[str, dict[str, tuple[int, ...]]] = {name: {} for name in masks}
-    lengths = {name: [name] * (kinds.get(name) == "lengths") for name in masks}
-    order = {name: place for place, name in enumerate(batch.inputs)}
-    # Pictures and films come last, and only to a mask that has nothing else.
-    for name, value in sorted(batch.others.items(), key=lambda each: each[1].ndim > 3):
-        fitting = []
-        for mask, real in {name: masks[name]}.items() if name in masks else masks.items():
-            if (_words(name) ^ _words(mask)) & _SECOND_SEQUENCE and (
-                len(masks) > 1 or _has_twin(name, batch)
-            ):
-                continue
-            if value.ndim == 1 and name in batch.example_axes:
-                if is_whole(value) and name != mask and value.cpu().long().equal(real.sum(1)):
-                    lengths[mask].append(name)
-            elif axes := _axes(value, batch.example_axes.get(name), real.shape[1]):
-                taken = inputs[mask].keys() - {mask}
-                if value.ndim <= 3 or name == mask or "mask" in name or not taken:
-                    distance = abs(order.get(mask, 0) - order[name] - 0.25)
-                    fitting.append((-len(_words(name) & _words(mask)), distance, mask, axes))
-        if fitting:
-            *_, mask, axes = min(fitting)
-            inputs[mask][name] = axes
-    found = {}
-    for name, counted in masks.items():
-        # The filler may also stand for an unknown word in the middle of a text, which the model must see.
-        between = (counted.cumsum(1) > 0) & (counted.flip(1).cumsum(1) > 0).flip(1)
-        real = between if kinds.get(name) == "filler" else counted
-        found[name] = Sequences(real, counted, inputs[name], tuple(lengths[name]))
-    return replace(batch, sequences={**batch.sequences, **found})
-
-
-def _has_twin(name: str, batch: Batch) -> bool:
-    """Whether the batch has inputs both for an encoder and for a decoder."""
-    data = [each for each, value in batch.inputs.items() if value.ndim > 1 and "mask" not in each]
-    return len({bool(_words(each) & _SECOND_SEQUENCE) for each in (name, *data)}) > 1
-
-
-def _with_pictures(batch: Batch) -> Batch:
-    """Hugging Face's `pixel_mask` marks pictures that were padded to one size, as rows and as columns."""
-    name = next((name for name in batch.others if short_name(name) == "pixel_mask"), None)
-    if name is None or batch.inputs[name].ndim != 3:
-        return batch
-    marks, found = batch.inputs[name].bool().cpu(), {}
-    pictures = {key: each for key, each in batch.others.items() if each.shape[-2:] == marks.shape[1:]}
-    for word, last in (("rows", 2), ("columns", 1)):
-        axes = {key: (each.ndim - last,) for key, each in pictures.items()}
-        found[f"{name} {word}"] = Sequences(marks.any(last), marks.any(last), axes)
-    return replace(batch, sequences={**batch.sequences, **found})
-
-
 def _with_users_mask(batch: Batch) -> Batch:
     """It chooses the positions of rows. The others are cut off only if they are plainly padding."""
     chosen = batch.chosen
@@ -266,7 +251,7 @@ def _with_users_mask(batch: Batch) -> Batch:
         )
     name = next((name for name, each in batch.sequences.items() if each.real.shape == chosen.shape), USERS)
     if name == USERS:
-        batch = _with_masks(batch, {USERS: chosen})
+        batch = with_masks(batch, {USERS: chosen})
     given = batch.sequences[name]
     if name == USERS or not given.padded:
         as_padding = given._replace(real=chosen)

@@ -96,17 +96,17 @@ class Passes:
             self._axes.observe(module, next(tensors_in((args, kwargs)), None), next(tensors_in(output), None))
         if isinstance(module, nn.Embedding) and module.padding_idx is not None:
             ids = next(tensors_in((args, kwargs)), None)
-            if ids is not None and ids.ndim == 2 and is_whole(ids) and self._size in ids.shape:
+            if ids is not None and ids.ndim == 2 and is_whole(ids):
                 real = (ids != module.padding_idx).cpu()
-                self._looked_up.append(real if len(real) == self._size else real.T)
-                self.masks.append(self._looked_up[-1])
+                self._looked_up.append(real.T if real.shape[1] == self._size != len(real) else real)
+                self.masks += self._looked_up[-1:] * (self._size in real.shape)
 
     def _enter_masked(self, names: list[str], _module: nn.Module, args: Any, kwargs: Any) -> None:
         given = dict(zip(names, args, strict=False)) | kwargs
         name = next((name for name in _OWN_MASKS if getattr(given.get(name), "ndim", 0) == 2), None)
         real = None if name is None else named_mask(name, given[name])
-        if real is not None and len(real) == self._size:
-            self.masks.append(real)
+        if real is not None:
+            self.masks += [real] * (len(real) == self._size)
             # A module that takes an image beside its text says nothing of the layers that see the image.
             data = [value for value in given.values() if isinstance(value, Tensor) and value.ndim > 1]
             if all(real.shape[1] in value.shape[:2] for value in data):

@@ -99,7 +99,7 @@ class Runner:
             if (kind := _kind(batch)) not in self._surveys:
                 self._surveys[kind] = self._surveyed(batch)
         self._survey = self._surveys[kind]
-        return batch
+        return self._prepared(given) if self._padding.give_up_guesses(self._survey.fixed) else batch
 
     def _surveyed(self, batch: Batch) -> Survey:
         if batch.graph is not None:
