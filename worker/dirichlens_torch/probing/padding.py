@@ -13,7 +13,7 @@ from dirichlens_torch.probing.batches import Batch, is_whole
 from dirichlens_torch.probing.masks import named_mask, names_a_mask, per_position, short_name
 from dirichlens_torch.probing.passes import Passes, activations_in
 from dirichlens_torch.probing.sequences import may_be_tokens, position_axes, with_masks, with_pictures
-from dirichlens_torch.probing.trials import agree, attempt, tolerance_of
+from dirichlens_torch.probing.trials import agree, attempt, same_model, same_randomness, tolerance_of
 
 USERS = "your mask"
 _SHORTEST_SILENCE = 16
@@ -62,7 +62,8 @@ class PaddingFinder:
         named = with_pictures(with_masks(batch, masks))
         for name in [name for name in named.others if name in own and name not in self._readings]:
             if readings := list(_possible_readings(name, named)):
-                self._readings[name] = self._decide(name, readings, named)
+                with same_randomness(self._passes.model), same_model(self._passes.model):
+                    self._readings[name] = self._decide(name, readings, named)
         described = self._with_readings(batch, masks)
         for name, value in described.others.items():
             untried = name in own and name in described.others and name not in self._guessed

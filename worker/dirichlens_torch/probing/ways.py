@@ -88,15 +88,14 @@ class Runner:
         return re.sub(r"#\d+$", "", key) in self._wanted
 
     def _prepared(self, given: Batch) -> Batch:
-        with same_randomness(self._passes.model), same_model(self._passes.model):
-            batch = self._padding.described(given)
-            for each in batch.sequences.values():
-                if not bool(each.counted.any(1).all()):
-                    raise InputError(
-                        "An example consists of padding alone, so it has no tokens to average. If the "
-                        "padding is misread, pass mask, a function of the inputs that is true for real ones."
-                    )
-            if (kind := _kind(batch)) not in self._surveys:
+        batch, model = self._padding.described(given), self._passes.model
+        if not all(bool(each.counted.any(1).all()) for each in batch.sequences.values()):
+            raise InputError(
+                "An example consists of padding alone, so it has no tokens to average. If the padding is "
+                "misread, pass mask, a function of the inputs that is true for the real tokens."
+            )
+        if (kind := _kind(batch)) not in self._surveys:
+            with same_randomness(model), same_model(model):
                 self._surveys[kind] = self._surveyed(batch)
         self._survey = self._surveys[kind]
         return self._prepared(given) if self._padding.give_up_guesses(self._survey.fixed) else batch
