@@ -17,8 +17,12 @@ import scipy.sparse
 import dirichlens as dl
 from tests.files.example import ANIMALS, SPARSE, WORDS, X, only, said
 
+# What the writers say of their own files and futures.
 pytestmark = pytest.mark.filterwarnings(
-    "ignore::pandas.errors.PerformanceWarning", "ignore::tables.NaturalNameWarning"
+    "ignore::pandas.errors.PerformanceWarning",
+    "ignore::pandas.errors.Pandas4Warning",
+    "ignore::tables.NaturalNameWarning",
+    "ignore::DeprecationWarning:tables",
 )
 
 DAYS = pd.date_range("2024-01-01", periods=30)

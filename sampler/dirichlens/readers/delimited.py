@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -130,11 +129,11 @@ def table_of_words(
 
 def column_names(header: list[str], width: int) -> list[str]:
     """A different name for each column: from the header, or else its position."""
-    names, seen = [], Counter[str]()
+    names, seen = [], dict[str, int]()
     for at, given in enumerate((header + [""] * width)[:width], 1):
         name = given or f"{'unnamed ' * bool(header)}{at}"
-        names.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
+        names.append(f"{name}.{seen[name]}" if name in seen else name)
+        seen[name] = seen.get(name, 0) + 1
     return names
 
 
