@@ -57,7 +57,9 @@ def picture_batches(task, name):
     images = load_named(task).test.sample(EXAMPLES, 0)
     pixels = torch.tensor(images.pixels).permute(0, 3, 1, 2) / 255
     pixels = torch.nn.functional.interpolate(pixels, PICTURE_MODELS[name], mode="bilinear")
-    mean, spread, more = (0.5, 0.5, {"interpolate_pos_encoding": True}) if "vit" in name else (0.45, 0.226, {})
+    mean, spread, more = (
+        (0.5, 0.5, {"interpolate_pos_encoding": True}) if "vit" in name else (0.45, 0.226, {})
+    )
     parts = ((pixels.expand(-1, 3, -1, -1) - mean) / spread).split(BATCH)
     return [{"pixel_values": part} | more for part in parts], {"labels": images.labels}
 

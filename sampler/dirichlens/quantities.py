@@ -180,6 +180,13 @@ QUANTITIES = {
         familiar=True,
         sampled=False,
     ),
+    "rankme": Quantity(
+        "RankMe",
+        "dimensions",
+        "The effective rank: over how many singular values the layer is spread. It rises with the rows.",
+        familiar=True,
+        sampled=False,
+    ),
     "probe_accuracy": Quantity(
         "Probe accuracy",
         "",

@@ -32,6 +32,13 @@ def test_digits_give_the_values_of_dadapy_scikit_learn_and_the_definition():
     assert found.collapse == pytest.approx(np.trace(within @ np.linalg.pinv(between, 1e-10)) / 10)
 
 
+@pytest.mark.parametrize("X", [DIGITS, DIGITS[:40], DIGITS[:300].astype(np.float32) + 50])
+def test_rankme_is_that_of_the_singular_values_without_centring(X):
+    singular = np.linalg.svd(X.astype(float), compute_uv=False)
+    shares = singular / singular.sum() + 1e-7
+    assert dl.describe(X).rankme == pytest.approx(np.exp(-shares @ np.log(shares)), rel=1e-3)
+
+
 def test_a_bent_sheet_has_two_dimensions_whatever_its_units_copies_and_width():
     u, v = np.random.default_rng(0).random((2, 900))
     sheet = np.c_[np.sin(5 * u), np.cos(5 * u), 3 * v] @ np.random.default_rng(1).normal(size=(3, 3000))
@@ -44,7 +51,7 @@ def test_a_bent_sheet_has_two_dimensions_whatever_its_units_copies_and_width():
 def test_intervals_cover_the_spread_between_samples():
     samples = (np.random.default_rng(seed).normal(size=(200, 4)) * [3, 2, 1, 1] for seed in range(40))
     found = [dl.describe(X + np.eye(4)[np.arange(200) % 2] * 4, np.arange(200) % 2).measures for X in samples]
-    assert len(found[0]) == 4
+    assert len(found[0]) == 5
     for name in found[0]:
         centre = np.mean([each[name].mean for each in found])
         assert sum(each[name].low <= centre <= each[name].high for each in found) >= 34, name
@@ -65,7 +72,7 @@ def test_what_the_rows_cannot_give_is_none():
     X, labels = blobs()
     assert dl.describe(X).probe_accuracy is dl.describe(X, np.arange(90)).collapse is None
     assert dl.describe(X, np.zeros(90)).probe_accuracy is None
-    assert dl.describe(X[:2], labels[:2]).measures.keys() == {"participation_ratio"}
+    assert dl.describe(X[:2], labels[:2]).measures.keys() == {"participation_ratio", "rankme"}
     assert dl.describe(np.indices((12, 12)).reshape(2, -1).T).intrinsic_dimension is None
     assert dl.describe(np.eye(3)[labels] + X / 1e6, labels).collapse < 1e-10
     with pytest.raises(dl.InputError, match="constant"):

@@ -15,6 +15,7 @@ from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, MEASURES, PREPARED, typed_traces
 from dirichlens.fitting.summary import Summary, evenly
 from dirichlens.measures.predictive import Predictive
+from dirichlens.measures.sketch import Sketch
 from dirichlens.mixture.checkpoint import Checkpoint, Draws
 from dirichlens.mixture.identities import LabelCodes
 from dirichlens.mixture.prior import BaseMeasure
@@ -56,6 +57,8 @@ class Fit(Result):
     """Of all the user's rows, those set aside included."""
     _shared: Projection | None = None
     """For one class's fit, the way from the user's columns to the dimensions that all classes share."""
+    _sketch: Sketch | None = None
+    """What CKA needs of the layer's whole width."""
 
     def __repr__(self) -> str:
         held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
@@ -251,7 +254,7 @@ class Fit(Result):
         given = GivenInput("the array", None, self.user_labels, origins=self._origins)
         work = MixtureWork(Task([given], options.model_dump(), files, self._state.to_bytes()))
         longer: Fit = finish(work, files, progress=progress, threads=threads)
-        return replace(longer, _shared=self._shared)
+        return replace(longer, _shared=self._shared, _sketch=self._sketch)
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """Each sweep of each chain, each modelled row, each component of the summary, and each blur."""
@@ -291,12 +294,13 @@ class Fit(Result):
             "report": self.report.model_dump(mode="json"),
             "summary": {"chain": summary.chain, "draw": summary.draw},
         }
-        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | Origins | None] = {
+        parts: dict[str, Prepared | Checkpoint | Draws | HeldOut | Origins | Sketch | None] = {
             "prepared": self.prepared,
             "checkpoint": self._state,
             "draws": self._draws,
             "folds": self._scored,
             "origins": self._origins,
+            "sketch": self._sketch,
         }
         arrays: dict[str, Array] = {
             name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items() if part is not None
@@ -321,4 +325,5 @@ class Fit(Result):
             HeldOut.from_bytes(arrays["folds"].tobytes()) if "folds" in arrays else None,
             Origins.from_bytes(arrays["origins"].tobytes()) if "origins" in arrays else None,
             Projection.among(arrays),
+            Sketch.from_bytes(arrays["sketch"].tobytes()) if "sketch" in arrays else None,
         )

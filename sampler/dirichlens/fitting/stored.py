@@ -10,7 +10,7 @@ from dirichlens.quantities import quantity
 from dirichlens.results.report import Estimate
 
 PREPARED, DRAWS, FOLDS, DESCRIBED = "prepared", "draws/", "folds", "described"
-TRACE, SEATINGS = "trace", "seatings"
+SKETCH, TRACE, SEATINGS = "sketch", "trace", "seatings"
 MEASURES = TypeAdapter(dict[str, Estimate])
 """The form of the file `DESCRIBED`."""
 

@@ -17,10 +17,12 @@ from dirichlens.fitting.stored import (
     MEASURES,
     PREPARED,
     SEATINGS,
+    SKETCH,
     TRACE,
     typed_traces,
 )
 from dirichlens.measures.familiar import describe
+from dirichlens.measures.sketch import Sketch
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
@@ -77,6 +79,8 @@ class MixtureWork(Work):
         groups = fold_groups(options, given, len(matrix), groups)
         run = self._run = Run.start(matrix, options, given.labels, init, groups, given.column_names, threads)
         files = self._prepared_file(run) | _folds_file(run)
+        ordinary = np.delete(run.prepared.rows, (run.prepared.cleaned or run.prepared).wild)
+        files[SKETCH] = Sketch.of(matrix, ordinary, given.origins).to_bytes()
         if options.describe:
             # Labels that mark folds are no classes, and some cover only the rows that were not set aside.
             usable = not options.fold_by_label and np.shape(given.labels)[:1] == (len(matrix),)
@@ -111,7 +115,8 @@ class MixtureWork(Work):
         files = self._task.files
         fit = run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
         report = fit.report.model_copy(update=self._described)
-        return replace(fit, report=report, _origins=self._task.inputs[0].origins)
+        sketch = Sketch.from_bytes(files[SKETCH]) if SKETCH in files else None
+        return replace(fit, report=report, _sketch=sketch, _origins=self._task.inputs[0].origins)
 
 
 def _folds_file(run: Run) -> dict[str, bytes]:

@@ -10,6 +10,7 @@ import numpy as np
 from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
+from dirichlens.measures.linear import centred_gram, column_chunks
 from dirichlens.preparation.checks import as_labels, as_matrix, row_chunks
 from dirichlens.preparation.related import joined, known_groups, with_near_copies
 from dirichlens.readers.representation import as_input
@@ -25,6 +26,7 @@ _NEIGHBOURS_DEPEND = 1.15
 """How much TwoNN's spread exceeds that of independent ratios, in simulations."""
 _PROBE_WEIGHTS = 10_240
 _JACKKNIFE = 10
+_MOST_RANKED, _ROUNDING = 2000, 1e-14
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Description:
     """The same values, each with its 95% interval."""
     intrinsic_dimension: float | None = None
     participation_ratio: float | None = None
+    rankme: float | None = None
     probe_accuracy: float | None = None
     collapse: float | None = None
 
@@ -43,17 +46,17 @@ class Description:
 
 
 def describe(X: Any, labels: Any = None, *, groups: Any = None, group_copies: bool = True) -> Description:
-    """The intrinsic dimension (TwoNN) and the participation ratio of an array or a representation.
+    """The intrinsic dimension (TwoNN), the participation ratio and RankMe of an array or a representation.
 
     With `labels`, also a linear probe's cross-validated accuracy, and neural collapse (NC1). `groups` marks
     rows that share a fold, as near copies do unless `group_copies` is off.
-    Beyond 4,000 rows, it takes a random 4,000.
+    Beyond 4,000 rows, it takes a random 4,000, and for RankMe 2,000.
     """
     given = as_input(X, labels)
     matrix = as_matrix(given.values)
     rows = np.sort(np.random.default_rng(0).permutation(len(matrix))[:MOST_ROWS])
     with one_thread():
-        gram = _gram(matrix, rows)
+        gram = centred_gram(matrix, rows)
         if not gram.trace() > 0:
             raise InputError(
                 "Every column is constant: all rows are the same, so there is nothing to describe."
@@ -67,6 +70,8 @@ def describe(X: Any, labels: Any = None, *, groups: Any = None, group_copies: bo
         # Copies go together, unless they are the few points that the layer has collapsed to.
         codes = marks[originals] if _MOST_COPIES * len(ratios) >= len(rows) else marks
         found = {"intrinsic_dimension": _two_nn(ratios), "participation_ratio": _participation(gram, codes)}
+        ranked = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_RANKED)).astype(int)
+        found["rankme"] = _rankme(matrix, rows[ranked], codes[ranked])
         if given.labels is not None:
             kept, classes = _classes(as_labels(given.labels, len(matrix))[rows], codes)
             if len(kept):
@@ -75,18 +80,6 @@ def describe(X: Any, labels: Any = None, *, groups: Any = None, group_copies: bo
                 found["collapse"] = _collapse(gram, classes, codes[kept])
     measures = {name: value for name, value in found.items() if value is not None}
     return Description(measures, **{name: value.mean for name, value in measures.items()})
-
-
-def _gram(matrix: Array, rows: Array) -> Floats:
-    """The centred rows' inner products, in a unit that keeps their squares in range."""
-    gram, origin = np.zeros((len(rows), len(rows))), matrix[rows[0]].astype(np.float64)
-    parts = list(row_chunks(np.broadcast_to(0, (len(origin), len(rows)))))
-    unit = max(np.abs(matrix[rows, part] - origin[part]).max() for part in parts) or 1.0
-    for part in parts:
-        columns = (matrix[rows, part] - origin[part]) / unit
-        columns -= columns.mean(axis=0)
-        gram += columns @ columns.T
-    return gram
 
 
 def _distances(gram: Floats, rows: Array, others: Array) -> Floats:
@@ -129,6 +122,23 @@ def _participation(gram: Floats, groups: Array) -> Estimate:
     lengths, along = gram.diagonal(), np.einsum("ij,ij->i", gram, gram) / len(gram)
     influence = 2 * (lengths / lengths.mean() - along / along.mean())
     return _in_proportion(lengths.mean() ** 2 / along.mean(), _error_of_mean(influence, groups))
+
+
+def _rankme(matrix: Array, rows: Array, groups: Array) -> Estimate:
+    """Garrido et al. (2023): e to the entropy of the singular values' shares. The rows are not centred."""
+    parts = column_chunks(matrix, rows)
+    unit = max(float(np.abs(matrix[rows, part]).max()) for part in parts) or 1.0
+    columns = (matrix[rows, part].astype(np.float64) / unit for part in parts)
+    if narrow := matrix.shape[1] < len(rows):
+        values = np.hstack(list(columns))
+    squares, vectors = np.linalg.eigh(values.T @ values if narrow else sum(it @ it.T for it in columns))
+    kept = squares > _ROUNDING * squares[-1]
+    singular, vectors = np.sqrt(squares[kept]), vectors[:, kept]
+    loadings = values @ vectors / singular if narrow else vectors
+    shares = singular / singular.sum()
+    entropy = -shares @ np.log(shares)
+    influence = np.square(loadings) @ (shares * (np.log(shares) + entropy)) * len(rows) / 2
+    return _in_proportion(np.exp(entropy), _error_of_mean(influence, groups))
 
 
 def _classes(labels: Array, groups: Array) -> tuple[Array, Array]:

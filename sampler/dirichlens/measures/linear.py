@@ -1,8 +1,34 @@
 """Measures of second moments: over how many axes a layer is spread, and how alike two layers are."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from dirichlens.arrays import Floats
+from dirichlens.arrays import Array, Floats
+from dirichlens.preparation.checks import row_chunks
+
+
+def column_chunks(matrix: Array, rows: Array) -> list[slice]:
+    """Slices of columns small enough that a float64 copy of those rows costs little memory."""
+    return list(row_chunks(np.broadcast_to(0, (matrix.shape[1], len(rows)))))
+
+
+def centred_columns(matrix: Array, rows: Array) -> Iterator[Floats]:
+    """Those rows, centred and a few columns at a time, in a unit that keeps their squares in range."""
+    origin, parts = matrix[rows[0]].astype(np.float64), column_chunks(matrix, rows)
+    unit = max(np.abs(matrix[rows, part] - origin[part]).max() for part in parts) or 1.0
+    for part in parts:
+        columns = (matrix[rows, part] - origin[part]) / unit
+        columns -= columns.mean(axis=0)
+        yield columns
+
+
+def centred_gram(matrix: Array, rows: Array) -> Floats:
+    """Those rows' inner products, once they are centred."""
+    gram = np.zeros((len(rows), len(rows)))
+    for columns in centred_columns(matrix, rows):
+        gram += columns @ columns.T
+    return gram
 
 
 def participation_ratio(weights: Floats) -> float:
