@@ -9,7 +9,8 @@ from typing import Any
 from sqlalchemy import Text, case, cast, func, select
 from sqlalchemy.orm import Session
 
-from dirichlens.quantities import HEADLINES, measures_in
+from dirichlens.figures.curve_data import READ_BY, setting_in_words
+from dirichlens.quantities import COARSE, HEADLINES, HELD_OUT, measures_in
 from dirichlens.repeats import deciding
 from dirichlens_store.kinds import DEFAULT_KIND, full_options
 from dirichlens_store.tables import Job, JobInput, Representation
@@ -53,12 +54,19 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
 
 
 @lru_cache(maxsize=4096)
-def _variant(options: str) -> str:
-    return repr(sorted(deciding(json.loads(options)).items()))
+def _variant(kind: str, options: str) -> tuple[str, str]:
+    """How the rows were read, in words, and all the settings that repeats share."""
+    settings = deciding(full_options(kind, json.loads(options)))
+    way = ", ".join(setting_in_words(name, settings[name]) for name in READ_BY if name in settings)
+    return way, repr(sorted(settings.items()))
 
 
 def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Headlines]:
-    """A small curve for each experiment. Of its kinds, views, measures and settings, the commonest."""
+    """A small curve for each experiment. Of its kinds, views, measures and settings, the commonest.
+
+    As on its page, the score is the coarse one if all of an example view's analyses have that, and rows that
+    were read in different ways get a curve each.
+    """
     places = (
         Job.experiment_id,
         Job.kind,
@@ -69,27 +77,33 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
         Representation.condition,
         Representation.position,
     )
-    options = cast(Job.options, Text)
+    options, coarse = cast(Job.options, Text), Job.summary[(COARSE, "mean")].as_float()
     query = (
-        select(*places, options, func.sum(Job.headline), func.count())
+        select(*places, options, func.sum(Job.headline), func.count(), func.sum(coarse), func.count(coarse))
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id.in_(experiment_ids), Job.headline.is_not(None))
         .group_by(*places, options)
         .order_by(*places)
     )
+    rows = session.execute(query).all()
+    fine = {row[:4] for row in rows if row[2:4] != (HELD_OUT, "examples") or row[-1] < row[-3]}
     totals: dict[tuple[Any, ...], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     runs: Counter[tuple[Any, ...]] = Counter()
-    for *place, written, total, count in session.execute(query):
-        variant = _variant(written)
-        totals[*place][variant] += total or 0
+    ways = defaultdict(set)
+    for *place, written, total, count, coarse_total, _ in rows:
+        way, variant = _variant(place[1], written)
+        totals[*place, way][variant] += (total if tuple(place[:4]) in fine else coarse_total) or 0
         runs[*place, variant] += count
         runs[place[0], variant] += count
+        ways[*place[:5]].add(way)
 
     candidates: dict[str, dict[tuple[str, ...], Headlines]] = {id: defaultdict(dict) for id in experiment_ids}
-    for (id, kind, measure, view, condition, position), sums in totals.items():
+    for (id, kind, measure, view, condition, position, way), sums in totals.items():
         variant = max(sums, key=lambda each: (runs[id, each], each))
         mean = sums[variant] / runs[id, kind, measure, view, condition, position, variant]
-        candidates[id][kind, measure, view].setdefault(condition, []).append((position, mean))
+        parted = len(ways[id, kind, measure, view, condition]) > 1
+        name = f"{condition} ({way})".lstrip() if parted else condition
+        candidates[id][kind, measure, view].setdefault(name, []).append((position, mean))
 
     def commonest(curves: dict[tuple[str, ...], Headlines]) -> Headlines:
         ranked = sorted(

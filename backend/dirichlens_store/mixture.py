@@ -33,7 +33,7 @@ def scored(store: Store, job_id: str) -> Scored:
         job = analyses.get(session, job_id, MIXTURE)
         folds = session.get(Artifact, (job_id, FOLDS))
         if folds is None:
-            raise Conflict(f"{job.name} has no held-out figure. It needs folds, and a first step.")
+            raise Conflict(f"{job.name} has no held-out score. It needs folds, and a first step.")
         return Scored(
             _held_out(store, folds.key), job.summary, FitOptions(**job.options), job.inputs[0].labels_key
         )

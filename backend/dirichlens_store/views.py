@@ -130,9 +130,11 @@ class AnalysisView(JobView):
     """For a mixture: converged, stable, disagree or too_short."""
     advice: str | None
     held_out_entropy: EstimateView | None
-    """Null where no folds were run."""
+    """The fine score. Null where no folds were run."""
+    coarse_entropy: EstimateView | None
+    """The same at a blur of 0.1. Null too where an earlier release made the result."""
     relative_entropy: EstimateView | None
-    """The fitted figure, which includes overfitting."""
+    """The fitted score, which includes overfitting."""
     total_correlation: EstimateView | None
     components: EstimateView | None
     """Any other measure is in the summary."""
@@ -175,7 +177,7 @@ class ExperimentView(ApiModel):
     progress: float
     seconds_left: float | None
     curve: dict[str, list[tuple[float, float]]]
-    """For each condition, the mean headline measure by position."""
+    """For each condition, the mean by position of the measure that its page opens on."""
     metrics: list[str] = Field(default_factory=list)
     """The names of the user's own."""
     created_at: datetime

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from dirichlens.quantities import (
-    BEYOND,
+    BLURS,
     DIAGNOSED,
     FAMILIAR,
     HEADLINES,
@@ -45,5 +45,5 @@ templates.globals.update(
     headlines=HEADLINES,
     rungs=RUNGS,
     familiar_measures=FAMILIAR,
-    beyond=BEYOND,
+    blurs=BLURS,
 )

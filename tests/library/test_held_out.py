@@ -156,7 +156,7 @@ def test_pairing_finds_a_difference_that_two_intervals_hide(clustered):
     paired, unpaired = dl.compare(clustered, closer), dl.compare(clustered, closer, paired=False)
     assert (paired.paired, paired.real, unpaired.paired, unpaired.real) == (True, True, False, False)
     assert paired.mean == unpaired.mean == pytest.approx(np.log(17 / (1 + 7.5**2 / 4)) / 2, abs=0.02)
-    drawn = dl.figures.difference_figure([clustered, closer], [closer, closer])
+    drawn = dl.figures.difference_figure([clustered, closer], [closer, closer], measure="held_out_entropy")
     assert drawn.data[-1].y == pytest.approx([paired.mean, 0])
     assert drawn.data[-1].meta["columns"]["real"] == [True, False]
 

@@ -2,8 +2,14 @@
 
 import numpy as np
 import pytest
+from sqlalchemy import update
 
 import dirichlens as dl
+from dirichlens.fitting.held_out import SPANS
+from dirichlens.quantities import AT_BLUR
+from dirichlens.upgrades.records import UNSTATED
+from dirichlens_store import jobs
+from dirichlens_store.tables import Representation
 from tests.operations.make_release import Session
 from tests.support.inline import drain
 from tests.support.seed import add_representation, blobs
@@ -49,9 +55,9 @@ def test_comparing_is_the_librarys(user, start):
     assert user.get(f"/analyses/{a}/compare/{b}").json() == expected.model_dump()
     assert not user.get(f"/analyses/{a}/compare/{b}?paired=false&measure=ladder_tails").json()["paired"]
     refusal = user.client.get(f"/api/v1/analyses/{a}/compare/{none}")
-    assert (refusal.status_code, "no held-out figure" in refusal.text) == (409, True)
+    assert (refusal.status_code, "no held-out score" in refusal.text) == (409, True)
 
-    points = start.plot("difference?a=a&b=b")["data"][-1]
+    points = start.plot("difference?a=a&b=b&blur=0")["data"][-1]
     assert (points["y"], points["meta"]["columns"]["low"]) == ([expected.mean], [pytest.approx(expected.low)])
     rungs = [trace["y"][0] for trace in start.plot("ladder?curve=b")["data"]]
     assert sum(rungs) == pytest.approx(user.get(f"/analyses/{b}").json()["held_out_entropy"]["mean"])
@@ -65,12 +71,69 @@ def test_curves_never_mix_the_fitted_figure_with_it(user, start):
 
     ids = [start(BLURRED, position=position) for position in (2, 3)]
     drain(user.store)
-    held = user.get(f"/analyses/{ids[0]}").json()["held_out_entropy"]["mean"]
+    held = user.get(f"/analyses/{ids[0]}").json()["coarse_entropy"]["mean"]
     drawn = start.plot("curve")
     assert (drawn["data"][-1]["x"], drawn["data"][-1]["y"]) == ([2, 3], [held, held])
-    assert "1 of these analyses has no held-out figure" in drawn["layout"]["meta"]["notices"][0]
+    assert "1 of these analyses has no such score" in drawn["layout"]["meta"]["notices"][0]
     assert user.get(f"/experiments/{start.experiment}").json()["curve"] == {"a": [[2, held], [3, held]]}
     assert start.plot("difference")["data"][-1]["y"] == [0]
+
+
+def test_one_control_sets_the_detail_and_the_neuron_view_stays_fine(user, start):
+    ids = start(X), start(BLURRED, "b")
+    drain(user.store)
+    a, b = (user.get(f"/analyses/{id}").json()["summary"] for id in ids)
+    for query, name in {"": "coarse_entropy", **{f"blur={at}": it for at, it in AT_BLUR.items()}}.items():
+        assert start.plot(f"curve?{query}")["data"][-1]["y"] == [b[name]["mean"]]
+        difference = start.plot(f"difference?{query}")["data"][-1]
+        assert difference["y"] == [pytest.approx(a[name]["mean"] - b[name]["mean"])]
+    assert difference["hovertext"][0].endswith("real at every blur")
+    assert "entropy_at_blur" not in user.client.get(f"/experiments/{start.experiment}").text
+
+    with user.store.write() as session:
+        session.execute(update(Representation).values(view="neurons"))
+    fine = b["held_out_entropy"]["mean"]
+    assert start.plot("curve")["data"][-1]["y"] == start.plot("curve?blur=0.1")["data"][-1]["y"] == [fine]
+    assert user.get(f"/experiments/{start.experiment}").json()["curve"]["b"] == [[1, fine]]
+
+
+def test_results_of_earlier_releases_open_on_the_fine_score_and_share_no_curve(user, start):
+    def fine(id):
+        return user.get(f"/analyses/{id}").json()["held_out_entropy"]["mean"]
+
+    old = start(X)
+    drain(user.store)
+    with user.store.write() as session:
+        job = jobs.get(session, old)
+        job.options = job.options | UNSTATED
+        job.summary = {name: it for name, it in job.summary.items() if SPANS.get(name, [0])[0] == 0}
+    assert start.plot("curve?blur=0.1")["data"][-1]["y"] == [fine(old)]
+    assert user.get(f"/experiments/{start.experiment}").json()["curve"] == {"a": [[1, fine(old)]]}
+
+    new = start(BLURRED, position=2)
+    drain(user.store)
+    expected = {
+        "a (resolution unset, scale none)": [[1, fine(old)]],
+        "a (resolution 0.05, scale auto)": [[2, fine(new)]],
+    }
+    assert user.get(f"/experiments/{start.experiment}").json()["curve"] == expected
+    drawn = start.plot("curve")
+    points = [trace for trace in drawn["data"] if trace["mode"] == "markers"]
+    assert {each["name"]: [each["x"] + each["y"]] for each in points} == expected
+    assert "earlier release" in drawn["layout"]["meta"]["notices"][0]
+    assert "1 of these analyses has no such" in start.plot("curve?blur=0.1")["layout"]["meta"]["notices"][0]
+
+
+def test_a_difference_of_unlike_runs_is_neither_real_nor_chance(user, start):
+    start(X), start(BLURRED, "b", folds=3), start(X, position=2), start(BLURRED, "b", 2)
+    drain(user.store)
+    drawn = start.plot("difference")
+    [points] = drawn["data"]
+    assert (points["marker"]["symbol"], points["error_y"]["array"][0]) == (["x", "circle"], None)
+    assert points["hovertext"][0].endswith("<br>not comparable")
+    [notice] = drawn["layout"]["meta"]["notices"]
+    assert notice.startswith("Not comparable at layer")
+    assert "folds (2 and 3). Rerun" in notice
 
 
 def test_a_rerun_keeps_a_stored_prior_until_it_is_asked_to_learn_one(user, start):

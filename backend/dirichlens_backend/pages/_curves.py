@@ -9,11 +9,21 @@ import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from dirichlens.figures.curve_data import Reading, dims_for, gather, in_order, ticks_of
+from dirichlens.figures.curve_data import Reading, can_blur, dims_for, gather, in_order, leading, ticks_of
 from dirichlens.figures.curves import draw_measure
 from dirichlens.figures.differences import draw_difference
 from dirichlens.figures.ladder import draw_ladder
-from dirichlens.quantities import BEYOND, FAMILIAR, FITTED, HELD_OUT, QUANTITIES, RUNGS, SUMMARISED
+from dirichlens.quantities import (
+    AT_BLUR,
+    COARSE,
+    FAMILIAR,
+    FITTED,
+    HELD_OUT,
+    QUANTITIES,
+    RUNGS,
+    SUMMARISED,
+    quantity,
+)
 from dirichlens.results.report import VERDICTS
 from dirichlens_frontend.experiment_kinds import about
 from dirichlens_store import curves, mixture
@@ -52,14 +62,31 @@ class CurvePlots:
 
     @property
     def measures(self) -> list[str]:
-        """What there is to plot. A kind's own measures are offered before their first values arrive."""
+        """What there is to plot. A kind's own measures are offered before their first values arrive.
+
+        The held-out score stands for itself at every blur.
+        """
         present = {name for point in self._every for name in point.measures}
         usual = [name for point in self._every for name in kind_named(point.kind).measures]
         if FITTED in present and HELD_OUT not in present:
             usual = [name for name in usual if name != HELD_OUT]
-        alone = present - {*FAMILIAR, *RUNGS, BEYOND}
+        alone = present - {*FAMILIAR, *RUNGS}
         in_turn = [*(name for name in QUANTITIES if name in alone), *sorted(alone)]
-        return list(dict.fromkeys([*usual, *in_turn])) or list(SUMMARISED)
+        offered = dict.fromkeys([*usual, *in_turn] or SUMMARISED)
+        return [name for name in offered if name != COARSE and not quantity(name).detail]
+
+    def score(self, view: str = "examples", blur: float | None = None) -> str:
+        """The held-out score at that blur or, where there is no such choice, the one to open on."""
+        readings = partial(self._readings, view)
+        if blur in AT_BLUR and can_blur(readings):
+            return AT_BLUR[blur]
+        return COARSE if leading(readings) == COARSE else HELD_OUT
+
+    @property
+    def blur(self) -> float | None:
+        """The one to open on, or None while there is no choice of detail."""
+        blurs = {name: blur for blur, name in AT_BLUR.items()}
+        return blurs[self.score()] if can_blur(partial(self._readings, "examples")) else None
 
     @property
     def familiar(self) -> list[str]:
@@ -93,7 +120,7 @@ class CurvePlots:
         notices = [f"These experiments run over different things: {' and '.join(axes)}."] * (len(axes) > 1)
         if measure == FITTED and HELD_OUT not in self.measures:
             notices.append(
-                "These analyses have no held-out figure, and on few rows this one is mostly overfitting."
+                "These analyses have no held-out score, and on few rows this one is mostly overfitting."
             )
         drawing: dict[str, Any] = {
             "trend": trend,
@@ -109,10 +136,11 @@ class CurvePlots:
     def ladder(self, curve: str | None, view: str = "examples") -> go.Figure | None:
         return draw_ladder(partial(self._readings, view), curve, self.experiments[0].axis, self._ticks(view))
 
-    def difference(self, a: str, b: str | None, view: str = "examples") -> go.Figure | None:
-        return draw_difference(
-            partial(self._readings, view), a, b, self.experiments[0].axis, self._ticks(view)
-        )
+    def difference(
+        self, a: str, b: str | None, view: str = "examples", blur: float | None = None
+    ) -> go.Figure | None:
+        readings, axis = partial(self._readings, view), self.experiments[0].axis
+        return draw_difference(readings, a, b, axis, self._ticks(view), self.score(view, blur))
 
     @property
     def _order(self) -> list[str]:

@@ -16,7 +16,7 @@ from dirichlens.arrays import Floats
 from dirichlens.figures.curves import along
 from dirichlens.figures.flow import Likeness, agreement_figure, flow_figure
 from dirichlens.figures.metrics import add_metric
-from dirichlens.quantities import HEADLINES
+from dirichlens.quantities import HELD_OUT
 from dirichlens_backend.dependencies import Search, StoreDep
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
@@ -98,6 +98,7 @@ def experiment_page(
             experiment=experiment,
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
             measures=curves.measures,
+            blur=curves.blur,
             held_out_curves=curves.held_out_curves,
             familiar=curves.familiar,
             flows=list(series_of(curves)),
@@ -123,7 +124,8 @@ def experiment_page(
 def curve(
     store: StoreDep,
     id: str,
-    measure: str = HEADLINES[0],
+    measure: str = HELD_OUT,
+    blur: float | None = None,
     view: View = "examples",
     trend: bool = False,
     metric: Search = "",
@@ -134,7 +136,7 @@ def curve(
     logged = _logged(store, curves, metric) if metric else {}
     # The page's choice may be of what only an overlay or a deleted analysis had.
     measure = measure if measure in curves.measures else curves.measures[0]
-    drawn = curves.figure(measure, view, trend=trend)
+    drawn = curves.figure(curves.score(view, blur) if measure == HELD_OUT else measure, view, trend=trend)
     if logged:
         drawn = add_metric(drawn or along([], {}, curves.experiments[0].axis), metric, logged)
     return figure_response(drawn)
@@ -194,6 +196,7 @@ def difference(
     id: str,
     a: str | None = None,
     b: str | None = None,
+    blur: float | None = None,
     view: View = "examples",
     overlaid: Overlaid = None,
 ) -> Response:
@@ -202,7 +205,7 @@ def difference(
         curves = CurvePlots(store, session, _drawn(session, id, overlaid))
     names = curves.held_out_curves or [""]
     a, b = a if a in names else names[0], b if b in names else names[:2][-1]
-    return figure_response(curves.difference(str(a), None if a == b else b, view))
+    return figure_response(curves.difference(str(a), None if a == b else b, view, blur))
 
 
 @router.get("/ui/experiments/{id}/training/{measure}")

@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from plotly.offline import get_plotlyjs
 
 from dirichlens.figures.style import as_json
-from dirichlens.quantities import quantity
+from dirichlens.quantities import HELD_OUT, quantity
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.downloads import saved_as
 from dirichlens_backend.pages import _training
@@ -48,7 +48,8 @@ def _panel(title: str, explanation: str, figure: go.Figure) -> DrawnPanel:
 
 def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
     for view in ("examples", "neurons") if curves.both_views else ("examples",):
-        for measure in curves.measures:
+        score = [curves.score(view)] * (HELD_OUT in curves.measures)
+        for measure in dict.fromkeys([*score, *curves.measures]):
             if (figure := curves.figure(measure, view)) is not None:
                 about = quantity(measure)
                 title = f"{about.label}, {view[:-1]} view" if curves.both_views else about.label
@@ -63,11 +64,13 @@ def _curve_panels(curves: CurvePlots) -> Iterator[DrawnPanel]:
         for name in names:
             if (figure := curves.ladder(name, view)) is not None:
                 yield _panel(
-                    f"The ladder{f' of {name}' * bool(name)}{seen}", "The held-out figure's parts.", figure
+                    f"The ladder{f' of {name}' * bool(name)}{seen}", "The fine score's parts.", figure
                 )
         for name in names[1:]:
             if (figure := curves.difference(names[0], name, view)) is not None:
-                explanation = "A filled point's 95% band leaves out 0."
+                explanation = (
+                    "Filled points are real differences (95% confidence). Crosses are not comparable."
+                )
                 yield _panel(f"{names[0]} minus {name}{seen}", explanation, figure)
 
 

@@ -9,20 +9,21 @@ from dirichlens import figures
 from dirichlens.gp.alignment.curves import CURVES, MOST_CURVES
 from dirichlens.gp.alignment.options import AlignmentOptions
 from dirichlens.gp.stored import BOUND
-from dirichlens.quantities import HELD_OUT, QUANTITIES
+from dirichlens.quantities import QUANTITIES
 from dirichlens_store.kinds.declaration import AnalysisKind, Gathered, Measured, Panel, Tracing
 from dirichlens_store.kinds.measured_curves import curves_through
 from dirichlens_store.tables import Representation
 
 # Of the traced quantities, only those that a summary has too are measures.
 _MEASURES = [name for name, about in QUANTITIES.items() if about.summarised or not about.traced]
+_OFFERED = [name for name in _MEASURES if not QUANTITIES[name].detail]
 
 
 class CurveOptions(AlignmentOptions):
     """Which of the curves through these representations to align, and how."""
 
-    measure: str = Field(HELD_OUT, json_schema_extra={"enum": [*_MEASURES]})
-    """What the curves show. It is read from the representations' finished analyses."""
+    measure: Annotated[str, Field(json_schema_extra={"enum": [*_OFFERED]})] | None = None
+    """What the curves show, from finished analyses. By default the score that their experiment opens on."""
     curves: tuple[Annotated[str, Field(max_length=1000)], ...] | None = Field(
         None, min_length=2, max_length=MOST_CURVES
     )
@@ -30,8 +31,8 @@ class CurveOptions(AlignmentOptions):
 
     @field_validator("measure")
     @classmethod
-    def _known(cls, measure: str) -> str:
-        if measure not in _MEASURES:
+    def _known(cls, measure: str | None) -> str | None:
+        if measure not in (None, *_MEASURES):
             raise ValueError(f"the measures are {', '.join(_MEASURES)}")
         return measure
 

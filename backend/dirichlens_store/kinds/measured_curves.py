@@ -5,9 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Reading, as_unsampled, cautions, comparable, dims_for, gather
+from dirichlens.figures.curve_data import (
+    Knot,
+    Reading,
+    as_unsampled,
+    cautions,
+    comparable,
+    dims_for,
+    gather,
+    leading,
+    left_out,
+)
 from dirichlens.gp.alignment.curves import MOST_CURVES, Curves, checked_curves
-from dirichlens.quantities import quantity
+from dirichlens.quantities import COARSE, HELD_OUT, quantity
 from dirichlens.results.report import VERDICTS, Z
 from dirichlens_store.kinds.declaration import Measured
 from dirichlens_store.kinds.mixture import MIXTURE
@@ -16,7 +26,7 @@ from dirichlens_store.views import CurvePoint
 
 
 def curves_through(
-    owners: Measured, inputs: Sequence[Representation], measure: str, chosen: Sequence[str] | None
+    owners: Measured, inputs: Sequence[Representation], measure: str | None, chosen: Sequence[str] | None
 ) -> Curves:
     """Those named in `chosen`, or else all in the order of `inputs`. They are the dashboard's curves."""
     titles = {each.id: each.name if len(owners) > 1 else "" for each in owners}
@@ -35,10 +45,13 @@ def curves_through(
     def readings(wanted: str) -> list[Reading]:
         return _readings([point for point in points if point.state == "done"], names, wanted)
 
+    measure = measure or (COARSE if leading(readings) == COARSE else HELD_OUT)
     wanted = _choose(gather(readings(measure)), chosen, measure)
+    missing = [] if chosen else left_out(readings, measure)
     used = {names[run.name] for knots in wanted.values() for knot in knots for run in knot.runs}
     points = [it for it in points if names[it.representation_id] in used]
     shown, notices = comparable(readings, measure)
+    notices = missing + [each for each in notices if not missing or each not in left_out(readings, measure)]
     if shown != measure:
         wanted = _choose(gather(readings(shown)), chosen, shown)
     runs = [run for knots in wanted.values() for knot in knots for run in knot.runs]

@@ -14,12 +14,13 @@ from dirichlens.fitting.comparability import UNLIKE_ROWS
 from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS
-from dirichlens.quantities import FITTED, WITHOUT_CORRELATION, quantity
+from dirichlens.quantities import COARSE, FITTED, HELD_OUT, WITHOUT_CORRELATION, quantity
 from dirichlens.repeats import deciding
 from dirichlens.results.report import VERDICTS
 
 _LONGEST_TICK = 24
-_READING = ("resolution", "scale")
+READ_BY = ("resolution", "scale")
+"""Rows that were read under other values of these settings share no curve."""
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,36 @@ def readings_of(placed: Sequence[tuple[str, float, str, Fit]], view: str = "") -
     return read
 
 
+def leading(readings: Readings) -> str:
+    """The measure of the default curve: the coarse score, unless that would leave out a scored analysis.
+
+    The neuron view's structure is fine, and vanishes under blur. Without any folds, it is the fitted score.
+    """
+    if not (scored := readings(HELD_OUT)):
+        return FITTED
+    return COARSE if can_blur(readings) and len(readings(COARSE)) == len(scored) else HELD_OUT
+
+
+def can_blur(readings: Readings) -> bool:
+    """Whether there is a choice of detail."""
+    return bool(readings(COARSE)) and all(each.view != "neurons" for each in readings(HELD_OUT))
+
+
+def left_out(readings: Readings, measure: str) -> list[str]:
+    """What to say of the mixtures that have no such held-out score."""
+    mixtures = max(len(readings(FITTED)), len(readings(HELD_OUT)))
+    if measure not in SPANS or (missing := mixtures - len(readings(measure))) <= 0:
+        return []
+    other = "the fine score" if len(readings(HELD_OUT)) == mixtures else "another measure"
+    return [
+        f"{missing} of these analyses {'has' if missing == 1 else 'have'} no such score, and "
+        f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose {other}."
+    ]
+
+
 def comparable(readings: Readings, measure: str) -> tuple[str, list[str]]:
     """The measure to draw when `measure` is asked for, and what must be said about that."""
-    notices, shown = [], readings(measure)
-    if measure in SPANS and (missing := len(readings(FITTED)) - len(shown)):
-        notices.append(
-            f"{missing} of these analyses {'has' if missing == 1 else 'have'} no such score, and "
-            f"{'is' if missing == 1 else 'are'} not drawn. Run them again, or choose another measure."
-        )
+    notices, shown = left_out(readings, measure), readings(measure)
     if quantity(measure).sampled and {True, False} <= {reading.reduced for reading in shown}:
         mixed = "Some of these were reduced to principal axes, which removes correlation, and some were not."
         if measure in WITHOUT_CORRELATION:
@@ -157,9 +180,8 @@ def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
             name for name in _names(together) if len({_stated(run, name) for run in together}) > 1
         }
     for curve, names in parting.items():
-        # Rows that were read in different ways share no curve, even where they are at different positions.
         along = [reading for reading in readings if reading.curve == curve]
-        names.update(name for name in _READING if len({_stated(run, name) for run in along}) > 1)
+        names.update(name for name in READ_BY if len({_stated(run, name) for run in along}) > 1)
 
     runs: dict[str, dict[float, list[Reading]]] = defaultdict(lambda: defaultdict(list))
     for reading in readings:
@@ -178,7 +200,10 @@ def _stated(reading: Reading, name: str) -> str:
     """One setting in words. The dimensions are those that were modelled, however they were asked for."""
     if name == "dims":
         return f"{reading.dims} dimensions"
-    value = reading.settings.get(name)
+    return setting_in_words(name, reading.settings.get(name))
+
+
+def setting_in_words(name: str, value: Any) -> str:
     written = f"{value:.12g}" if isinstance(value, float) else value
     written = ("off", "on")[value] if isinstance(value, bool) else written
     return f"{_words(name)} {'unset' if value is None else written}"
@@ -212,6 +237,11 @@ def cautions(readings: Sequence[Reading], axis: str) -> list[str]:
         for name in sorted(_names(readings) - {"dims"})
         if len({_stated(reading, name) for reading in readings if name in reading.settings}) > 1
     ]
+    if "resolution" in unlike and any(each.settings.get("resolution", 0) is None for each in readings):
+        found.append(
+            "Those whose resolution is unset were made by an earlier release, and do not compare with the "
+            "others. Rerun them to get one curve, and the coarse score."
+        )
     if unlike:
         found.append(
             f"These analyses differ in their settings ({', '.join(unlike)}), and are never averaged."

@@ -14,6 +14,7 @@ from dirichlens.figures.curve_data import (
     cautions,
     comparable,
     gather,
+    leading,
     readings_of,
     ticks_of,
 )
@@ -48,13 +49,14 @@ def curve_figure(
 ) -> go.Figure:
     """One curve for each condition in `fits`, whose fits stand at `positions` (by default 1, 2, ...).
 
-    The measure is by default the held-out relative entropy, or the fitted one if any fit lacks that. Fits
-    that are given by their layers' names put those on the axis. Fits at the same position are repeated runs,
-    unless their settings differ. `trend` adds a Gaussian-process trend with its band.
+    The measure is by default the first that every fit has of the coarse score, the fine one
+    ("held_out_entropy", which suits the neuron view) and the fitted one. Fits that are given by their layers'
+    names put those on the axis. Fits at the same position are repeated runs, unless their settings differ.
+    `trend` adds a Gaussian-process trend with its band.
     """
     readings, ticks = place_fits(fits, positions)
     count = sum(map(len, fits.values()))
-    measure = measure or (HELD_OUT if len(readings(HELD_OUT)) == count else FITTED)
+    measure = measure or (leading(readings) if len(readings(HELD_OUT)) == count else FITTED)
     if len(readings(measure)) < count:
         raise InputError(f"A fit has no measure named {measure!r}.")
     return draw_measure(readings, measure, axis, trend=trend, ticks=ticks)

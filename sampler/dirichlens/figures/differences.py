@@ -1,96 +1,158 @@
 """One curve minus another, with the band that says whether the difference is real."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import plotly.graph_objects as go
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Readings, comparable, gather
+from dirichlens.figures.curve_data import Knot, Readings, comparable, gather, leading
 from dirichlens.figures.curves import along, band, labelled, place_fits
 from dirichlens.figures.style import NEUTRAL, PALETTE, text
 from dirichlens.fitting.comparison import NO_SCORE, Difference, Scored, difference
+from dirichlens.fitting.held_out import SPANS
 from dirichlens.quantities import HELD_OUT, quantity
 
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
 
 _COLOR = PALETTE[6]
+_MOST_NOTICES = 4
 
 
 def difference_figure(
     a: "Sequence[Fit] | Mapping[str, Fit]",
     b: "Sequence[Fit] | Mapping[str, Fit]",
     *,
+    measure: str | None = None,
     positions: Sequence[float] | None = None,
     axis: str = "layer",
 ) -> go.Figure:
-    """The held-out relative entropy of the fits `a` minus that of `b`, at each position that both have."""
+    """The score of the fits `a` minus that of `b`, at each position that both have.
+
+    The measure is by default the coarse score or, if a fit lacks that, the fine one: "held_out_entropy".
+    """
     readings, ticks = place_fits({"a": a, "b": b}, positions)
-    if len(readings(HELD_OUT)) < len(a) + len(b):
+    if len(readings(measure or HELD_OUT)) < len(a) + len(b):
         raise InputError(NO_SCORE)
-    if (drawn := draw_difference(readings, "a", "b", axis, ticks)) is None:
+    if (drawn := draw_difference(readings, "a", "b", axis, ticks, measure)) is None:
         raise InputError("The two share no position, or hold repeated runs with unlike settings.")
     return drawn
 
 
-def differences(readings: Readings, a: str, b: str | None) -> tuple[str, dict[float, Difference], list[str]]:
+def judgement(found: Difference) -> str:
+    """What a difference amounts to, in a few words."""
+    if not found.comparable:
+        return "not comparable"
+    said = "real" if found.real else "could be chance"
+    if not found.by_blur[1:] or not found.holds_at:
+        return said
+    if len(found.holds_at) == len(found.by_blur):
+        return "real at every blur"
+    blurs = f"blur {', '.join(f'{blur:g}' for blur in found.holds_at)}"
+    return f"real, but only at {blurs}" if found.real else f"{said} here, but real at {blurs}"
+
+
+def differences(
+    readings: Readings, a: str, b: str | None, measure: str | None = None
+) -> tuple[str, dict[float, Difference], list[str]]:
     """The measure, its difference by position, and notices. Without `b`, from the first point of `a`."""
     curves = gather(readings(HELD_OUT))
     first = curves.get(a, [])
     second = {knot.position: knot for knot in curves.get(b, ())} if b is not None else {}
     pairs = [(knot, first[0]) for knot in first[1:]] if b is None else []
     pairs += [(knot, second[knot.position]) for knot in first if knot.position in second]
-    knots = [knot for pair in pairs for knot in pair]
-    measure, notices = comparable(lambda _: [run for knot in knots for run in knot.runs], HELD_OUT)
+    runs = [run for pair in pairs for knot in pair for run in knot.runs]
 
     def scored(knot: Knot) -> list[Scored]:
         return [run.scored() for run in knot.runs if run.scored]
 
-    found = {one.position: difference(scored(one), scored(other), None, measure) for one, other in pairs}
-    return (
-        measure,
-        found,
-        notices + list(dict.fromkeys(n for each in found.values() for n in each.notices))[:3],
-    )
+    sides = {one.position: (scored(one), scored(other)) for one, other in pairs}
+    measure, finer = measure or leading(readings), []
+    if measure in SPANS and not all(
+        run.held_out.has(measure) for one, other in sides.values() for run in (*one, *other)
+    ):
+        measure, finer = HELD_OUT, ["Some of these have only the fine score, so this is its difference."]
+    measure, notices = comparable(lambda _: runs, measure)
+    return measure, {at: difference(*pair, None, measure) for at, pair in sides.items()}, finer + notices
+
+
+def _placed_notices(found: Sequence[tuple[str, Difference]], axis: str) -> list[str]:
+    """Each once, with the points that it is about. Those that are not comparable come first."""
+    places = defaultdict(list)
+    for label, each in sorted(found, key=lambda item: item[1].comparable):
+        for notice in each.notices:
+            places[each.comparable, notice].append(label)
+    said = [
+        f"{'At' if alike else 'Not comparable at'} {axis} {', '.join(labels)}: {notice}"
+        if len(labels) < len(found)
+        else "Not comparable. " * (not alike) + notice
+        for (alike, notice), labels in places.items()
+    ]
+    more = ["Further notices appear where two analyses are compared by themselves."]
+    return said[:_MOST_NOTICES] + more * (len(said) > _MOST_NOTICES)
 
 
 def draw_difference(
-    readings: Readings, a: str, b: str | None, axis: str, ticks: Mapping[float, str] | None = None
+    readings: Readings,
+    a: str,
+    b: str | None,
+    axis: str,
+    ticks: Mapping[float, str] | None = None,
+    measure: str | None = None,
 ) -> go.Figure | None:
-    measure, found, notices = differences(readings, a, b)
+    """A point that is not comparable is a grey cross, and has no interval."""
+    measure, found, notices = differences(readings, a, b, measure)
     if not found:
         return None
     x, name = list(found), text(f"{a} minus {'its first point' if b is None else b}".strip())
+    labels = {position: (ticks or {}).get(position, f"{position:g}") for position in x}
+    every = list(found.values())
     columns = {
-        part: [getattr(each, part) for each in found.values()] for part in ("low", "high", "real", "paired")
+        part: [getattr(each, part) for each in every]
+        for part in ("low", "high", "real", "comparable", "paired")
     }
-    means = [each.mean for each in found.values()]
-    bars = {"array": [columns["high"][0] - means[0]], "arrayminus": [means[0] - columns["low"][0]]}
+    columns["holds at blur"] = [" ".join(f"{blur:g}" for blur in each.holds_at) for each in every]
+    joined = len(x) > 1 and all(columns["comparable"])
+    bars = {
+        "array": [each.high - each.mean if each.comparable else None for each in every],
+        "arrayminus": [each.mean - each.low if each.comparable else None for each in every],
+    }
     points = go.Scatter(
         name=name,
         x=x,
-        y=means,
-        mode="lines+markers",
+        y=[each.mean for each in every],
+        mode="lines+markers" if joined else "markers",
         line={"color": _COLOR, "width": 2},
-        marker={"size": 9, "symbol": ["circle" if real else "circle-open" for real in columns["real"]]},
-        error_y=bars if len(x) == 1 else None,
+        marker={
+            "size": 9,
+            "color": [_COLOR if each.comparable else NEUTRAL for each in every],
+            "symbol": ["circle" if it.real else "circle-open" if it.comparable else "x" for it in every],
+        },
+        error_y=None if joined else bars | {"color": _COLOR},
         cliponaxis=False,
-        hovertext=[
-            f"<b>{each.mean:+.3g}</b>  ({each.low:.3g} to {each.high:.3g})<br>"
-            f"{'paired' if each.paired else 'not paired'}, {'real' if each.real else 'could be chance'}"
-            for each in found.values()
-        ],
+        hovertext=[_described(each) for each in every],
         hoverinfo="text",
         meta={"columns": columns},
     )
+    about = quantity(measure)
     drawn = along(
-        [band(x, columns["low"], columns["high"], _COLOR, {"name": name}), points],
-        labelled([], {position: (ticks or {}).get(position, f"{position:g}") for position in x}),
+        [band(x, columns["low"], columns["high"], _COLOR, {"name": name})] * joined + [points],
+        labelled([], labels),
         axis,
-        y=f"Difference ({quantity(measure).unit})",
+        y=f"Difference in {'fine score' if measure == HELD_OUT else about.label.lower()} ({about.unit})",
         yaxis={"rangemode": "tozero"},
         showlegend=False,
-        meta={"notices": notices},
+        meta={"notices": notices + _placed_notices([(labels[at], found[at]) for at in x], axis)},
     )
     return drawn.add_hline(0, line={"color": NEUTRAL, "width": 1})
+
+
+def _described(found: Difference) -> str:
+    if not found.comparable:
+        return f"<b>{found.mean:+.3g}</b><br>{judgement(found)}"
+    return (
+        f"<b>{found.mean:+.3g}</b>  ({found.low:.3g} to {found.high:.3g})<br>"
+        f"{'paired' if found.paired else 'not paired'}, {judgement(found)}"
+    )

@@ -24,10 +24,10 @@ def ladder_figure(
     positions: Sequence[float] | None = None,
     axis: str = "layer",
 ) -> go.Figure:
-    """The parts of the held-out relative entropy, stacked, for layers in order or by name."""
+    """The parts of the fine score, stacked, for layers in order or by name."""
     readings, ticks = place_fits({"": fits}, positions)
     if (drawn := draw_ladder(readings, None, axis, ticks)) is None:
-        raise InputError("These fits have no held-out figure. Fit their rows again, with folds.")
+        raise InputError("These fits have no held-out score. Fit their rows again, with folds.")
     return drawn
 
 

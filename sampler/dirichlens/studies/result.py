@@ -11,7 +11,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.report import FitReport
 from dirichlens.options import FitOptions
-from dirichlens.quantities import FITTED, HELD_OUT, SUMMARISED
+from dirichlens.quantities import SUMMARISED
 from dirichlens.recordings import Point
 from dirichlens.results.report import Report, weakest
 from dirichlens.results.result import Result
@@ -95,12 +95,13 @@ class StudyResult(Result):
     def figure(self, measure: str | None = None, *, view: View | None = None) -> "go.Figure":
         """The dashboard's curves, in one view: by default the first that the study has.
 
-        The measure is by default the held-out relative entropy, or the fitted one if no fit has that.
+        The measure is by default the coarse score in the example view, and the fine one in the neuron view.
         """
+        from dirichlens.figures.curve_data import leading
         from dirichlens.figures.curves import draw_measure
 
         known = dict.fromkeys(name for fit in self.fits.values() for name in fit.report.measures)
-        measure = measure or (HELD_OUT if HELD_OUT in known else FITTED)
+        measure = measure or leading(self._readings(view))
         if measure not in known:
             raise InputError(f"There is no measure {measure!r}. The measures are {', '.join(known)}.")
         return draw_measure(self._readings(view), measure, self.axis)
@@ -111,11 +112,13 @@ class StudyResult(Result):
 
         return self._drawn(draw_ladder(self._readings(view, condition), None, self.axis), condition)
 
-    def difference_figure(self, a: str, b: str, *, view: View | None = None) -> "go.Figure":
-        """The held-out relative entropy of condition `a` minus that of `b`, with its band."""
+    def difference_figure(
+        self, a: str, b: str, *, measure: str | None = None, view: View | None = None
+    ) -> "go.Figure":
+        """The score of condition `a` minus that of `b`, with its band: by default the one of `figure`."""
         from dirichlens.figures.differences import draw_difference
 
-        return self._drawn(draw_difference(self._readings(view), a, b, self.axis), a, b)
+        return self._drawn(draw_difference(self._readings(view), a, b, self.axis, measure=measure), a, b)
 
     def _readings(self, view: View | None, condition: str | None = None) -> "Readings":
         from dirichlens.figures.curve_data import readings_of
@@ -132,9 +135,7 @@ class StudyResult(Result):
         if figure is None:
             known = ", ".join(dict.fromkeys(repr(point.condition) for point in self.points.values()))
             asked = " and ".join(map(repr, conditions))
-            raise InputError(
-                f"There are no held-out figures to draw for {asked}. The conditions are {known}."
-            )
+            raise InputError(f"There are no held-out scores to draw for {asked}. The conditions are {known}.")
         return figure
 
     def to_bytes(self) -> bytes:

@@ -104,6 +104,11 @@ export class Plot {
 
     if (this.controls)
       keepInView(this.controls, `${this.name}.`, () => this.#unzoom().then(() => this.load()));
+    const followed = document.getElementById(card.dataset.follows ?? "");
+    if (followed instanceof HTMLSelectElement) {
+      this.more = () => ({ [followed.name]: followed.value });
+      followed.addEventListener("input", () => this.#unzoom().then(() => this.load()));
+    }
     this.reset?.addEventListener("click", () => this.#unzoom());
     for (const button of card.querySelectorAll("[data-save]")) {
       const format = button.getAttribute("data-save") ?? "";
