@@ -24,7 +24,7 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
     placed = (Representation.condition, Representation.position, Representation.copy)
     query = (
         select(Job.id.label("analysis_id"), Job.kind, Job.state, Job.summary, Job.representation_id)
-        .add_columns(Job.options)
+        .add_columns(Job.options, Representation.control)
         .add_columns(Representation.name, Representation.view, Representation.layer, *placed)
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id == experiment_id, Job.is_analysis)
@@ -65,7 +65,7 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
     """A small curve for each experiment. Of its kinds, views, measures and settings, the commonest.
 
     As on its page, the score is the coarse one if all of an example view's analyses have that, and rows that
-    were read in different ways get a curve each.
+    were read in different ways get a curve each. Controls are left out.
     """
     places = (
         Job.experiment_id,
@@ -82,6 +82,7 @@ def headlines(session: Session, experiment_ids: Sequence[str]) -> dict[str, Head
         select(*places, options, func.sum(Job.headline), func.count(), func.sum(coarse), func.count(coarse))
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id.in_(experiment_ids), Job.headline.is_not(None))
+        .where(Representation.control.is_(None))
         .group_by(*places, options)
         .order_by(*places)
     )

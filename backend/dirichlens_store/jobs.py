@@ -115,6 +115,19 @@ def prerequisites(session: Session, id: str) -> list[Job]:
     return list(session.scalars(query.order_by(Prerequisite.place)))
 
 
+def waiting_for(session: Session, job: Job) -> list[Job]:
+    """The jobs that have yet to start, and that wait for this one."""
+    query = (
+        select(Job).join(Prerequisite, Prerequisite.job_id == Job.id).where(Prerequisite.after_id == job.id)
+    )
+    return list(session.scalars(query.where(Job.started_at.is_(None), Job.turn.is_(None))))
+
+
+def also_wait(session: Session, job: Job, earlier: Job) -> None:
+    count = session.scalar(select(func.count()).where(Prerequisite.job_id == job.id))
+    session.add(Prerequisite(job_id=job.id, after_id=earlier.id, place=count))
+
+
 def save_checkpoint(store: Store, data: bytes) -> str:
     name = f"checkpoints/{new_id()}{new_id()}"
     store.ownership.require()

@@ -78,6 +78,7 @@ def add(
     position: float = 0,
     layer: str | None = None,
     copy: int = 0,
+    control: str | None = None,
     notices: Sequence[str] = (),
     details: Mapping[str, Any] | None = None,
 ) -> Representation:
@@ -91,6 +92,7 @@ def add(
         position=position,
         layer=layer,
         copy=copy,
+        control=control,
         notices=list(notices),
         details=dict(details or {}) | ({"tokens": True} if stored.tokens else {}),
         **{name: value for name, value in vars(stored).items() if name != "tokens"},

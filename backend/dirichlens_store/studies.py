@@ -101,9 +101,14 @@ def submit(
     # Each job names the file itself, so that deleting the upload does not stop a study.
     files, ids = {OWN_DATA: dataset.key} if dataset else {}, dict[str, str]()
     planned = first_jobs(study, TextOptions.stored_in(dataset.details if dataset else {}))
-    for job in sorted(planned, key=lambda job: job.options.get("place", math.inf)):
+    for job in sorted(planned, key=_order):
         ids[job.name] = queue(session, experiment.id, job, [ids[name] for name in job.after], files).id
     return experiment
+
+
+def _order(job: PlannedJob) -> tuple[bool, float]:
+    """The main jobs go by their places. The controls follow as they were planned."""
+    return (True, 0) if "control" in job.options else (False, job.options.get("place", math.inf))
 
 
 def queue(
@@ -130,13 +135,13 @@ def save_recordings(
 def analyse(
     store: Store,
     session: Session,
-    experiment_id: str,
+    job: Job,
     recording: Recording,
     stored: representations.Stored,
     handed_on: dict[str, str],
 ) -> None:
-    """Add a representation that a study has recorded, and queue its analysis and any job that follows it."""
-    point = recording.point
+    """Add a representation that `job` has recorded, and queue its analysis and any job that follows it."""
+    point, experiment_id = recording.point, str(job.experiment_id)
     representation = representations.add(
         session,
         experiment_id,
@@ -147,8 +152,12 @@ def analyse(
         position=point.position,
         layer=point.layer,
         copy=point.copy or 0,
+        control=point.control,
         notices=recording.notices,
     )
     analysis = analyses.submit(store, session, [representation], point.options)
+    for waiting in jobs.waiting_for(session, job) if point.control is None else ():
+        if "control" in waiting.options:
+            jobs.also_wait(session, waiting, analysis)
     if recording.follower is not None:
         queue(session, experiment_id, recording.follower, [analysis.id], handed_on)

@@ -105,6 +105,8 @@ class Representation(Base):
     details: Mapped[dict[str, Any]]
     origins_key: Mapped[str | None] = mapped_column(ForeignKey("blobs.key"), index=True)
     """Who its rows are, unless they are simply a file's rows in their order."""
+    control: Mapped[str | None]
+    """What kind of control it is, if it is one."""
 
 
 class Metric(Base):

@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from dirichlens.quantities import QUANTITIES, measures_in
+from dirichlens.recordings import Control
 from dirichlens_store import workers
 from dirichlens_store.tables import ACTIVE, Axis, Job, Queue, Representation, State, View, Worker
 
@@ -46,6 +47,8 @@ class RepresentationView(ApiModel):
     layer: str | None
     copy_number: int = Field(alias="copy")
     """Which of the repeated runs it came from."""
+    control: Control | None
+    """If it is a control: an `untrained` network, the raw `input`, or any other `control`."""
     rows: int
     columns: int
     notices: list[str]
@@ -199,6 +202,8 @@ class CurvePoint(ApiModel):
     position: float
     layer: str | None
     copy_number: int = Field(alias="copy")
+    control: Control | None = None
+    """If it is a control: an `untrained` network, the raw `input`, or any other `control`."""
     dims: int | None
     rows: int | None
     reduced: bool | None

@@ -8,6 +8,9 @@ from dirichlens.arrays import Array
 from dirichlens.options import FitOptions
 from dirichlens.origins import Origins
 
+Control = Literal["untrained", "input", "control"]
+"""The same architecture untrained, the raw input, or any other curve that a user marked as a control."""
+
 
 @dataclass(frozen=True)
 class Point:
@@ -20,6 +23,8 @@ class Point:
     layer: str
     options: FitOptions
     copy: int | None = None
+    control: Control | None = None
+    """What kind of control it is, if it is one."""
 
 
 @dataclass(frozen=True)

@@ -24,15 +24,15 @@ def test_the_paper_presets_are_the_papers_recipes():
     assert (cnn.analysis.chains, cnn.analysis.centre) == (2, False)
     groups = cnn_groups(cnn)
     assert [len(group) for group in groups] == [50] * 48
-    dims = [groups[-1][0].point(cnn, "neurons", layer, 60).options.dims for layer in range(1, 9)]
+    dims = [groups[-1][0].pooled_points(cnn, layer, 60)[0].options.dims for layer in range(1, 9)]
     assert dims == [10, 30, 40, 60, 75, 81, 72, 70]
-    assert job_count(cnn) == 2400 + 48 + 6 * (5 * 11 + 3 * 8)
+    assert job_count(cnn) == 7 * (400 + 8) + (6 * 2 + 1) * (5 * 11 + 3 * 8)
     assert (len(vae_networks(vae)), vae.latent_dims, vae.batch_size, vae.analysis.dims) == (15, 64, 64, None)
 
 
 def test_one_analysis_setting_leaves_the_studys_dimensions_alone():
     assert VaeStudy(analysis={"sweeps": 9}).analysis.dims is None
-    assert CnnStudy(analysis=dl.FitOptions(sweeps=9)).analysis.dims == 8
+    assert CnnStudy(analysis=dl.FitOptions(sweeps=9)).analysis.rotate
 
 
 def test_pooling_makes_a_row_of_each_unit_of_each_copy():
@@ -48,6 +48,8 @@ def test_a_cnn_study_over_epochs_in_both_views():
         "conditions": ["augmented+dropout"],
         "copies": 2,
         "example_copies": 1,
+        "controls": (),
+        "neuron_folds": ["copies"],
     }
     settings |= {"views": ["examples", "neurons"], "layers": [8], "snapshots": [0], "against": "epoch"}
     result = run_study(CnnStudy(**TINY, **settings, analysis=BRIEF), progress=False)
@@ -127,7 +129,9 @@ def test_a_vae_study_of_own_images_gives_four_grids(tmp_path):
 
 def test_each_grids_codes_come_from_its_own_distribution():
     centres = np.repeat([[30.0, 30.0], [10.0, 10.0]], [120, 80], axis=0)
-    fit = dl.fit(centres + np.random.default_rng(0).normal(size=(200, 2)), chains=1, sweeps=40, points=100)
+    fit = dl.fit(
+        centres + np.random.default_rng(0).normal(size=(200, 2)), dims=None, chains=1, sweeps=40, points=100
+    )
     sides = {name: codes > 20 for name, codes in grid_codes(fit, seed=0).items()}
     assert not sides["prior"].any()
     assert sides["components"][:20].tolist() == [[True, True]] * 10 + [[False, False]] * 10

@@ -1,3 +1,4 @@
+from .fresh_weights import untrained as untrained
 from .gp.alignment.work import fit_alignment as fit_alignment
 from .gp.groups import fit_unit_groups as fit_unit_groups
 from .gp.latent import fit_latent_gp as fit_latent_gp

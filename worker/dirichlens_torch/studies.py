@@ -7,7 +7,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import torch
@@ -68,8 +68,12 @@ def run_study(
         found = read_texts(own, text)
         text, result.cautions = found.reading, found.notices
     with TemporaryDirectory() as scratch:
-        driver = _Driver(study, site, Path(scratch if folder is None else folder), progress, result)
+        driver = _Driver(
+            study, site, Path(scratch if folder is None else folder), Path(scratch), progress, result
+        )
         for job in tqdm(first_jobs(study, text), unit="job", disable=not progress):
+            if "control" in job.options and not result.fits:
+                break
             files = driver.files_of(job)
             if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
                 finished[job.name] = Task((), job.options, files)
@@ -86,6 +90,7 @@ class _Driver:
     study: Any
     site: Site
     folder: Path
+    scratch: Path
     progress: bool
     result: StudyResult
 
@@ -95,6 +100,8 @@ class _Driver:
 
     def files_of(self, job: PlannedJob) -> MutableMapping[str, bytes]:
         """A network's files are kept in the folder, and any other job's in memory."""
+        if job.kind == "untrained":
+            return KeptNetwork(Path(mkdtemp(dir=self.scratch)))  # Making it again costs little.
         if job.kind not in TRAINED:
             return {}
         _, network = network_of(job.options)
@@ -103,7 +110,8 @@ class _Driver:
 
     def run(self, job: PlannedJob, files: MutableMapping[str, bytes], earlier: Sequence[Task]) -> bool:
         """Whether the job succeeded. The study goes on if it did not."""
-        kept, checkpoint, seconds = files if isinstance(files, KeptNetwork) else None, None, 0
+        kept = files if isinstance(files, KeptNetwork) and job.kind in TRAINED else None
+        checkpoint, seconds = None, 0
         if kept is not None:
             (self.result.training[job.name], checkpoint), seconds = kept.load(), _SECONDS_BETWEEN_CHECKPOINTS
         task = Task((), job.options, files, checkpoint, earlier, self.site)
@@ -133,7 +141,7 @@ class _Driver:
         except InputError as error:
             result.failures[point.name] = str(error)
             return
-        result.points[point.name], result.fits[point.name] = point, fit
+        result.add(point, fit)
         result.cautions += [f"{point.name}: {notice}" for notice in recording.notices]
         if recording.follower and self.run(recording.follower, files, [Task((), {}, {FIT: fit.to_bytes()})]):
             result.grids[point.name] = {

@@ -111,11 +111,12 @@ class NetworkTraining(ABC):
             explained_memory("Lower batch_size or train_examples, or choose a narrower network."),
             repeatable_kernels(),
         ):
-            recorded = self._record(0) if self.step == 0 and 0 in self._recorded_epochs else {}
+            recorded = self.record(0) if self.step == 0 and 0 in self._recorded_epochs else {}
             rows = self._train(stop, seconds)
-            return Advance(rows, recorded | (self._record(epoch) if self.step == stop else {}))
+            return Advance(rows, recorded | (self.record(epoch) if self.step == stop else {}))
 
-    def _record(self, epoch: int) -> dict[tuple[int, int], Array]:
+    def record(self, epoch: int) -> dict[tuple[int, int], Array]:
+        """The layers as they are now, by that epoch and their number."""
         with full_precision():
             self._settle_norms(_NORM_EXAMPLES)
             activations = self._activations()

@@ -15,7 +15,7 @@ from dirichlens.studies.plan import TRAINING, activations_name, network_of
 from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.pictures import thumbnails
 from dirichlens_torch.data.sources import study_data
-from dirichlens_torch.device import default_device
+from dirichlens_torch.device import default_device, explained_memory
 from dirichlens_torch.training import NetworkTraining
 from dirichlens_torch.vae.grids import WEIGHTS
 from dirichlens_torch.vae.training import CODES, VaeTraining
@@ -87,8 +87,30 @@ class CnnWork(TrainingWork):
     def _recordings(self, layers: Layers) -> Iterator[Recording]:
         study, network = self._study, self._network
         for (epoch, layer), values in layers if network.in_example_view(study) else ():
-            point = network.point(study, "examples", layer, epoch)
+            point = network.point(study, layer, epoch)
             yield Recording(point, values, self._data.test_labels, origins=self._data.test.known)
+
+
+class UntrainedCnnWork(CnnWork):
+    """A classifier as it starts, recorded in one step."""
+
+    unit = "step"
+
+    def advance(self, seconds: float, threads: int) -> Step:
+        torch.set_num_threads(threads)
+        with explained_memory("Lower batch_size, or choose a narrower network."):
+            recorded = self._training.record(0)
+        pooled = recorded if "neurons" in self._study.views else {}
+        recordings = list(self._recordings(recorded.items()))
+        return Step(
+            done=True,
+            files={activations_name(*key): _npy(values) for key, values in pooled.items()},
+            recordings=recordings,
+            pictures=thumbnails(self._data.test.pixels) if recordings else None,
+        )
+
+    def checkpoint(self) -> bytes:
+        return b""
 
 
 class VaeWork(TrainingWork):

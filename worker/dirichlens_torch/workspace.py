@@ -17,7 +17,7 @@ _STATE = "training.npz"
 # These choose networks or say how to analyse them. They change no network, so its files serve again.
 _NOT_TRAINING = {
     *("analysis", "preset", "architectures", "conditions", "copies", "views", "example_copies"),
-    *("against", "paper_dims", "betas", "mmd_betas"),
+    *("against", "paper_dims", "neuron_folds", "controls", "control_seeds", "betas", "mmd_betas"),
 }
 
 

@@ -77,7 +77,7 @@ class Committer:
                 replaced = _swap_artifacts(session, job, list(files), keys)
                 _record(session, job, step, summary, seconds)
                 for each in recorded:
-                    studies.analyse(store, session, str(job.experiment_id), *each)
+                    studies.analyse(store, session, job, *each)
                 if step.done:
                     job.stage = ""
                     jobs.halt(session, job, "cancelled" if job.concluding else "done")

@@ -94,7 +94,9 @@ def _add_representation(
         ),
         # The first server's versions are the ones that computed the results, so a later import keeps them.
         details={"imported": origin} | part.details,
-        **part.model_dump(include={"view", "condition", "position", "layer", "copy_number", "notices"}),
+        **part.model_dump(
+            include={"view", "condition", "position", "layer", "copy_number", "control", "notices"}
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from dirichlens.recordings import Control
 from dirichlens_store import metrics
 from dirichlens_store.tables import Axis, Queue, State, View
 
@@ -63,6 +64,7 @@ class RepresentationPart(Part):
     position: Number
     layer: Text | None
     copy_number: Count = Field(alias="copy")
+    control: Control | None = None
     rows: Count
     columns: Count
     values_key: Sha256

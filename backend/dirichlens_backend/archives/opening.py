@@ -65,10 +65,12 @@ class Archive:
             )
         with self.blaming("its manifest"):
             self.manifest = Manifest.model_validate_json(text)
+        if found < 3 and (spec := self.manifest.experiment.spec):
+            self.manifest.experiment.spec = records.study_settings(spec)
         for job in self.manifest.jobs if found < 3 else ():
             try:
                 job.options, job.summary = records.job(job.kind, job.options, job.summary)
-            except (KeyError, TypeError) as error:
+            except (AttributeError, KeyError, TypeError) as error:
                 raise source.damaged(f"the settings of {job.name!r}: {error!r}") from error
         self._inline_values = self._checked_values(inline) if found < 3 else None
         self._check_jobs()

@@ -9,7 +9,19 @@ import pandas as pd
 from dirichlens.arrays import Array
 from dirichlens.quantities import measures_in, quantity
 
-_PLACE = ["condition", "position", "layer", "copy", "name", "view", "dims", "kind", "state", "verdict"]
+_PLACE = [
+    "condition",
+    "position",
+    "layer",
+    "copy",
+    "name",
+    "view",
+    "control",
+    "dims",
+    "kind",
+    "state",
+    "verdict",
+]
 _IDS = ["analysis_id", "representation_id"]
 _BOUNDS = {"mean": "", "low": "_low", "high": "_high", "mcse": "_mcse", "minimum": "_min", "maximum": "_max"}
 

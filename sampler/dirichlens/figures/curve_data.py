@@ -43,6 +43,8 @@ class Reading:
     reduced: bool | None = None
     scored: Callable[[], Scored] | None = None
     """Fetches what a comparison needs."""
+    control: str | None = None
+    """It is "untrained", "input" or "control", if its curve is a control."""
 
 
 def dims_for(measure: str, dims: int | None, scored_dims: int | None) -> int | None:
@@ -59,8 +61,10 @@ Readings = Callable[[str], Sequence[Reading]]
 """Gives the readings of a measure, from the analyses that have it."""
 
 
-def readings_of(placed: Sequence[tuple[str, float, str, Fit]], view: str = "") -> Readings:
-    """From fits, each after its curve, position and name."""
+def readings_of(
+    placed: Sequence[tuple[str, float, str, Fit]], view: str = "", controls: Mapping[str, str] | None = None
+) -> Readings:
+    """From fits, each after its curve, position and name. `controls` gives those curves their kinds."""
 
     def read(measure: str) -> list[Reading]:
         return [
@@ -72,6 +76,7 @@ def readings_of(placed: Sequence[tuple[str, float, str, Fit]], view: str = "") -
                 value.high,
                 name=name,
                 view=view,
+                control=(controls or {}).get(curve),
                 settings=deciding(fit.options.model_dump()),
                 scored=partial(Scored.of, fit),
                 dims=dims_for(measure, fit.report.dims, fit.report.scored_dims),

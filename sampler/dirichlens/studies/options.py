@@ -24,6 +24,7 @@ def _architecture(name: str) -> str:
 Distinct = Annotated[tuple[T, ...], AfterValidator(_distinct)]
 DatasetName = Literal["digits", "mnist", "fashion-mnist", "cifar-10", "mini-imagenet", "celeba", "anime"]
 View = Literal["examples", "neurons"]
+NeuronFolds = Literal["units", "copies"]
 Condition = Literal["true", "augmented", "random", "true+dropout", "augmented+dropout", "random+dropout"]
 Architecture = Annotated[
     str, Field(max_length=7, pattern=r"^(8|11)x[1-9][0-9]{0,3}$"), AfterValidator(_architecture)
@@ -61,6 +62,15 @@ class Study(Options):
         return "layer"
 
 
+class ControlledStudy(Study):
+    """A study of layers, which are compared with what there is without training."""
+
+    controls: Distinct[Literal["untrained", "input"]] = Field(("untrained", "input"), max_length=100)
+    """Also analyse the same architecture untrained, and the raw input. They run after the main curves."""
+    control_seeds: int = Field(1, ge=1, le=20)
+    """Untrained networks to analyse, each with weights of its own."""
+
+
 class TrainedStudy(Study):
     """A study that trains its own networks."""
 
@@ -86,7 +96,7 @@ _PAPER_CNN = {
 }
 
 
-class CnnStudy(TrainedStudy):
+class CnnStudy(ControlledStudy, TrainedStudy):
     """Train convolutional classifiers under several conditions, and analyse every layer."""
 
     kind: Literal["cnn"] = "cnn"
@@ -118,8 +128,10 @@ class CnnStudy(TrainedStudy):
     """L2 penalty on the weights."""
     dropout: float = Field(0.2, gt=0, lt=1)
     """Share of the channels dropped after every ReLU, in the conditions with dropout."""
-    paper_dims: bool = False
-    """Keep the paper's number of dimensions in each layer of the neuron view."""
+    paper_dims: bool | None = None
+    """Use the paper's dimensions in the neuron view. By default, unless the analysis sets its own."""
+    neuron_folds: Distinct[NeuronFolds] = Field(("units", "copies"), min_length=1, max_length=100)
+    """What the neuron view is scored on, with a curve for each: unseen "units", or whole unseen "copies"."""
     analysis: FitOptions = FitOptions(rotate=True)
     """How each representation is analysed. Narrow layers are turned to principal axes as wide ones are."""
     preset: Literal["paper"] | None = None
@@ -208,7 +220,7 @@ class VaeStudy(TrainedStudy):
         return [self.epochs]
 
 
-class PretrainedStudy(Study):
+class PretrainedStudy(ControlledStudy):
     """Analyse the layers of a Hugging Face model, for images or for text."""
 
     kind: Literal["pretrained"] = "pretrained"

@@ -55,10 +55,24 @@ class StudyResult(Result):
     """What each network was trained under."""
     cautions: list[str] = field(default_factory=list)
     """The notices that concern the study, and no single fit."""
+    control_points: dict[str, Point] = field(default_factory=dict)
+    """As `points`, for the untrained networks' layers and the raw input."""
+    controls: dict[str, Fit] = field(default_factory=dict)
+    """Each control's mixture."""
+
+    def add(self, point: Point, fit: Fit) -> None:
+        points, fits = (self.control_points, self.controls) if point.control else (self.points, self.fits)
+        points[point.name], fits[point.name] = point, fit
+
+    @property
+    def placed(self) -> list[tuple[Point, Fit]]:
+        """Every point with its fit. The controls come last."""
+        fits = self.fits | self.controls
+        return [(point, fits[name]) for name, point in (self.points | self.control_points).items()]
 
     @property
     def report(self) -> StudyReport:  # type: ignore[override]
-        """Every representation's report, and what failed."""
+        """The report of every representation but the controls, and what failed."""
         reports = {name: fit.report for name, fit in self.fits.items()}
         verdict = weakest(report.verdict for report in reports.values())
         worst = next(name for name, report in reports.items() if report.verdict == verdict)
@@ -73,11 +87,9 @@ class StudyResult(Result):
         """The curves and the networks' training, as a server exports them for an experiment."""
         from dirichlens.exports.frames import curves_frame, training_frame
 
-        reports = {name: fit.report.model_dump() for name, fit in self.fits.items()}
+        reports = [(point, fit.report.model_dump()) for point, fit in self.placed]
         return {
-            "curves": curves_frame(
-                vars(self.points[name]) | report | {"measures": report} for name, report in reports.items()
-            ),
+            "curves": curves_frame(vars(point) | report | {"measures": report} for point, report in reports),
             "training": training_frame(
                 (name, self.conditions.get(name, ""), rows) for name, rows in self.training.items()
             ),
@@ -85,7 +97,7 @@ class StudyResult(Result):
 
     def table(self) -> "pd.DataFrame":
         """The table "curves", with each representation's rows, and its extremes also under longer names."""
-        curves = self.tables()["curves"].assign(rows=[fit.report.rows for fit in self.fits.values()])
+        curves = self.tables()["curves"].assign(rows=[fit.report.rows for _, fit in self.placed])
         first = curves[["name", "view", "condition", "position", "copy", "rows", "dims", "verdict"]].copy()
         for measure in (name for name in SUMMARISED if name in curves):
             for suffix, short in _TABLE_BOUNDS.items():
@@ -125,26 +137,24 @@ class StudyResult(Result):
 
         view = view or next(iter(self.points.values())).view
         shown = [
-            each for each in self.points.values() if each.view == view and condition in (None, each.condition)
+            (at, fit) for at, fit in self.placed if at.view == view and condition in (None, at.condition)
         ]
-        return readings_of(
-            [(each.condition, each.position, each.name, self.fits[each.name]) for each in shown], view
-        )
+        controls = {at.condition: at.control for at, _ in shown if at.control}
+        return readings_of([(at.condition, at.position, at.name, fit) for at, fit in shown], view, controls)
 
     def _drawn(self, figure: "go.Figure | None", *conditions: str) -> "go.Figure":
         if figure is None:
-            known = ", ".join(dict.fromkeys(repr(point.condition) for point in self.points.values()))
+            known = ", ".join(dict.fromkeys(repr(point.condition) for point, _ in self.placed))
             asked = " and ".join(map(repr, conditions))
             raise InputError(f"There are no held-out scores to draw for {asked}. The conditions are {known}.")
         return figure
 
     def to_bytes(self) -> bytes:
         points = [
-            vars(point) | {"options": point.options.model_dump(mode="json")} for point in self.points.values()
+            vars(point) | {"options": point.options.model_dump(mode="json")} for point, _ in self.placed
         ]
         arrays = {
-            f"fit{i}": np.frombuffer(self.fits[name].to_bytes(), np.uint8)
-            for i, name in enumerate(self.points)
+            f"fit{i}": np.frombuffer(fit.to_bytes(), np.uint8) for i, (_, fit) in enumerate(self.placed)
         }
         for i, grids in enumerate(self.grids.values()):
             arrays |= {f"{grid}{i}": np.asarray(image) for grid, image in grids.items()}
@@ -157,10 +167,7 @@ class StudyResult(Result):
         result = cls(**{name: fields[name] for name in _PLAIN})
         for i, saved in enumerate(fields["points"]):
             point = Point(**saved | {"options": FitOptions.checked(**saved["options"])})
-            result.points[point.name], result.fits[point.name] = (
-                point,
-                Fit.from_bytes(arrays[f"fit{i}"].tobytes()),
-            )
+            result.add(point, Fit.from_bytes(arrays[f"fit{i}"].tobytes()))
         for i, (name, grids) in enumerate(fields["grids"].items()):
             result.grids[name] = {grid: Image.fromarray(arrays[f"{grid}{i}"]) for grid in grids}
         return result

@@ -38,7 +38,18 @@ def job(kind: str, options: Json, summary: Json) -> tuple[Json, Json]:
         options = UNSTATED | options
     if kind == "pretrained":
         options = {"place": 0, "text_format": "lines"} | options
+    if "study" in options:
+        options = options | {"study": study_settings(options["study"])}
     return options, summary
+
+
+def study_settings(study: Json) -> Json:
+    """It had no controls, and its neuron view was scored on unseen copies alone."""
+    added: dict[str, Json] = {
+        "cnn": {"controls": [], "neuron_folds": ["copies"]},
+        "pretrained": {"controls": []},
+    }
+    return added.get(str(study.get("kind")), {}) | study
 
 
 def text_details(details: Json) -> Json:

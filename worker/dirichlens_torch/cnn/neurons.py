@@ -51,16 +51,17 @@ class PoolingWork(Work):
     def advance(self, seconds: float, threads: int) -> Step:
         study, copies, layers = self._study, self._state["copies"], self._network.recorded(self._study)
         epoch, layer = layers[self._state["pooled"]]
-        name, point = activations_name(epoch, layer), self._network.point(study, "neurons", layer, epoch)
+        name, points = activations_name(epoch, layer), self._network.pooled_points(study, layer, epoch)
         values, labels = pool_units({copy: partial(self._activations, copy, name) for copy in copies})
         notice = f"Only {len(copies)} of the {study.copies} copies finished training."
+        notices = [notice] * (len(copies) < study.copies)
         self._state["pooled"] += 1
         return Step(
             done=self._state["pooled"] == len(layers),
             completed=self._state["pooled"],
             total=len(layers),
             stage="pooling",
-            recordings=[Recording(point, values, labels, [notice] * (len(copies) < study.copies))],
+            recordings=[Recording(point, values, labels, notices) for point in points],
         )
 
     def checkpoint(self) -> bytes:

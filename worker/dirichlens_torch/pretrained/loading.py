@@ -10,6 +10,7 @@ from typing import Any, Literal
 import torch
 
 from dirichlens.errors import InputError
+from dirichlens_torch.fresh_weights import untrained
 
 Modality = Literal["images", "text"]
 
@@ -23,8 +24,8 @@ _TOWERS = {
 _OPTIONAL_PACKAGES = ("timm", "torchvision", "sentencepiece", "sacremoses", "tiktoken")
 
 
-def load_model(name: str, folder: Path, modality: Modality) -> Any:
-    """The part of the model that encodes `modality`."""
+def load_model(name: str, folder: Path, modality: Modality, fresh_seed: int | None = None) -> Any:
+    """The part of the model that encodes `modality`. With a `fresh_seed`, it is untrained."""
     import transformers
 
     with explained(f"The model {name} cannot be loaded"):
@@ -51,6 +52,8 @@ def load_model(name: str, folder: Path, modality: Modality) -> Any:
             experts_implementation="eager",
             **SAFELY,
         )
+    if fresh_seed is not None:
+        model = untrained(model, fresh_seed)
     part = _part_for(name, model, modality)
     prefix = next(f"{path}.".lstrip(".") for path, module in model.named_modules() if module is part)
     with explained(f"The model {name} cannot be loaded"):

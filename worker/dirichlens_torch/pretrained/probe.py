@@ -23,6 +23,7 @@ from dirichlens_torch.pretrained.images import ImageRecorder
 from dirichlens_torch.pretrained.loading import load_model
 from dirichlens_torch.pretrained.text import TextRecorder
 from dirichlens_torch.probing.activations import Activations
+from dirichlens_torch.training import derived_seed
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Settled:
 class PretrainedProbe(ExitStack):
     """A model together with the examples that it is shown. Closing it releases their file.
 
-    `place` says which of the study's models it is.
+    `place` says which of the study's models it is. `untrained` counts that model's untrained copies from 1.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class PretrainedProbe(ExitStack):
         device: torch.device,
         *,
         place: int = 0,
+        untrained: int | None = None,
         text: TextOptions | None = None,
         datasets: Path | None = None,
         local_models: bool = True,
@@ -57,7 +59,7 @@ class PretrainedProbe(ExitStack):
         settled: Settled | None = None,
     ) -> None:
         super().__init__()
-        self.study, self._name = study, study.models[place]
+        self.study, self._name, self._untrained = study, study.models[place], untrained
         self.settled = settled = settled or Settled()
         with ExitStack() as files:
             self.examples = choose_examples(study, own, datasets, files, text)
@@ -67,15 +69,24 @@ class PretrainedProbe(ExitStack):
             if settled.commit is None:
                 settled.commit, settled.notices = commit, settled.notices + notices
             with explained_memory("Choose a smaller model."):
-                self.model = load_model(self._name, folder, self.examples.modality).to(device)
+                seed = None if untrained is None else derived_seed(study.seed, untrained)
+                self.model = load_model(self._name, folder, self.examples.modality, seed).to(device)
             recorder = ImageRecorder if self.examples.modality == "images" else TextRecorder
             self.recorder = recorder(self._name, folder, self.model, study)
+            with explained_memory("Lower batch_size."):
+                self.recorder.measure_norms(self._mixed_groups())
             self.push(files.pop_all())
         self.count = len(self.examples.rows)
 
     def _groups(self, start: int, stop: int) -> Iterator[list[Any]]:
         rows, size = self.examples.rows[start:stop], self.study.batch_size
         return (list(map(self.examples.fetch, rows[at : at + size])) for at in range(0, len(rows), size))
+
+    def _mixed_groups(self) -> Iterator[list[Any]]:
+        """Examples are often sorted by class, and a batch of one class has other statistics."""
+        rows = np.random.default_rng(self.study.seed).permutation(self.examples.rows)
+        groups = np.array_split(rows, max(len(rows) // self.study.batch_size, 1))
+        return (list(map(self.examples.fetch, group)) for group in groups)
 
     def record(self, start: int) -> Activations:
         """Each layer's activations for the batch of examples that begins at `start`."""
@@ -102,7 +113,7 @@ class PretrainedProbe(ExitStack):
         if isinstance(self.recorder, TextRecorder) and self.settled.cut:
             said.append(self.recorder.on_cutting(self.settled.cut, self.count))
         for name, values in rows.items():
-            point = layer_point(self.study, self._name, list(rows), name)
+            point = layer_point(self.study, self._name, list(rows), name, self._untrained)
             if self.study.view == "examples":
                 yield Recording(point, values, labels, said, origins=origins)
             else:

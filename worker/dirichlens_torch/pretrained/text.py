@@ -26,7 +26,7 @@ class TextRecorder(ModelRecorder):
         self._at_full_length = model.config.model_type.startswith("siglip")
         super().__init__(model, study, "together" if self._at_full_length else "auto")
         with explained(f"The model {name} has no usable preprocessing for text"):
-            self._tokenizer = _load_tokenizer(folder)
+            self._tokenizer = load_tokenizer(folder)
         self._most_asked = most = study.max_tokens
         self._longest = min(self._tokenizer.model_max_length, _positions(model) or most, most)
         if self._at_full_length:
@@ -93,7 +93,7 @@ def _batch(ids: Tensor, real: Tensor) -> dict[str, Tensor]:
     return {"input_ids": ids, "attention_mask": real}
 
 
-def _load_tokenizer(folder: Path) -> Any:
+def load_tokenizer(folder: Path) -> Any:
     from transformers import AutoTokenizer
 
     # Padding on the left would shift the positions of the real tokens.

@@ -1,5 +1,6 @@
 """Recording a pretrained model's layers in steps."""
 
+import json
 import time
 from dataclasses import asdict
 
@@ -17,8 +18,17 @@ from dirichlens_torch.pretrained.probe import PretrainedProbe, Settled
 from dirichlens_torch.probing.activations import Activations, about, join, made_of, take
 
 _FORMAT, _PART_FORMAT = 2, 1
+_SETTLED = "settled.json"
 # Loading a model takes seconds, and may have to be repeated after every step.
 _SHORTEST_STEP = 3.0
+
+
+def _as_trained(task: Task) -> Settled:
+    """An untrained copy is built from the same commit as its model, and has the same tokens in its rows."""
+    for earlier in task.earlier:
+        if earlier.options.get("place") == task.options["place"] and _SETTLED in earlier.files:
+            return Settled(**json.loads(earlier.files[_SETTLED]), cut=None)
+    raise InputError("The trained model was not recorded, so there is nothing to compare this control with.")
 
 
 class ProbingWork(Work):
@@ -38,11 +48,14 @@ class ProbingWork(Work):
                 Settled(**state["settled"]),
             )
             self._sample.lots, self._sample.offered = arrays["lots"], state["offered"]
+        elif "control" in task.options:
+            settled = _as_trained(task)
         self._probe = PretrainedProbe(
             self._study,
             task.site.own_data(),
             task.site.device or default_device(),
             place=task.options.get("place", 0),
+            untrained=task.options.get("copy"),
             text=TextOptions.stored_in(task.options),
             datasets=task.site.datasets,
             local_models=task.site.serverless,
@@ -90,11 +103,14 @@ class ProbingWork(Work):
             rows.example = np.arange(self._probe.count)
         elif len(rows.example) < 2:
             raise InputError("Without the first tokens there are too few left. Bring longer texts.")
+        settled = self._probe.settled
+        for_controls = json.dumps({"commit": settled.commit, "skips_first": settled.skips_first}).encode()
+        wanted = "untrained" in self._study.controls and "control" not in self._task.options
         with self._probe:
             return Step(
                 done=True,
                 stage="recording",
-                files=dict.fromkeys(names),
+                files=dict.fromkeys(names) | ({_SETTLED: for_controls} if wanted else {}),
                 recordings=list(self._probe.recordings(rows, self._sample.notices)),
                 pictures=None if self._task.site.serverless else self._probe.thumbnails(rows),
             )

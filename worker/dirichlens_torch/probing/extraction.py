@@ -1,18 +1,21 @@
 """Record the layers of any `nn.Module`."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from torch import Tensor, nn
 
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.options import MAX_TOKEN_ROWS, TokenPool
 from dirichlens.token_array import of_tokens
 from dirichlens.tokens import EXAMPLES_TO_WEIGH
 from dirichlens_torch.probing.activations import Activations
+from dirichlens_torch.probing.batches import Batch
 from dirichlens_torch.probing.loaders import read_batches
+from dirichlens_torch.probing.norms import EXAMPLES_TO_MEASURE, measure_norms, unmeasured_norms
 from dirichlens_torch.probing.recorder import LayerRecorder, RowOptions
 from dirichlens_torch.probing.ways import Batching
 
@@ -53,15 +56,15 @@ def extract(
         batching=batching,
     )
     recorder = LayerRecorder(model, [layers] if isinstance(layers, str) else layers, options)
+    read = read_batches(model, batches, mask)
+    if unmeasured_norms(model):
+        first, read = _look_ahead(read, EXAMPLES_TO_MEASURE)
+        measure_norms(model, first)
     with recorder.attached():
-        later, first = read_batches(model, batches, mask), []
         if recorder.skips_first is None:
-            for batch, labels in later:
-                first.append((batch.copied(), labels))
-                if sum(each.size for each, _ in first) >= EXAMPLES_TO_WEIGH:
-                    break
-            recorder.weigh_first_token(batch for batch, _ in first)
-        activations = recorder.record(chain(first, later))
+            first, read = _look_ahead(read, EXAMPLES_TO_WEIGH)
+            recorder.weigh_first_token(first)
+        activations = recorder.record(read)
     for notice in recorder.notices:
         warnings.warn(notice, stacklevel=2)
     if not len(activations.example):
@@ -70,3 +73,15 @@ def extract(
         marked = of_tokens(list(activations.values()), activations.example, activations.position)
         activations.update(zip(list(activations), marked, strict=True))
     return activations
+
+
+def _look_ahead(
+    batches: Iterator[tuple[Batch, Array | None]], examples: int
+) -> tuple[list[Batch], Iterator[tuple[Batch, Array | None]]]:
+    """The batches that hold the first examples, and all of them again from the start."""
+    first = []
+    for batch, labels in batches:
+        first.append((batch.copied(), labels))
+        if sum(each.size for each, _ in first) >= examples:
+            break
+    return [batch for batch, _ in first], chain(first, batches)
