@@ -10,6 +10,8 @@ from tests.support.inline import drain
 
 TINY_CNN = {
     "kind": "cnn",
+    "controls": [],
+    "neuron_folds": ["units"],
     "architectures": ["8x16"],
     "train_examples": 32,
     "probe_examples": 20,
@@ -61,7 +63,9 @@ def test_a_repeated_request_and_a_second_demo_start_nothing_new(api):
     assert (first.status_code, demos[0].status_code) == (202, 202)
     assert first.json()["id"] == second.json()["id"] != demos[0].json()["id"] == demos[1].json()["id"]
     jobs = api.get("/api/v1/jobs").json()["items"]
-    assert [(job["kind"], job["queue"]) for job in jobs] == [("cnn", "gpu")] * 4
+    assert [(job["kind"], job["queue"]) for job in jobs] == [
+        (kind, "gpu") for kind in [*["cnn"] * 4, "input", "untrained"]
+    ]
 
 
 def test_an_experiments_spec_starts_the_same_study_again(api):
