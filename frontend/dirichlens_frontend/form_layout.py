@@ -16,7 +16,8 @@ MAIN = {
 }
 
 _GROUPS = {
-    "Data": "dataset train_examples probe_examples image_size dims rotate resolution scale centre holdout",
+    "Data": "dataset train_examples probe_examples image_size dims rotate resolution scale without "
+    "centre holdout",
     "Tokens": "max_tokens max_token_rows skip_first_token",
     "Training": "batch batch_size learning_rate momentum weight_decay dropout mixed_precision width",
     "What to analyse": "layers snapshots against example_copies paper_dims neuron_folds",
@@ -69,6 +70,7 @@ LABELS = {
     "private": "Private topics",
     "rotate": "Principal axes for narrow layers too",
     "scale": "Scale of the units",
+    "without": "Attributes to take out",
     "search": "Search during warm-up",
     "shared": "Shared topics",
     "skip_first_token": "Leave out the first token",

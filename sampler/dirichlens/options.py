@@ -1,11 +1,20 @@
 """The settings of a mixture analysis, shared by the library, the command line and the API."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
+from dirichlens.attributes import LONGEST_NAME
 from dirichlens.errors import InputError
 
 Covariance = Literal["full", "diagonal"]
@@ -19,6 +28,12 @@ TokenRows = Annotated[int, Field(ge=2, le=10_000_000)]
 MAX_TOKEN_ROWS = 20_000
 RESOLUTION = 0.05
 Resolution = Annotated[float, Field(ge=0, le=1)] | None
+AttributeNames = Annotated[
+    tuple[Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)], ...],
+    Field(max_length=8),
+    BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
+    AfterValidator(lambda names: tuple(sorted(set(names)))),
+]
 
 
 def whole_number(name: str, value: Any, *, least: int = 0) -> int:
@@ -135,6 +150,8 @@ class FitOptions(ChainOptions):
     """Detail below this share of a unit's spread does not count. A result that stated none has null."""
     scale: Scale = "auto"
     """With "auto" dominant units are scaled down. "units" standardises all; "rows" gives rows unit length."""
+    without: AttributeNames = ()
+    """Attributes to take out first, by centring and rescaling the rows that share a value or a range."""
     centre: bool = True
     """Subtract the column means before finding the principal axes."""
     covariance: Covariance = "full"
@@ -233,6 +250,7 @@ class FitKeywords(TypedDict, total=False):
     rotate: bool
     resolution: float | None
     scale: Scale
+    without: Sequence[str]
     centre: bool
     covariance: Covariance
     alpha: float | None

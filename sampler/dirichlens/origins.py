@@ -1,12 +1,13 @@
 """Who each row is, whatever was dropped, sampled or pooled on its way to an analysis."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from dirichlens.arrays import Array, pack, unpack
+from dirichlens.attributes import LABEL, checked_attributes, coded, is_numeric
 from dirichlens.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,15 +15,9 @@ if TYPE_CHECKING:
 
 _FIELDS = {"source_row": "source_rows", "position": "position", "id": "ids", "text": "texts"}
 """For each column of a table."""
-_KIND, _VERSION = "record of rows", 1
+_KIND, _VERSION = "record of rows", 2
 _WORDS = ("ids", "texts")
 _SHAPES = {"spans": (2,), "boxes": (4,)}
-
-
-def _coded(words: Iterable[str]) -> tuple[Array, list[str]]:
-    """Each word's place among the distinct ones, and those."""
-    places: dict[str, int] = {}
-    return np.fromiter((places.setdefault(word, len(places)) for word in words), np.int64), list(places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +37,14 @@ class Origins:
     """Where a token starts and stops in its text."""
     boxes: Array | None = None
     """A patch's left, top, right and bottom, as shares of its picture. NaN where that is unknown."""
+    attributes: Mapping[str, Array] = field(default_factory=dict)
+    """Named columns that describe the rows. See `attributes.py`."""
 
     def __len__(self) -> int:
         return len(self.source_rows)
 
     @classmethod
-    def checked(cls, rows: int, **given: Any) -> Self:
+    def checked(cls, rows: int, attributes: Any = None, **given: Any) -> Self:
         """From arrays or lists that a user or a file gave."""
         arrays = {}
         for name, values in given.items():
@@ -57,23 +54,34 @@ class Origins:
             if array.shape != (rows, *_SHAPES.get(name, ())):
                 raise InputError(f"There are {rows} rows, but {name} has shape {array.shape}.")
             if name in _WORDS:
-                codes, distinct = _coded(map(str, array))
+                codes, distinct = coded(map(str, array))
                 arrays[name] = np.array(distinct, object)[codes]
             elif array.dtype.kind not in ("f" if name == "boxes" else "iu") or (array < 0).any():
                 raise InputError(f"{name} must hold whole numbers from 0.")
-        return cls(**{"source_rows": np.arange(rows)} | arrays)
+        return cls(
+            **{"source_rows": np.arange(rows)} | arrays, attributes=checked_attributes(attributes, rows)
+        )
 
     @property
     def _known(self) -> dict[str, Array]:
-        return {each.name: found for each in fields(self) if (found := getattr(self, each.name)) is not None}
+        names = (each.name for each in fields(self) if each.name != "attributes")
+        return {name: found for name in names if (found := getattr(self, name)) is not None}
 
     def unless_plain(self) -> Self | None:
         """None if it says only that the rows are in their first order."""
         plain = len(self._known) == 1 and np.array_equal(self.source_rows, np.arange(len(self)))
-        return None if plain else self
+        return None if plain and not self.attributes else self
 
     def take(self, rows: Array) -> Self:
-        return type(self)(**{name: values[rows] for name, values in self._known.items()})
+        known, attributes = (
+            {name: values[rows] for name, values in some.items()} for some in (self._known, self.attributes)
+        )
+        return type(self)(**known, attributes=attributes)
+
+    def with_attributes(self, given: Any) -> Self:
+        """These replace any of the same name."""
+        attributes = {**self.attributes, **checked_attributes(given, len(self))}
+        return type(self)(**self._known, attributes=checked_attributes(attributes, len(self)))
 
     @property
     def groups(self) -> Array | None:
@@ -96,9 +104,9 @@ class Origins:
         """For a table with a line for each row. The texts of tokens are categories, so each is held once."""
         import pandas as pd
 
-        every = {name: getattr(self, field) for name, field in _FIELDS.items()}
+        every = {name: getattr(self, own) for name, own in _FIELDS.items()}
         if self.texts is not None and self.position is not None:
-            codes, distinct = _coded(self.texts)
+            codes, distinct = coded(self.texts)
             every["text"] = pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
         every |= {"token": self.tokens, "token_start": None if self.spans is None else self.spans[:, 0]}
         return {name: values for name, values in every.items() if values is not None}
@@ -107,10 +115,10 @@ class Origins:
     def from_table(cls, table: "pd.DataFrame") -> Self:
         """From those of `columns` that it has."""
         known = {}
-        for name, field in _FIELDS.items():
+        for name, own in _FIELDS.items():
             if name in table:
                 codes, distinct = table[name].factorize(use_na_sentinel=False)
-                known[field] = np.asarray(distinct)[codes]
+                known[own] = np.asarray(distinct)[codes]
         if "token" in table and "token_start" in table:
             starts = cls.checked(len(table), source_rows=table["token_start"]).source_rows
             known["spans"] = np.c_[starts, starts + table["token"].astype(str).str.len().to_numpy()]
@@ -120,14 +128,35 @@ class Origins:
         """Each text is stored once, however many tokens it has."""
         arrays, words = self._known, {}
         for name in set(_WORDS) & arrays.keys():
-            arrays[name], words[name] = _coded(arrays[name])
-        return pack(_KIND, _VERSION, dict(sorted(words.items())), arrays, compress=True)
+            arrays[name], words[name] = coded(arrays[name])
+        described: list[tuple[str, list[str] | None]] = []
+        for place, (name, column) in enumerate(self.attributes.items()):
+            arrays[f"attribute{place}"], categories = (column, None) if is_numeric(column) else coded(column)
+            described.append((name, categories))
+        header = dict(sorted(words.items())) | {"attributes": described}
+        return pack(_KIND, _VERSION, header, arrays, compress=True)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         words, arrays = unpack(_KIND, _VERSION, data)
         try:
             arrays |= {name: np.array(words[name], object)[arrays[name]] for name in _WORDS if name in arrays}
-            return cls.checked(len(arrays["source_rows"]), **arrays)
-        except (IndexError, KeyError, TypeError) as error:
+            attributes = {}
+            for place, (name, categories) in enumerate(words["attributes"]):
+                column = arrays.pop(f"attribute{place}")
+                attributes[name] = column if categories is None else np.array(categories, object)[column]
+            return cls.checked(len(arrays["source_rows"]), attributes, **arrays)
+        except (IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The stored {_KIND} is damaged.") from error
+
+
+def attributes_of(origins: Origins | None, labels: Array | None = None) -> dict[str, Array]:
+    """All that clusters may follow: the labels, the attributes, and what tokens' origins say of them."""
+    found: dict[str, Array] = {}
+    if labels is not None:
+        found[LABEL] = np.asarray(labels).astype(str)
+    if origins is not None:
+        found |= {} if origins.position is None else {"position": origins.position}
+        found |= {} if (tokens := origins.tokens) is None else {"token": np.array(tokens, object)}
+        found |= {name: it for name, it in origins.attributes.items() if name != LABEL or labels is None}
+    return found

@@ -50,6 +50,13 @@ AT_BLUR = {
 BLURS = tuple(AT_BLUR)
 WITHOUT_CORRELATION = {name: f"{name}_{BEYOND}" if blur else BEYOND for blur, name in AT_BLUR.items()}
 """For each of those, the same without its first rung."""
+WITHOUT_LENGTH = {name: f"{name}_without_length" for name in (HELD_OUT, COARSE)}
+FOLLOWS = "follows:"
+"""With an attribute's name after it, this names the measure of how closely the clusters follow that."""
+_WITHOUT_LENGTH = (
+    "The same score once texts of like length are centred and rescaled together. A mean over few tokens "
+    "varies more than one over many, and that alone can pass for structure."
+)
 
 
 def _blurred(blur: float) -> dict[str, Quantity]:
@@ -75,6 +82,8 @@ QUANTITIES = {
         headline=True,
     ),
     **{name: about for blur in BLURS[1:] for name, about in _blurred(blur).items()},
+    WITHOUT_LENGTH[HELD_OUT]: Quantity("Held-out, without length", "nats", _WITHOUT_LENGTH),
+    WITHOUT_LENGTH[COARSE]: Quantity("Coarse score without length", "nats", _WITHOUT_LENGTH),
     RUNGS[0]: Quantity(
         "Correlation", "nats", "What one Gaussian with correlated columns gains. Principal axes have none."
     ),
@@ -223,9 +232,17 @@ HEADLINES = tuple(name for name, about in QUANTITIES.items() if about.headline)
 
 def quantity(name: str) -> Quantity:
     """The description of `name`. A kind of analysis may bring measures that have none."""
+    if name.startswith(FOLLOWS):
+        return Quantity(
+            f"Follows {name.removeprefix(FOLLOWS)}",
+            explanation="How closely the clusters follow this attribute: 0 by chance, and 1 if they are "
+            "exactly its values. It is their adjusted mutual information.",
+        )
     return QUANTITIES.get(name) or Quantity(name.replace("_", " ").capitalize(), least=None)
 
 
 def measures_in(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The measures of a report in JSON, whatever its kind: every entry that has a mean."""
-    return {name: value for name, value in summary.items() if isinstance(value, Mapping) and "mean" in value}
+    entries = {name: value for name, value in summary.items() if name != "follows"}
+    entries |= {FOLLOWS + name: value for name, value in (summary.get("follows") or {}).items()}
+    return {name: value for name, value in entries.items() if isinstance(value, Mapping) and "mean" in value}

@@ -62,6 +62,8 @@ def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = Non
     matrix = as_matrix(X)
     if labels is None:
         raise InputError("A per-class analysis needs a label for each row.")
+    if options.without:
+        raise InputError('A per-class analysis places rows as they are, so it cannot take "without".')
     given = as_labels(labels, len(matrix))
     distinct, codes, sizes = np.unique(given, return_inverse=True, return_counts=True)
     names = [

@@ -42,7 +42,8 @@ class ClassesWork(Work):
             classes.names[index], classes.of(index), origins=origins.take(classes.codes == index)
         )
         return MixtureWork(
-            Task([rows], within_class(self._options).model_dump(), self._task.files, checkpoint)
+            Task([rows], within_class(self._options).model_dump(), self._task.files, checkpoint),
+            lengths=False,
         )
 
     def advance(self, seconds: float, threads: int) -> Step:

@@ -11,7 +11,7 @@ from dirichlens.quantities import BEYOND, RUNGS, WITHOUT_CORRELATION
 UNLIKE_ROWS = 1.05
 """Beyond this ratio of their rows, two held-out scores are not alike."""
 _SETTINGS = ["folds", "covariance", "resolution", "scale", "centre", "group_copies", "fold_by_label"]
-_SETTINGS += ["learn_prior", "prior", "alpha", "weights"]
+_SETTINGS += ["learn_prior", "prior", "alpha", "weights", "without"]
 _CORRELATED = 0.02
 
 

@@ -11,6 +11,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.fitting.cautions import on_flatness, on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
 from dirichlens.fitting.fit import Fit
+from dirichlens.fitting.following import follows
 from dirichlens.fitting.report import counted
 from dirichlens.fitting.summary import adjusted_information, evenly, label_agreement
 from dirichlens.measures.entropy import Entropies, entropies
@@ -18,6 +19,7 @@ from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.options import FitOptions
+from dirichlens.origins import attributes_of
 from dirichlens.results.report import Estimate
 
 _MEASURED_PER_CHAIN = 20
@@ -60,9 +62,13 @@ def conclude(fit: Fit, model: Model, threads: int) -> Fit:
         "notices": notices + _early_end(report.sweeps, report.warmup, options),
         "final": True,
     }
+    last = fit._draws.ids[counted(options.chains, report.stuck_chains), -1]
+    origins = fit._origins and fit._origins.take(fit.rows)
+    groupings = [(fit.prepared.cleaned or fit.prepared).groups]
+    groupings += [origins.groups] if origins and origins.groups is not None else []
+    final["follows"] = follows([fit.labels, *last], attributes_of(origins, fit.user_labels), groupings)
     if (labels := fit.user_labels) is not None:
         final["label_agreement"] = label_agreement(fit.labels, labels)
-        last = fit._draws.ids[counted(options.chains, report.stuck_chains), -1]
         final["label_information"] = _around(fit.labels, last, labels)
     if len(fit.prepared.aside):
         final["held_out_log_density"] = _of_rows_aside(fit.chain_log_densities(fit.prepared.aside))

@@ -12,7 +12,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.held_out import HeldOut, Ladder, RowEstimate
 from dirichlens.fitting.meaning import component_columns, suspicion
 from dirichlens.fitting.report import FitReport, counted
-from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, MEASURES, PREPARED, typed_traces
+from dirichlens.fitting.stored import DESCRIBED, DRAWS, FOLDS, LENGTH_FOLDS, MEASURES, PREPARED, typed_traces
 from dirichlens.fitting.summary import Summary, evenly
 from dirichlens.measures.predictive import Predictive
 from dirichlens.measures.sketch import Sketch
@@ -59,6 +59,8 @@ class Fit(Result):
     """For one class's fit, the way from the user's columns to the dimensions that all classes share."""
     _sketch: Sketch | None = None
     """What CKA needs of the layer's whole width."""
+    _without_length: HeldOut | None = None
+    """What the folds scored once the texts' lengths were taken out."""
 
     def __repr__(self) -> str:
         held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
@@ -123,6 +125,11 @@ class Fit(Result):
         """The same once the layer is blurred, so that only well-separated structure counts."""
         return self._scored.measure(COARSE) if self._scored and self._scored.has(COARSE) else None
 
+    @property
+    def follows(self) -> dict[str, Estimate]:
+        """How closely the clusters follow each attribute, from 0 by chance to 1. The labels are "label"."""
+        return dict(self.report.follows)
+
     @cached_property
     def ladder(self) -> Ladder | None:
         """The held-out figure's parts: correlation, tails and clusters. None without folds."""
@@ -179,6 +186,11 @@ class Fit(Result):
 
     def _way_in(self, Y: Any) -> Projection:
         """One class's fit takes rows with the user's columns, as well as in the shared dimensions."""
+        if self.options.without:
+            raise InputError(
+                f"This fit was made without {' and '.join(map(repr, self.options.without))}, so it describes "
+                'rows with that taken out, and cannot place new ones. Fit again with no "without" for them.'
+            )
         own, shared = self.prepared.projection, self._shared
         return own if shared is None or (width_of(Y) == own.columns and not shared.knows(Y)) else shared
 
@@ -251,6 +263,7 @@ class Fit(Result):
         files = {PREPARED: self.prepared.to_bytes(), DRAWS: self._draws.to_bytes()}
         files |= {DESCRIBED: MEASURES.dump_json(described)}
         files |= {FOLDS: self._scored.to_bytes()} if self._scored else {}
+        files |= {LENGTH_FOLDS: self._without_length.to_bytes()} if self._without_length else {}
         given = GivenInput("the array", None, self.user_labels, origins=self._origins)
         work = MixtureWork(Task([given], options.model_dump(), files, self._state.to_bytes()))
         longer: Fit = finish(work, files, progress=progress, threads=threads)
@@ -301,6 +314,7 @@ class Fit(Result):
             "folds": self._scored,
             "origins": self._origins,
             "sketch": self._sketch,
+            "without_length": self._without_length,
         }
         arrays: dict[str, Array] = {
             name: np.frombuffer(part.to_bytes(), np.uint8) for name, part in parts.items() if part is not None
@@ -326,4 +340,5 @@ class Fit(Result):
             Origins.from_bytes(arrays["origins"].tobytes()) if "origins" in arrays else None,
             Projection.among(arrays),
             Sketch.from_bytes(arrays["sketch"].tobytes()) if "sketch" in arrays else None,
+            HeldOut.from_bytes(arrays["without_length"].tobytes()) if "without_length" in arrays else None,
         )

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from dirichlens.quantities import FOLLOWS
 from dirichlens.results.report import Estimate, Report, ReportPart
 
 Judged = Literal["chains", "folds"]
@@ -39,6 +40,9 @@ class FitReport(Report):
     """Null where no folds were run. Its interval includes sampling error."""
     coarse_entropy: Estimate | None = None
     """The same, once the layer is blurred."""
+    held_out_entropy_without_length: Estimate | None = None
+    """Null unless the rows are texts of different lengths."""
+    coarse_entropy_without_length: Estimate | None = None
     ladder_correlation: Estimate | None = None
     ladder_tails: Estimate | None = None
     ladder_clusters: Estimate | None = None
@@ -52,6 +56,8 @@ class FitReport(Report):
     diagnostics: dict[str, Diagnostic]
     stuck_chains: list[int] = Field(default_factory=list)
     """Those that explain the rows far worse than the best, counting from 0."""
+    follows: dict[str, Estimate] = Field(default_factory=dict)
+    """How closely the clusters follow each attribute, from 0 by chance to 1. The labels are "label"."""
     label_agreement: LabelAgreement | None = None
     label_names: list[str] | None = None
     """The user's labels as the figures name them, with rare ones pooled."""
@@ -68,6 +74,10 @@ class FitReport(Report):
     sweeps: int
     warmup: int
     final: bool = False
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return super().measures | {FOLLOWS + name: each for name, each in self.follows.items()}
 
 
 def counted(chains: int, stuck: Sequence[int]) -> list[int]:

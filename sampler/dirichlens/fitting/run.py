@@ -29,6 +29,7 @@ from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
 from dirichlens.mixture.sampler import Sampler
 from dirichlens.options import FitOptions
+from dirichlens.origins import Origins
 from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.preparation.preparing import prepare_for
@@ -76,6 +77,7 @@ class Run:
         groups: Indices | None = None,
         names: Sequence[str] | None = None,
         threads: int = 1,
+        origins: Origins | None = None,
     ) -> Self:
         """Prepare `X` and its folds. `init` may give each chain's starting labels."""
         if init is not None and len(init) != options.chains:
@@ -84,7 +86,7 @@ class Run:
             )
         if init is not None and options.from_folds:
             raise InputError("In a quick run the chains start from the folds, so it takes no init.")
-        prepared = prepare_for(X, options, groups)
+        prepared = prepare_for(X, options, groups, origins, labels)
         prepared = replace(prepared, projection=prepared.projection.named(names))
         with spreading(prepared.values, threads) as spread:
             folds = Folds.start(prepared, options, spread=spread)
@@ -289,7 +291,7 @@ class Run:
         run.advance(0)
         return run
 
-    def result(self, draws: Iterable[bytes], threads: int = 1) -> Fit:
+    def result(self, draws: Iterable[bytes], threads: int = 1, origins: Origins | None = None) -> Fit:
         """Measure the kept partitions precisely and sum them up. `draws` are those of every step so far."""
         state, report = self._state, self.report()
         kept = gather(draws, state, self.options.draws)
@@ -301,4 +303,4 @@ class Run:
             # Measuring copies the rows, so the chains give up their copies first.
             self._recorders = []
         with one_thread():
-            return conclude(sampled, model, threads)
+            return conclude(replace(sampled, _origins=origins), model, threads)

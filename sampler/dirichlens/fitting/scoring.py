@@ -7,6 +7,7 @@ import numpy as np
 from dirichlens.arrays import Array, Floats
 from dirichlens.fitting.dealing import training_rows
 from dirichlens.fitting.held_out import MIXTURE, Split
+from dirichlens.fitting.without import as_scored, for_fold
 from dirichlens.measures.blurring import DRAWS, Students, blurred_reference, blurred_scores
 from dirichlens.measures.entropy import scores
 from dirichlens.measures.one_component import MOST_ROWS, gaussian_and_t
@@ -37,7 +38,7 @@ class Space(NamedTuple):
 
     @classmethod
     def of(cls, prepared: Prepared, split: Split, options: FitOptions) -> "Space":
-        values = prepared.values
+        values = as_scored(prepared, split)
         used = values[split.folds >= 0]
         spread = spread_of(used)
         spread = spread if spread.all() else np.where(spread, spread, spread_of(values))
@@ -55,6 +56,7 @@ class Fold:
     def __init__(
         self, space: Space, options: FitOptions, number: int, course: Course, state: ChainState | None
     ) -> None:
+        space = space._replace(prepared=for_fold(space.prepared, space.split, number))
         values, self._space, self._number = space.prepared.values, space, number
         self._train = training_rows(space.prepared, space.split, number)
         stand_ins = np.full(len(values), self._train[0])

@@ -11,6 +11,7 @@ from dirichlens.results.report import Estimate
 
 PREPARED, DRAWS, FOLDS, DESCRIBED = "prepared", "draws/", "folds", "described"
 SKETCH, TRACE, SEATINGS = "sketch", "trace", "seatings"
+LENGTH_FOLDS = "folds without length"
 MEASURES = TypeAdapter(dict[str, Estimate])
 """The form of the file `DESCRIBED`."""
 

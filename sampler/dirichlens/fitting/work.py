@@ -9,11 +9,13 @@ import numpy as np
 from dirichlens.fitting.dealing import fold_groups
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS, HeldOut
+from dirichlens.fitting.lengths import LengthFolds, options_without_length
 from dirichlens.fitting.run import Run
 from dirichlens.fitting.stored import (
     DESCRIBED,
     DRAWS,
     FOLDS,
+    LENGTH_FOLDS,
     MEASURES,
     PREPARED,
     SEATINGS,
@@ -26,22 +28,34 @@ from dirichlens.measures.sketch import Sketch
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.quantities import HELD_OUT
+from dirichlens.preparation.preparing import prepare_for
+from dirichlens.quantities import HELD_OUT, WITHOUT_LENGTH
+from dirichlens.results.report import Estimate
 from dirichlens.steps import GivenInput, Step, Task, Work, finish
 
 
 class MixtureWork(Work):
-    """`init` and `groups` are as in `dirichlens.fit`. Unless `resumable`, it spares a copy of the rows."""
+    """`init` and `groups` are as in `dirichlens.fit`. Unless `resumable`, it spares a copy of the rows.
+
+    With `lengths`, texts of different lengths are also scored without length.
+    """
 
     unit = "sweep"
 
     def __init__(
-        self, task: Task, init: Sequence[Any] | None = None, groups: Any = None, *, resumable: bool = True
+        self,
+        task: Task,
+        init: Sequence[Any] | None = None,
+        groups: Any = None,
+        *,
+        resumable: bool = True,
+        lengths: bool = True,
     ) -> None:
-        self._resumable = resumable
+        self._resumable, self._lengths = resumable, lengths
         self._task, self._given, self._options = task, (init, groups), FitOptions.checked(**task.options)
         self._run: Run | None = None
         self._described = MEASURES.validate_json(task.files[DESCRIBED]) if DESCRIBED in task.files else {}
+        self._by_length: LengthFolds | None = None
         if task.checkpoint is not None:
             prepared = Prepared.from_bytes(task.files[PREPARED])
             held_out = HeldOut.from_bytes(task.files[FOLDS]) if FOLDS in task.files else None
@@ -50,6 +64,10 @@ class MixtureWork(Work):
     def advance(self, seconds: float, threads: int) -> Step:
         if (run := self._run) is None:
             return self._start(threads)
+        if run.done and (folds := self._length_folds()) and not folds.done:
+            folds.advance(seconds, threads)
+            scored = {LENGTH_FOLDS: folds.held_out.to_bytes()} if folds.held_out else {}
+            return replace(_step(run, files=scored), stage="scoring without length")
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
         if run.waiting:
@@ -77,7 +95,9 @@ class MixtureWork(Work):
         given, options, (init, groups) = self._task.inputs[0], self._options.for_new_work(), self._given
         matrix = as_matrix(given.values)
         groups = fold_groups(options, given, len(matrix), groups)
-        run = self._run = Run.start(matrix, options, given.labels, init, groups, given.column_names, threads)
+        run = self._run = Run.start(
+            matrix, options, given.labels, init, groups, given.column_names, threads, given.origins
+        )
         files = self._prepared_file(run) | _folds_file(run)
         ordinary = np.delete(run.prepared.rows, (run.prepared.cleaned or run.prepared).wild)
         files[SKETCH] = Sketch.of(matrix, ordinary, given.origins).to_bytes()
@@ -88,6 +108,35 @@ class MixtureWork(Work):
             self._described = describe(matrix, labels, groups=groups, group_copies=copies).measures
             files[DESCRIBED] = MEASURES.dump_json(self._described)
         return _step(run, files=files)
+
+    def _length_folds(self) -> LengthFolds | None:
+        """They wait for the chains, so that the plain score comes no later for them."""
+        run, task, given = self._run, self._task, self._task.inputs[0]
+        if self._by_length or not (self._lengths and run and run.held_out and run.sweeps_done):
+            return self._by_length
+        stored = HeldOut.from_bytes(task.files[LENGTH_FOLDS]) if LENGTH_FOLDS in task.files else None
+        options = options_without_length(run.options, given.origins) if run.done or stored else None
+
+        def prepare() -> Prepared:
+            assert options is not None
+            matrix = as_matrix(given.values)
+            groups = fold_groups(options, given, len(matrix), self._given[1])
+            return prepare_for(matrix, options, groups, given.origins, given.labels)
+
+        # A fit that is extended has left its rows behind, and brings what these folds scored.
+        if options and (stored or given.values is not None):
+            self._by_length = LengthFolds(options, prepare, stored)
+        return self._by_length
+
+    @property
+    def _without_length(self) -> HeldOut | None:
+        return self._by_length.held_out if self._by_length and self._by_length.done else None
+
+    @property
+    def _beside(self) -> dict[str, Estimate]:
+        """The measures that the chains have no part in."""
+        scored = self._without_length.measures if self._without_length else {}
+        return self._described | {own: scored[name] for name, own in WITHOUT_LENGTH.items() if name in scored}
 
     def _prepared_file(self, run: Run) -> dict[str, bytes]:
         return {PREPARED: run.prepared.to_bytes()} if self._resumable else {}
@@ -104,7 +153,7 @@ class MixtureWork(Work):
         )
         known |= {"verdict", "advice", "judged", *SPANS} if held_out and held_out.begun else set()
         so_far = self._run.report().model_dump(mode="json", include=None if self._run.sweeps_done else known)
-        return so_far | dict(MEASURES.dump_python(self._described, mode="json"))
+        return so_far | dict(MEASURES.dump_python(self._beside, mode="json"))
 
     def cut_short(self, threads: int) -> Fit | None:
         run = self._run
@@ -113,10 +162,16 @@ class MixtureWork(Work):
         if run is None or not run.sweeps_done:
             return None
         files = self._task.files
-        fit = run.result([files[name] for name in files if name.startswith(DRAWS)], threads)
-        report = fit.report.model_copy(update=self._described)
         sketch = Sketch.from_bytes(files[SKETCH]) if SKETCH in files else None
-        return replace(fit, report=report, _sketch=sketch, _origins=self._task.inputs[0].origins)
+        draws = [files[name] for name in files if name.startswith(DRAWS)]
+        self._length_folds()
+        fit = run.result(draws, threads, self._task.inputs[0].origins)
+        return replace(
+            fit,
+            report=fit.report.model_copy(update=self._beside),
+            _sketch=sketch,
+            _without_length=self._without_length,
+        )
 
 
 def _folds_file(run: Run) -> dict[str, bytes]:

@@ -12,7 +12,7 @@ from dirichlens.preparation.checks import as_labels
 from dirichlens.preparation.projection import Projection, descending_axes
 
 _KIND, _VERSION = "prepared matrix", 3
-_ARRAYS = ("values", "rows", "aside", "units", "groups", "near", "wild", "stand_ins")
+_ARRAYS = ("values", "rows", "aside", "units", "groups", "near", "wild", "stand_ins", "unadjusted", "bins")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class Prepared:
     """The row that is sampled in each one's place, unless all are sampled: a copy's original, say."""
     cleaned: "Prepared | None" = None
     """What folds use instead, where a fixed prior takes the rows as they are."""
+    unadjusted: Floats | None = None
+    """Where attributes are taken out of `values`, the same rows with them left in. Folds start from these."""
+    bins: Array | None = None
+    """Rows x those attributes, of bin numbers."""
 
     @cached_property
     def sampled(self) -> Array | slice:
@@ -54,17 +58,22 @@ class Prepared:
     def leading(self, count: int) -> Self:
         """In its first principal axes."""
         old, values, aside = self.projection, self.values, self.aside
+        unadjusted = self.unadjusted
         if old.axes is not None:
             projection = old.narrowed(np.arange(count))
             values, aside = (np.ascontiguousarray(each[:, :count]) for each in (values, aside))
+            unadjusted = None if unadjusted is None else unadjusted[:, :count]
         else:
             weights, origin = self.units.min() / self.units, old.origin[old.kept]
             weighted = (values[self.sampled] - origin) * weights
             axes = weights[:, None] * descending_axes(weighted.T @ weighted)[:, :count]
             projection = replace(old, axes=axes, weights=weights, dependent=None, regression=None)
             values, aside = ((each - origin) @ axes for each in (values, aside))
+            unadjusted = None if unadjusted is None else (unadjusted - origin) @ axes
         units = np.full(count, self.units.min())
-        return replace(self, values=values, projection=projection, aside=aside, units=units)
+        return replace(
+            self, values=values, projection=projection, aside=aside, units=units, unadjusted=unadjusted
+        )
 
     def to_bytes(self) -> bytes:
         """Serialise, for `from_bytes`."""

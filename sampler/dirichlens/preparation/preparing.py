@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dirichlens.arrays import Array, Floats, Indices
+from dirichlens.attributes import LABEL
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.options import Covariance, Dims, FitOptions
+from dirichlens.origins import Origins, attributes_of
 from dirichlens.preparation import notices as say
-from dirichlens.preparation.checks import as_matrix
+from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.columns import Columns, describe, independent, thinnest
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.preparation.projection import Projection, principal, selection
+from dirichlens.preparation.projection import Projection, descending_axes, principal, selection
 from dirichlens.preparation.related import Related, between, joined, with_near_copies
+from dirichlens.preparation.removal import bins_of, taken_out
 from dirichlens.preparation.scaling import unit_length, weights_for
 from dirichlens.preparation.ties import Ties, first_equal_rows, nearly_dead, originals, sorted_sample
 from dirichlens.preparation.wild import nearest, wild_rows
@@ -23,6 +26,7 @@ _AUTO_DIMS = 64
 # Each component of the full model keeps a triangle of this size squared.
 _MOST_FULL_DIMS = 2048
 _NOISE_STREAM = 1
+_FEWEST_WITHIN, _MOST_WITHIN_VALUES, _LEAST_LEFT = 4000, 2**23, 1e-3
 _FLAT = 2
 """A layer is flat if it is thinner than this many resolutions in some direction."""
 
@@ -45,18 +49,26 @@ def modelled_dims(rows: int, columns: int, dims: Dims, covariance: Covariance = 
     return min(columns, dims) if isinstance(dims, int) else columns
 
 
-def prepare_for(X: Any, options: FitOptions, groups: Indices | None = None) -> Prepared:
+def prepare_for(
+    X: Any,
+    options: FitOptions,
+    groups: Indices | None = None,
+    origins: Origins | None = None,
+    labels: Any = None,
+) -> Prepared:
     """As a mixture analysis does. A fixed prior's chains take the rows as they are, and folds never do."""
     whole, rows = as_matrix(X), None
+    labels = as_labels(labels, len(whole)) if labels is not None and LABEL in options.without else None
+    bins = bins_of(attributes_of(origins, labels), options.without) if options.without else None
     if options.holdout:
         every = prepare(whole, options, groups)
         rows, groups = _remaining(every.groups, options.holdout, options.seed), every.groups
     if options.learn_prior:
-        return prepare(whole, options, groups, rows)
-    plain = prepare(whole, options, groups, rows, clean=False)
+        return prepare(whole, options, groups, rows, bins=bins)
+    plain = prepare(whole, options, groups, rows, bins=bins, clean=False)
     if not options.folds:
         return plain
-    cleaned = prepare(whole, options, groups, rows)
+    cleaned = prepare(whole, options, groups, rows, bins=bins)
     more = (f"For the held-out score alone: {each}" for each in cleaned.notices if each not in plain.notices)
     return replace(plain, cleaned=cleaned, notices=(*plain.notices, *more))
 
@@ -67,12 +79,14 @@ def prepare(
     groups: Indices | None = None,
     rows: Indices | None = None,
     *,
+    bins: Indices | None = None,
     clean: bool = True,
 ) -> Prepared:
     """Drop what carries no information and reduce what is too wide. `X` is never changed.
 
     Only `rows` are modelled, if they are given. `groups` are as `known_groups` gives them. `clean` also deals
     with copies, nearly dead columns, wild rows and dominant units, and reads every unit at its resolution.
+    `bins` are those of the attributes to take out, as `bins_of` gives them.
     """
     whole = as_matrix(X)
     whole = unit_length(whole) if options.scale == "rows" else whole
@@ -88,12 +102,27 @@ def prepare(
             raise InputError("Every column is constant: all rows are the same, so there is nothing to model.")
         notices = say.on_rows(int((first != own).sum()), len(matrix), rows[wild])
         notices += say.on_columns(columns, dead)
+        if bins is not None:
+            ordinary, columns = _within_bins(ordinary, bins[rows][sampled], columns, options)
         weights = _weights(columns, options, notices, clean=clean)
         noise = _noise(columns, ties, options, notices)
         projection, values = _project(ordinary, columns, weights, noise, options, notices)
         values = values if ordinary is matrix else projection.apply(matrix)
         if noise.any():
             values += _drawn(noise, projection, len(values), options.seed)[first]
+        others = np.setdiff1d(np.arange(len(whole)), rows, assume_unique=True)
+        aside = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
+        units = np.full(projection.dims, np.linalg.norm(columns.spread[columns.varying] * weights))
+        units /= weights[np.isin(columns.varying, projection.kept)] if projection.axes is None else 1
+        unadjusted = None
+        if bins is not None:
+            adjusted = taken_out(np.r_[values, aside], bins[np.r_[rows, others]], sampled, units)
+            if projection.axes is not None:
+                # What is left must be uncorrelated along the axes, as the rows of any reduced layer are.
+                turn = descending_axes(np.atleast_2d(np.cov(adjusted[sampled].T)))
+                projection = replace(projection, axes=projection.axes @ turn)
+                values, adjusted = values @ turn, adjusted @ turn
+            unadjusted, (values, aside) = values, np.split(adjusted, [len(rows)])
         notices += [] if clean else say.on_repeats(values)
         notices += say.on_shape(len(sampled), columns, projection, options.covariance)
 
@@ -106,10 +135,6 @@ def prepare(
         stand_ins = None if ordinary is matrix else first.copy()
         if stand_ins is not None and len(wild):
             stand_ins[wild] = nearest(values, wild, sampled)
-        others = np.setdiff1d(np.arange(len(whole)), rows, assume_unique=True)
-        aside = projection.apply(whole[others]) if len(others) else np.empty((0, projection.dims))
-    units = np.full(projection.dims, np.linalg.norm(columns.spread[columns.varying] * weights))
-    units /= weights[np.isin(columns.varying, projection.kept)] if projection.axes is None else 1
     return Prepared(
         values,
         replace(projection, unit_rows=options.scale == "rows"),
@@ -122,7 +147,27 @@ def prepare(
         wild,
         projection.dims,
         stand_ins,
+        unadjusted=unadjusted,
+        bins=None if bins is None else bins[rows],
     )
+
+
+def _within_bins(
+    matrix: Array, bins: Indices, columns: Columns, options: FitOptions
+) -> tuple[Array, Columns]:
+    """Some rows with the attributes roughly taken out, and their columns: these set the axes and the blur."""
+    most = max(_FEWEST_WITHIN, _MOST_WITHIN_VALUES // matrix.shape[1])
+    some = np.sort(np.random.default_rng(0).permutation(len(matrix))[:most])
+    varying, units = columns.varying, np.ones(matrix.shape[1])
+    units[varying] = 1 / weights_for(columns.spread[varying], options.scale)
+    within = matrix[some].astype(np.float64)
+    within[:, varying] = taken_out(
+        within[:, varying], bins[some], np.arange(len(some)), units[varying], rough=True
+    )
+    # A unit that the attributes explain wholly keeps some resolution, or its rounding would count.
+    spread = np.maximum(within.std(axis=0), _LEAST_LEFT * columns.spread)
+    spread = np.maximum(spread, np.minimum(2 * columns.noise, columns.spread))
+    return within, replace(columns, mean=within.mean(axis=0), spread=spread)
 
 
 def _remaining(groups: Indices, share: float, seed: int) -> Indices:

@@ -6,8 +6,11 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.attributes import LABEL, checked_attributes
 from dirichlens.column_names import names_of
+from dirichlens.errors import InputError
 from dirichlens.origins import Origins
+from dirichlens.preparation.checks import as_matrix
 from dirichlens.steps import GivenInput
 from dirichlens.token_array import token_origins
 
@@ -38,6 +41,8 @@ class Representation:
     """Where rows are tokens or patches, each one's place in its example, from 0."""
     spans: Array | None = field(default=None, repr=False)
     """Rows x 2: where each token starts and stops in its text."""
+    attributes: dict[str, Array] = field(default_factory=dict, repr=False, kw_only=True)
+    """Named columns that describe the rows, of numbers or of strings."""
     _source_count: int = field(default=0, repr=False, kw_only=True)
     """The examples that its file had."""
 
@@ -47,15 +52,24 @@ class Representation:
             object.__setattr__(self, "position", tokens.position)
         if self.source_rows is None:
             object.__setattr__(self, "source_rows", np.arange(np.shape(self.values)[0]))
+        object.__setattr__(self, "attributes", checked_attributes(self.attributes, np.shape(self.values)[0]))
 
 
 def origins_of(layer: Representation) -> Origins | None:
     known = {name: getattr(layer, name) for name in ("source_rows", "ids", "texts", "position", "spans")}
-    return Origins.checked(np.shape(layer.values)[0], **known).unless_plain()
+    return Origins.checked(np.shape(layer.values)[0], layer.attributes, **known).unless_plain()
 
 
-def as_input(X: Any, labels: Any) -> GivenInput:
+def as_input(X: Any, labels: Any, attributes: Any = None) -> GivenInput:
     """A representation brings its labels, unless others are given, and who its rows are. So do tokens."""
+    if attributes is not None:
+        given = as_input(X, labels)
+        origins = (given.origins or Origins(np.arange(len(as_matrix(given.values))))).with_attributes(
+            attributes
+        )
+        if given.labels is not None and LABEL in origins.attributes:
+            raise InputError(f"The labels go by the name {LABEL!r}, so give that attribute another name.")
+        return given._replace(origins=origins)
     if isinstance(X, GivenInput):
         return X
     if isinstance(X, Representation):

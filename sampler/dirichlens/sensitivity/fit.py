@@ -15,6 +15,7 @@ def fit_sensitivity(
     X: Any,
     *,
     labels: Any = None,
+    attributes: Any = None,
     groups: Any = None,
     progress: bool | None = None,
     threads: int | None = None,
@@ -24,6 +25,6 @@ def fit_sensitivity(
 
     It shows whether more rows would change the answer. The other arguments are as in `dirichlens.fit`.
     """
-    work = SensitivityWork(Task([as_input(X, labels)], options, {}), groups)
+    work = SensitivityWork(Task([as_input(X, labels, attributes)], options, {}), groups)
     result: Sensitivity = finish(work, {}, progress=progress, threads=threads)
     return result

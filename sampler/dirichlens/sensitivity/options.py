@@ -1,10 +1,11 @@
 """The settings of a sensitivity analysis."""
 
+from collections.abc import Sequence
 from typing import Annotated, TypedDict
 
 from pydantic import Field
 
-from dirichlens.options import RESOLUTION, Covariance, FitOptions, Options, Resolution, Scale
+from dirichlens.options import RESOLUTION, AttributeNames, Covariance, FitOptions, Options, Resolution, Scale
 
 SHARES = (0.125, 0.25, 0.5, 1.0)
 
@@ -20,6 +21,8 @@ class SensitivityOptions(Options):
     """Detail below this share of a unit's spread does not count."""
     scale: Scale = "auto"
     """With "auto" dominant units are scaled down. "units" standardises all; "rows" gives rows unit length."""
+    without: AttributeNames = ()
+    """Attributes to take out first, by centring and rescaling the rows that share a value or a range."""
     covariance: Covariance = "full"
     """Each component's covariance."""
     folds: int = Field(5, ge=2, le=20)
@@ -40,6 +43,7 @@ class SensitivityKeywords(TypedDict, total=False):
     seed: int
     resolution: float | None
     scale: Scale
+    without: Sequence[str]
     covariance: Covariance
     folds: int
     fold_by_label: bool

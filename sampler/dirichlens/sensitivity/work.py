@@ -69,7 +69,7 @@ class SensitivityWork(Work):
             options = self._options.for_mixture(self._state["lines"][line])
             matrix = as_matrix((given := self._task.inputs[0]).values)
             groups = fold_groups(options, given, len(matrix), self._groups)
-            self._line = line, options, prepare_for(matrix, options, groups)
+            self._line = line, options, prepare_for(matrix, options, groups, given.origins, given.labels)
         _, options, prepared = self._line
         if not line:
             self._state["notices"], dims = list(prepared.notices), prepared.projection.dims

@@ -31,6 +31,11 @@ def _fit(fields: Json, arrays: Arrays) -> None:
     fields["report"] = mixture_report(fields["report"])
 
 
+@_from("record of rows", 1)
+def _origins(fields: Json, arrays: Arrays) -> None:
+    fields["attributes"] = []
+
+
 @_from("study", 1)
 def _study(fields: Json, arrays: Arrays) -> None:
     for point in fields["points"]:
