@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -32,6 +33,7 @@ class Example(ApiModel):
     label: str | None
     text: str | None
     """The first 300 characters."""
+    attributes: dict[str, int | float | str | None]
     position: int | None
     """A token's or a patch's place in its example."""
     context: tuple[str, str, str] | None
@@ -63,8 +65,9 @@ def examples(store: Store, representation: Representation, rows: Sequence[int] |
         representations.images(store, representation),
     )
     found, pictures = [], None if images is None else every.examples
+    known = {name: values for name, values in vars(every).items() if name != "attributes"}
     for row in map(int, rows):
-        own = {name: None if values is None else values[row] for name, values in vars(every).items()}
+        own = {name: None if values is None else values[row] for name, values in known.items()}
         text, span, box = own["texts"], own["spans"], own["boxes"]
         example = Example(
             row=row,
@@ -72,6 +75,7 @@ def examples(store: Store, representation: Representation, rows: Sequence[int] |
             id=own["ids"],
             label=None if labels is None else str(labels[row]),
             text=text and text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT),
+            attributes={name: _cell(column[row]) for name, column in every.attributes.items()},
             position=own["position"],
             context=None if text is None or span is None else in_context(text, *span),
             image=None if images is None or pictures is None else _png(images[pictures[row]]),
@@ -79,6 +83,11 @@ def examples(store: Store, representation: Representation, rows: Sequence[int] |
         )
         found.append(example)
     return found
+
+
+def _cell(value: Any) -> Any:
+    """An attribute's value as JSON can hold it, with null where it is missing."""
+    return value or None if isinstance(value, str) else value.item() if np.isfinite(value) else None
 
 
 def paged(
