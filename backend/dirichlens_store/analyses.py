@@ -12,6 +12,7 @@ from dirichlens.errors import InputError
 from dirichlens.options import Options
 from dirichlens.steps import FIT
 from dirichlens.upgrades.containers import result_from_parts
+from dirichlens.upgrades.records import UNSTATED
 from dirichlens_store import artifacts, curves, jobs, representations, rows, workers
 from dirichlens_store.errors import Conflict, NotFound
 from dirichlens_store.kinds import DEFAULT_KIND, kind_named
@@ -110,8 +111,10 @@ def _opened(store: Store, key: str) -> Any:
 
 
 def changed_options(job: Job, changes: Mapping[str, Any]) -> Options:
-    """The options of an analysis with some replaced."""
-    options: Options = kind_named(job.kind).options.checked(**job.options)
+    """The options of an analysis with some replaced. Rows that an earlier release read are read as today."""
+    outdated = UNSTATED if job.options.get("resolution", 0) is None else ()
+    kept = {name: value for name, value in job.options.items() if name not in outdated}
+    options: Options = kind_named(job.kind).options.checked(**kept)
     return options.changed(changes)
 
 

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader
 
 from dirichlens.quantities import (
     BLURS,
+    COARSE,
     DIAGNOSED,
     FAMILIAR,
     HEADLINES,
@@ -46,4 +47,5 @@ templates.globals.update(
     rungs=RUNGS,
     familiar_measures=FAMILIAR,
     blurs=BLURS,
+    coarse=COARSE,
 )

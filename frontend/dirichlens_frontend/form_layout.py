@@ -93,6 +93,7 @@ PLACEHOLDERS = {
     "layers": "all",
     "model": "facebook/dinov2-small",
     "probe_examples": "all",
+    "resolution": "0.05",
     "train_examples": "all",
 }
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.fitting.sampling import fit
-from dirichlens.options import Covariance, Dims, Prior
+from dirichlens.options import RESOLUTION, Covariance, Dims, Prior, Scale
 
 _FLOATS = [np.float64, np.float32, np.float16]
 
@@ -19,8 +19,8 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
     """A Dirichlet-process Gaussian mixture, sampled exactly. The parameters are those of `dirichlens.fit`.
 
     After fitting: `fit_` is the whole `Fit`; `labels_`, `n_components_`, `weights_` and `means_` describe its
-    summary partition; `held_out_entropy_`, `relative_entropy_`, `total_correlation_` and `verdict_` are its
-    headline results. Without a `prior`, it is learned.
+    summary partition; `held_out_entropy_`, `coarse_entropy_`, `relative_entropy_`, `total_correlation_` and
+    `verdict_` are its headline results. Without a `prior`, it is learned.
     """
 
     def __init__(
@@ -30,6 +30,8 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
         sweeps: int = 600,
         warmup: int | None = None,
         dims: Dims = "auto",
+        resolution: float = RESOLUTION,
+        scale: Scale = "auto",
         covariance: Covariance = "full",
         alpha: float | None = None,
         prior: Prior | None = None,
@@ -43,6 +45,8 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
         self.sweeps = sweeps
         self.warmup = warmup
         self.dims = dims
+        self.resolution = resolution
+        self.scale = scale
         self.covariance = covariance
         self.alpha = alpha
         self.prior = prior
@@ -65,7 +69,8 @@ class DirichletProcessMixture(DensityMixin, BaseEstimator):  # type: ignore[misc
         self.n_components_ = len(self.weights_)
         self.means_ = result.prepared.projection.restore(result.predictive.locations)
         self.relative_entropy_, self.total_correlation_ = result.relative_entropy, result.total_correlation
-        self.held_out_entropy_, self.verdict_ = result.held_out_entropy, result.verdict
+        self.held_out_entropy_, self.coarse_entropy_ = result.held_out_entropy, result.coarse_entropy
+        self.verdict_ = result.verdict
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:

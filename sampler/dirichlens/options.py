@@ -147,7 +147,7 @@ class FitOptions(ChainOptions):
     rotate: bool = False
     """With dims "auto", use principal axes for narrow layers too, so that correlation never counts."""
     resolution: Resolution = RESOLUTION
-    """Detail below this share of a unit's spread does not count. A result that stated none has null."""
+    """Detail below this share of a unit's spread does not count. Earlier releases stated none."""
     scale: Scale = "auto"
     """With "auto" dominant units are scaled down. "units" standardises all; "rows" gives rows unit length."""
     without: AttributeNames = ()
@@ -163,7 +163,7 @@ class FitOptions(ChainOptions):
     prior: Prior = Prior()
     """A fixed prior on components and on alpha."""
     folds: int = Field(5, ge=0, le=20)
-    """Parts of the rows, each scored by a short chain on the others, for the held-out figure. 0 for none."""
+    """Parts of the rows, each scored by a short chain on the others, for the held-out score. 0 for none."""
     from_folds: bool = False
     """Stop the folds once their score has settled, and let each chain go on from one, as a quick run does."""
     fold_by_label: bool = False
@@ -189,7 +189,7 @@ class FitOptions(ChainOptions):
     holdout: float = Field(0.0, ge=0, le=0.5)
     """Share of the rows to set aside and score, for a held-out log density."""
     preset: Preset | None = None
-    """With "quick", the folds run until the held-out figure has settled, and short chains go on from them.
+    """With "quick", the folds run until the held-out score has settled, and short chains go on from them.
 
     "paper" takes its defaults from Jamroż, Kurdziel and Opala (2020): one Gibbs chain.
     """

@@ -268,7 +268,7 @@ def test_forms_suggest_a_quick_run_and_start_what_they_show(page, idle):
     assert (quick["options"]["preset"], quick["options"]["sweeps"]) == ("quick", 20)
     drain(idle.store)
     expect(page.locator("main")).to_contain_text("did not check whether the chains mix")
-    expect(page.locator(".headline h2")).to_have_text("A quick figure, which the folds agree on.")
+    expect(page.locator(".headline h2")).to_have_text("This is a quick score, and its folds agree.")
 
     visit(page, f"{idle.url}/analyses/{quick['id']}/rerun")
     visit(page, page.get_by_role("link", name="Full").evaluate("link => link.href"))

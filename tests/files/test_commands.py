@@ -39,9 +39,19 @@ def remote(server, monkeypatch):
 
 def test_analyze_gives_the_librarys_result_as_json(layers):
     result = run(
-        "analyze", "acts.npz", *FLAGS, "--seed=5", "--dims=none", "--prior-kappa=0.1", "--no-search", "--json"
+        "analyze",
+        "acts.npz",
+        *FLAGS,
+        "--seed=5",
+        "--dims=none",
+        "--prior-kappa=0.1",
+        "--no-search",
+        "--json",
+        "--scale=none",
+        "--resolution=0.2",
     )
     settings = QUICK | {"seed": 5, "dims": None, "prior": {"kappa": 0.1}, "search": False}
+    settings |= {"scale": "none", "resolution": 0.2}
     printed = json.loads(result.stdout)
     assert printed["options"] == dl.FitOptions(**settings).model_dump(mode="json")
     expected = dl.fit(layers["head"], **settings).relative_entropy.mean
@@ -55,7 +65,8 @@ def test_analyze_prints_a_table_and_saves(layers):
     np.savez("odd.npz", **{"../a\x1b[2Jb": layers["stem"]})
     header, row = run("analyze", "odd.npz", *FLAGS, "--save=out").stdout.splitlines()
     fit = dl.load("out/1-a-2Jb-fit.npz")
-    assert "relative entropy (nats)" in header
+    assert "relative entropy (nats)  coarse score (nats)" in header
+    assert ("blur" in header, "beyond" in header) == (False, False)
     assert row.startswith(r"../a\x1b[2Jb")
     assert f"{fit.relative_entropy.mean:.2f} (" in row
     np.testing.assert_array_equal(pd.read_csv("out/1-a-2Jb-assignments.csv")["component"], fit.labels)
@@ -167,7 +178,13 @@ def test_saved_fits_are_compared(tmp_path):
         json.loads(run("compare", first, second, "--json").stdout)["held_out_entropy"]
         == expected.model_dump()
     )
-    assert f"{expected.mean:+.2f}" in run("compare", first, second).stdout.splitlines()[1]
+    _, fine, coarse, *_ = run("compare", first, second).stdout.splitlines()
+    assert (f"{expected.mean:+.2f} (" in fine, f"{expected.by_blur[3].mean:+.2f} (" in coarse) == (True, True)
+
+    run("analyze", "acts.npz", *FLAGS, "--layers=head", "--scale=units", "--save", "other")
+    unlike = run("compare", second, "other/1-head-fit.npz")
+    assert all(line.endswith("not comparable") for line in unlike.stdout.splitlines()[1:])
+    assert "scale (auto and units). Rerun" in unlike.stderr
 
 
 def test_sensitivity_prints_a_row_for_each_point(layers):

@@ -187,6 +187,12 @@ def test_the_estimator_recovers_clusters():
     np.testing.assert_array_equal(estimator.predict(rows), components)
 
 
+def test_the_estimator_reads_rows_as_fit_does():
+    settings = {"chains": 1, "sweeps": 4, "folds": 2, "resolution": 0.3, "scale": "units"}
+    estimator = dl.DirichletProcessMixture(random_state=0, **settings).fit(X)
+    assert estimator.coarse_entropy_ == dl.fit(X, progress=False, describe=False, **settings).coarse_entropy
+
+
 @parametrize_with_checks([dl.DirichletProcessMixture(chains=2, sweeps=4, folds=0, threads=1)])
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)

@@ -1,6 +1,9 @@
 """The held-out figure through the service: live, on curves, compared, and beside results that lack it."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 from sqlalchemy import update
 
@@ -47,12 +50,31 @@ def test_it_shows_before_the_chains_have_finished(user, start):
     assert user.get(f"/analyses/{id}").json()["held_out_entropy"]["low"] > 0
 
 
+def test_a_page_says_that_the_folds_are_running_and_draws_their_blurs(user, start):
+    user.store.settings.step_seconds, id = 1e-6, start(X)
+    for _ in range(4):
+        user.step()
+    page = user.client.get(f"/analyses/{id}").text
+    assert "The folds are scoring" in page
+    assert '<progress max="1" aria-label' in page
+    user.store.settings.step_seconds = 1
+    drain(user.store)
+    assert "The folds are scoring" not in user.client.get(f"/analyses/{id}").text
+    drawn = user.client.get(f"/ui/analyses/{id}/blur").json()["data"][-1]
+    table = pd.read_csv(io.StringIO(user.get(f"/analyses/{id}/export/blur.csv").text))
+    assert (drawn["meta"]["x"], drawn["y"]) == (list(table["blur"]), pytest.approx(list(table["mean"])))
+    assert drawn["y"][3] == user.get(f"/analyses/{id}").json()["coarse_entropy"]["mean"]
+    assert "at_blur" not in user.get(f"/experiments/{start.experiment}/export/curves.csv").text
+
+
 def test_comparing_is_the_librarys(user, start):
     a, b, none = start(X), start(BLURRED, "b"), start(X, folds=0)
     drain(user.store)
     expected = dl.compare(*(dl.fit(values, **BRIEF) for values in (X, BLURRED)))
     assert expected.real
     assert user.get(f"/analyses/{a}/compare/{b}").json() == expected.model_dump()
+    coarse = user.get(f"/analyses/{a}/compare/{b}?measure=coarse_entropy").json()
+    assert coarse["mean"] == expected.by_blur[3].mean != expected.mean
     assert not user.get(f"/analyses/{a}/compare/{b}?paired=false&measure=ladder_tails").json()["paired"]
     refusal = user.client.get(f"/api/v1/analyses/{a}/compare/{none}")
     assert (refusal.status_code, "no held-out score" in refusal.text) == (409, True)
@@ -67,7 +89,7 @@ def test_curves_never_mix_the_fitted_figure_with_it(user, start):
     without = start(X, folds=0)
     drain(user.store)
     assert start.plot("curve")["layout"]["yaxis"]["title"]["text"].startswith("Fitted")
-    assert "has no held-out figure" in user.client.get(f"/analyses/{without}").text
+    assert "has no held-out score" in user.client.get(f"/analyses/{without}").text
 
     ids = [start(BLURRED, position=position) for position in (2, 3)]
     drain(user.store)
@@ -122,6 +144,9 @@ def test_results_of_earlier_releases_open_on_the_fine_score_and_share_no_curve(u
     assert {each["name"]: [each["x"] + each["y"]] for each in points} == expected
     assert "earlier release" in drawn["layout"]["meta"]["notices"][0]
     assert "1 of these analyses has no such" in start.plot("curve?blur=0.1")["layout"]["meta"]["notices"][0]
+    assert "earlier release" in user.client.get(f"/analyses/{old}").text
+    again, today = user.post(f"/analyses/{old}/rerun", {}), user.get(f"/analyses/{new}").json()
+    assert again["options"] == today["options"]
 
 
 def test_a_difference_of_unlike_runs_is_neither_real_nor_chance(user, start):

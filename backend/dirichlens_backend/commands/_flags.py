@@ -55,11 +55,12 @@ class WithSettings(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         settings: dict[str, Any] = {group: {} for group in self._groups}
+        # "--dims none" keeps the columns, whereas "--scale none" and "--labels none" are words of their own.
+        nullable = {each.name for each in self._groups["fit"] if "none" not in str(each.metavar).split("|")}
         for name in [name for name in ctx.params if "__" in name]:
             value = ctx.params.pop(name)
             if value not in (None, ()):
-                # "--dims none" keeps the columns, whereas "--labels none" is a word of the readers' own.
-                unset = name.startswith("fit__") and str(value).lower() in ("none", "null")
+                unset = name in nullable and str(value).lower() in ("none", "null")
                 put(settings, name.split("__"), None if unset else value)
         ctx.params |= settings
         return super().invoke(ctx)

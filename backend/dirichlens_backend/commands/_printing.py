@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dirichlens.quantities import BEYOND, RUNGS, measures_in, quantity
+from dirichlens.quantities import RUNGS, measures_in, quantity
 
 FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
 
@@ -39,11 +39,11 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
 def measures(report: Mapping[str, Any]) -> dict[str, str]:
     """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)".
 
-    The familiar measures would make the table too wide for a terminal, and are left to --json.
+    The familiar measures and the other blurs would be too wide for a terminal, and are left to --json.
     """
     cells = {}
     for name, value in measures_in(report).items():
-        if value["mean"] is not None and name != BEYOND and not quantity(name).familiar:
+        if value["mean"] is not None and not (quantity(name).detail or quantity(name).familiar):
             about = quantity(name)
             brief = about.whole or name in RUNGS
             bounded = value.get("low") is not None and value.get("high") is not None and not brief

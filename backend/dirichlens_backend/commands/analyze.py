@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option(
     "--save",
     type=click.Path(file_okay=False, path_type=Path),
-    help="A folder for each layer's fit, traces, assignments and components.",
+    help="A folder for each layer's fit, traces, assignments, components and score against blur.",
 )
 @click.option("--threads", type=click.IntRange(min=1), help="By default one for each core.")
 @click.option("--limit", "limits", metavar="NAME=N", multiple=True, help="Change a limit, such as max_rows.")
@@ -102,7 +102,8 @@ def _row(result: dict[str, Any]) -> dict[str, Any]:
         "layer": result["name"],
         "view": result["view"],
         "rows": result["rows"],
-        "dims": result.get("dims"),
+        "dims": result.get("scored_dims"),
+        "chains' dims": result["dims"] if result.get("dims") != result.get("scored_dims") else None,
     }
     return place | {"verdict": result.get("verdict", "refused")} | _printing.measures(result)
 

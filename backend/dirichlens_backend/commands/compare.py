@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from dirichlens.quantities import BEYOND, HELD_OUT, RUNGS, quantity
+from dirichlens.quantities import COARSE, HELD_OUT, RUNGS, WITHOUT_CORRELATION, quantity
 from dirichlens_backend.commands import _flags, _printing
 
 _SAVED = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -19,10 +19,14 @@ def command(first: Path, second: Path, paired: bool | None, as_json: bool) -> No
     `dirichlens analyze --save` writes such files.
     """
     import dirichlens as dl
+    from dirichlens.figures.differences import judgement
 
     a, b = dl.load(first), dl.load(second)
-    found = {name: dl.compare(a, b, paired, measure=name) for name in (HELD_OUT, *RUNGS, BEYOND)}
-    for notice in found[HELD_OUT].notices:
+    found = {HELD_OUT: dl.compare(a, b, paired)}
+    scores = [HELD_OUT, COARSE] if a.coarse_entropy and b.coarse_entropy else [HELD_OUT]
+    beyond = {WITHOUT_CORRELATION[name]: name for name in scores}
+    found |= {name: dl.compare(a, b, paired, measure=name) for name in (*scores[1:], *RUNGS, *beyond)}
+    for notice in dict.fromkeys(notice for name in scores for notice in found[name].notices):
         _printing.tell(notice)
     if as_json:
         _printing.print_json({name: each.model_dump() for name, each in found.items()})
@@ -31,10 +35,13 @@ def command(first: Path, second: Path, paired: bool | None, as_json: bool) -> No
         [
             {
                 "measure": quantity(name).label.lower(),
-                "difference (nats)": f"{each.mean:+.2f} ({each.low:.2f} to {each.high:.2f})",
+                "difference (nats)": f"{each.mean:+.2f}"
+                + f" ({each.low:.2f} to {each.high:.2f})" * each.comparable,
                 "paired": "yes" if each.paired else "no",
-                "real": "yes" if each.real else "could be chance",
+                "judgement": judgement(each),
             }
             for name, each in found.items()
+            # Without its first rung, a score is worth a line only where that alone makes it comparable.
+            if name not in beyond or each.comparable > found[beyond[name]].comparable
         ]
     )

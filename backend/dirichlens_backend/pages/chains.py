@@ -1,4 +1,4 @@
-"""The figures of a mixture's chains, live or finished."""
+"""The figures of a mixture's chains and folds, live or finished."""
 
 from enum import StrEnum
 from functools import lru_cache
@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import APIRouter, Depends, Query, Response
 
 from dirichlens.arrays import Floats
+from dirichlens.figures.blur import draw_blur
 from dirichlens.figures.mixing import draw_autocorrelation, draw_components, draw_ranks
 from dirichlens.figures.traces import POINTS, draw_moves, draw_trace
 from dirichlens.mixture.prior import component_prior
@@ -47,6 +48,11 @@ def _draws(store: Store, job: Job, name: str) -> Floats | None:
     """The draws after warm-up, once there are enough to draw."""
     values = traces.so_far(store, job).values[name][:, _warmup(job) :]
     return values if np.isfinite(values).all(axis=0).sum() >= _FEWEST_DRAWS else None
+
+
+@router.get("/blur")
+def blur(job: Mixture) -> Response:
+    return figure_response(draw_blur(job.summary))
 
 
 @router.get("/trace/{name}")

@@ -145,6 +145,6 @@ def rerun_form(request: Request, store: StoreDep, id: str, full: bool = False) -
         job = analyses.get(session, id)
         experiment = experiments.get(session, str(job.experiment_id))
     full = full and job.options.get("preset") == "quick"
-    values = analyses.changed_options(job, {"preset": None}).model_dump(mode="json") if full else job.options
-    form = form_for(kind_named(job.kind).options, full_options(job.kind, values))
+    options = analyses.changed_options(job, {"preset": None} if full else {})
+    form = form_for(type(options), options.model_dump(mode="json"))
     return render(request, "rerun.html", analysis=job, experiment=experiment, form=form, full=full)

@@ -107,6 +107,11 @@ MIXTURE: AnalysisKind[FitOptions] = AnalysisKind(
             "Each table is a component, and the rows are its guests.",
             lambda fit: figures.restaurant_figure(fit),
         ),
+        Panel(
+            "Score against blur",
+            "Fine detail vanishes under blur, and well-separated structure lasts.",
+            lambda fit: figures.blur_figure(fit) if fit.coarse_entropy else None,
+        ),
         *map(_trace_panel, DIAGNOSED),
     ),
     page="analyses/mixture.html",

@@ -1,4 +1,4 @@
-"""The held-out figure against rows and dimensions."""
+"""The held-out score against rows and dimensions."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def _check(options: SensitivityOptions, inputs: Sequence[Representation], settin
 SENSITIVITY: AnalysisKind[SensitivityOptions] = AnalysisKind(
     name="sensitivity",
     title="Sensitivity",
-    purpose="Whether more rows, or other dimensions, would change the figure.",
+    purpose="Whether more rows, or other dimensions, would change the score.",
     options=SensitivityOptions,
     check=_check,
     work="dirichlens.sensitivity.work:SensitivityWork",

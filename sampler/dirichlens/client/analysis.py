@@ -52,7 +52,10 @@ class Analysis(Handle):
     def compare(
         self, other: "Analysis | str", paired: bool | None = None, *, measure: str = HELD_OUT
     ) -> "Difference":
-        """This analysis's held-out figure minus the other's, as `dirichlens.compare` gives it."""
+        """This analysis's held-out score minus the other's, as `dirichlens.compare` gives it.
+
+        For the coarse score, pass `measure="coarse_entropy"`.
+        """
         from dirichlens.fitting.comparison import Difference
 
         path = f"{self._path}/compare/{other if isinstance(other, str) else other.id}"

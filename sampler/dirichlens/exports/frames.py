@@ -7,21 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dirichlens.arrays import Array
-from dirichlens.quantities import measures_in, quantity
+from dirichlens.quantities import BEYOND, measures_in, quantity
 
-_PLACE = [
-    "condition",
-    "position",
-    "layer",
-    "copy",
-    "name",
-    "view",
-    "control",
-    "dims",
-    "kind",
-    "state",
-    "verdict",
-]
+_PLACE = ["condition", "position", "layer", "copy", "name", "view", "control"]
+_PLACE += ["dims", "scored_dims", "kind", "state", "verdict"]
 _IDS = ["analysis_id", "representation_id"]
 _BOUNDS = {"mean": "", "low": "_low", "high": "_high", "mcse": "_mcse", "minimum": "_min", "maximum": "_max"}
 
@@ -59,10 +48,14 @@ def training_frame(networks: Iterable[tuple[str, str, Any]]) -> pd.DataFrame:
 
 
 def measure_columns(report: Mapping[str, Any]) -> dict[str, Any]:
-    """Spread each measure in a report over columns: relative_entropy, relative_entropy_low, and so on."""
+    """Spread each measure in a report over columns: relative_entropy, relative_entropy_low, and so on.
+
+    The score at the other blurs is left to each analysis's own table.
+    """
     return {
         name + suffix: measure[bound]
         for name, measure in measures_in(report).items()
+        if name == BEYOND or not quantity(name).detail
         for bound, suffix in _BOUNDS.items()
         if bound in measure
     }

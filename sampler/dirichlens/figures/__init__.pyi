@@ -1,4 +1,5 @@
 from .alignment import alignment_figure as alignment_figure
+from .blur import blur_figure as blur_figure
 from .bounds import bound_figure as bound_figure
 from .classes import class_density_figure as class_density_figure
 from .classes import class_entropy_figure as class_entropy_figure

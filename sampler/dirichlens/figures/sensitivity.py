@@ -1,4 +1,4 @@
-"""The held-out figure against the rows that were used, with a curve for each count of dimensions."""
+"""The held-out score against the rows that were used, with a curve for each count of dimensions."""
 
 import plotly.graph_objects as go
 

@@ -120,7 +120,7 @@ export function mount(root, page) {
     if (history !== replay.history) return;
     if (!history.latest) {
       fetchDetails();
-      return say("empty", whileEmpty("The tables appear with the first sweep."));
+      return say("empty", whileEmpty("The tables appear once the chains start, after any folds."));
     }
     if (!described) room.clear();
     described = true;
