@@ -9,11 +9,13 @@ import numpy as np
 import torch
 
 from dirichlens.steps import Site
-from dirichlens.studies.demo import DEMO
+from dirichlens.studies.demo import DEMOS
 from dirichlens.studies.plan import cnn_groups
 from dirichlens_torch import fit_latent_gp
 from dirichlens_torch.cnn.training import CnnTraining
 from dirichlens_torch.data.sources import study_data
+
+DEMO = DEMOS["labels"].study
 
 
 def demo_layers():

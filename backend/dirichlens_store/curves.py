@@ -20,7 +20,7 @@ Headlines = dict[str, list[tuple[float, float]]]
 
 
 def points(session: Session, experiment_id: str) -> list[CurvePoint]:
-    """Every analysis of the experiment."""
+    """Every analysis of the experiment. The controls come last."""
     placed = (Representation.condition, Representation.position, Representation.copy)
     query = (
         select(Job.id.label("analysis_id"), Job.kind, Job.state, Job.summary, Job.representation_id)
@@ -28,7 +28,7 @@ def points(session: Session, experiment_id: str) -> list[CurvePoint]:
         .add_columns(Representation.name, Representation.view, Representation.layer, *placed)
         .join(Representation, Representation.id == Job.representation_id)
         .where(Job.experiment_id == experiment_id, Job.is_analysis)
-        .order_by(*placed, Job.created_at)
+        .order_by(Representation.control.is_not(None), *placed, Job.created_at)
     )
     partners = defaultdict(list)
     for id, name in session.execute(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
@@ -104,6 +104,18 @@ def add(
 
 def get(session: Session, id: str) -> Representation:
     return rows.one(session, Representation, id)
+
+
+def control_of_curve(session: Session, experiment_id: str, condition: str, if_new: str | None) -> str | None:
+    """A curve is a control as a whole, or not at all. So what joins it becomes what it is."""
+    curve = select(Representation.control).filter_by(experiment_id=experiment_id, condition=condition)
+    return next(iter(session.scalars(curve.limit(1)).all()), if_new)
+
+
+def mark_curve(session: Session, representation: Representation, control: str | None) -> None:
+    """Make the whole curve that it lies on a control, or an ordinary curve again."""
+    curve = {name: getattr(representation, name) for name in ("experiment_id", "condition")}
+    session.execute(update(Representation).filter_by(**curve).values(control=control))
 
 
 def alike(session: Session, representation: Representation, most: int = 100) -> list[Representation]:

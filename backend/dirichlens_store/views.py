@@ -129,6 +129,8 @@ class AnalysisView(JobView):
     view: View
     condition: str
     position: float
+    control: Control | None
+    """That of its first representation."""
     verdict: str | None
     """For a mixture: converged, stable, disagree or too_short."""
     advice: str | None
@@ -156,6 +158,7 @@ class AnalysisView(JobView):
                 "view": first.view,
                 "condition": first.condition,
                 "position": first.position,
+                "control": first.control,
                 "verdict": job.summary.get("verdict"),
                 "advice": job.summary.get("advice"),
                 "notices": job.summary.get("notices") or [],

@@ -10,6 +10,9 @@ from dirichlens.origins import Origins
 
 Control = Literal["untrained", "input", "control"]
 """The same architecture untrained, the raw input, or any other curve that a user marked as a control."""
+RAW_INPUT = "raw input"
+UNSEEN_COPIES = ", unseen copies"
+"""How the name of a curve ends that is scored on whole copies, beside the one that is scored on units."""
 
 
 @dataclass(frozen=True)

@@ -172,3 +172,33 @@ def test_a_study_whose_arrays_fit_no_worker_is_refused(store, api):
 def test_a_bad_setting_is_one_error_under_its_own_name(api):
     response = api.post("/api/v1/studies", json={"kind": "vae", "betas": [1, "ten"]})
     assert [error["field"] for error in response.json()["errors"]] == ["betas.1"]
+
+
+def test_controls_start_only_once_every_main_analysis_has_ended(store, api):
+    settings = {"controls": ["untrained", "input"], "views": ["examples", "neurons"], "copies": 2}
+    settings |= {"conditions": ["true"], "example_copies": 1, "neuron_folds": ["units", "copies"]}
+    id = api.post("/api/v1/studies", json=TINY_CNN | settings).json()["id"]
+
+    drain(store)
+
+    jobs = api.get("/api/v1/jobs").json()["items"]
+    assert {job["state"] for job in jobs} == {"done"}
+    main = [job for job in jobs if job["name"].startswith("true labels")]
+    assert (len(main), len(jobs)) == (6, 13)
+    assert max(job["finished_at"] for job in main) <= min(
+        job["started_at"] for job in jobs if job not in main
+    )
+    drawn = api.get(f"/ui/experiments/{id}/curve?view=neurons").json()
+    looks = {trace["name"]: trace["line"] for trace in drawn["data"] if trace.get("showlegend")}
+    assert looks.keys() == {"true labels", "true labels, unseen copies", "untrained"}
+    assert looks["true labels, unseen copies"] == looks["true labels"] | {"dash": "dot"}
+    archive = api.get(f"/api/v1/experiments/{id}/export/archive.zip").content
+    copy = api.post("/api/v1/experiments/import", files={"file": archive}).json()["id"]
+    points = api.get(f"/api/v1/experiments/{copy}/curves").json()["points"]
+    assert [point["control"] for point in points] == [None] * 3 + ["input", "untrained", "untrained"]
+
+
+def test_the_demo_of_the_paper_is_an_experiment_of_its_own(api):
+    first, paper, again = (api.post(f"/api/v1/demo{query}").json() for query in ("", *["?name=paper"] * 2))
+    assert first["id"] != paper["id"] == again["id"]
+    assert paper["spec"]["views"] == ["neurons"]

@@ -53,6 +53,7 @@ def arrays(lab, point):
 def test_a_cnn_study_gives_what_the_library_gives(lab):
     settings = TINY | {"architectures": ["8x16"], "copies": 2, "example_copies": 1, "layers": [4, 8]}
     settings |= {"views": ["examples", "neurons"], "conditions": ["true+dropout", "random"], "snapshots": [1]}
+    settings |= {"controls": [], "neuron_folds": ["units"]}
     id = start(lab, kind="cnn", **settings)
     expected = run_study(CnnStudy(**settings), progress=False)
 
@@ -116,12 +117,15 @@ def test_a_pretrained_model_on_uploaded_data(lab, hub, modality):
         table = pd.DataFrame([line.split("\t") for line in lines], columns=["pet", "text"])
         content, fields = table.assign(label="other").to_parquet(), {"label_column": "pet"}
     dataset = lab.client.post("/api/v1/datasets", files={"file": content}, data=fields).json()
-    id = start(lab, kind="pretrained", model=f"tiny/{modality}", dataset_id=dataset["id"], analysis=BRIEF)
+    controls = ["untrained", "input"] * (modality == "text")
+    settings = {"model": f"tiny/{modality}", "dataset_id": dataset["id"], "controls": controls}
+    id = start(lab, kind="pretrained", **settings, analysis=BRIEF)
 
     lab.wait_experiment(id)
 
     points = listed(lab, f"experiments/{id}/curves", "points")
     assert [point["position"] for point in points[:3]] == [1, 2, 3]
+    assert {point["control"] for point in points} == {None, *controls}
     values, labels, images = arrays(lab, points[2])
     assert (values.shape, labels.tolist()) == ((40, 12), ["cat"] * 20 + ["dog"] * 20)
     if modality == "images":
@@ -141,7 +145,7 @@ def test_the_command_says_how_a_table_was_read(lab, tmp_path):
 @pytest.mark.parametrize(
     ("study", "cause"),
     [
-        ({"kind": "pretrained", "model": "tiny/absent"}, "cannot be fetched"),
+        ({"kind": "pretrained", "model": "tiny/absent", "controls": []}, "cannot be fetched"),
         ({"kind": "vae", "dataset": "anime", "betas": [1], "mmd_betas": []}, "datasets/anime/anime.zip"),
     ],
 )
@@ -152,7 +156,7 @@ def test_a_missing_model_or_data_set_fails_with_its_remedy(lab, study, cause):
 
 
 def test_training_can_be_cancelled_and_resumes_from_its_checkpoint(lab):
-    settings = TINY | {"architectures": ["8x16"], "conditions": ["true"], "epochs": 100_000}
+    settings = TINY | {"architectures": ["8x16"], "conditions": ["true"], "epochs": 100_000, "controls": []}
     id = start(lab, kind="cnn", **settings)
 
     def network():

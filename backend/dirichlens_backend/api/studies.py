@@ -7,6 +7,7 @@ from pydantic import Discriminator, Field, WrapValidator
 from sqlalchemy import func, select
 
 from dirichlens.options import Options
+from dirichlens.studies.demo import DemoName
 from dirichlens.studies.options import CnnStudy, Models, PretrainedStudy, VaeStudy
 from dirichlens.studies.plan import TRAINED
 from dirichlens_backend import demo_study
@@ -72,9 +73,12 @@ def start_study(store: StoreDep, once: Once, body: StudyRequest) -> ExperimentVi
 
 
 @router.post("/demo", status_code=202)
-def start_demo(store: StoreDep) -> ExperimentView:
-    """Queue the example study, or return its experiment if there is one already."""
-    id = demo_study.submit(store)
+def start_demo(store: StoreDep, name: DemoName = "labels") -> ExperimentView:
+    """Queue an example study, or return its experiment if there is one already.
+
+    `labels` compares true and random labels, and `paper` is a small version of the paper's neuron view.
+    """
+    id = demo_study.submit(store, name)
     with store.read() as session:
         return experiments.overviews(session, [experiments.get(session, id)])[0]
 

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from dirichlens.errors import InputError
 from dirichlens.readers.formats import stem_of
 from dirichlens.readers.options import ReadOptions
+from dirichlens.recordings import RAW_INPUT, Control
 from dirichlens_backend import request_limits
 from dirichlens_backend.dependencies import Awaited, Id, Idempotency, Name, StoreDep
 from dirichlens_backend.uploads.parser import Parsed
@@ -62,6 +63,8 @@ class Upload(ReadOptions):
     """The first layer's number, or the epoch or beta of them all. By default after the curve's last point."""
     copy_number: int = Field(0, alias="copy", ge=0, lt=2**53)
     """Which of a condition's repeated runs this is, such as its training seed."""
+    control: Control | None = None
+    """Marks their curve as an `untrained` network, the raw `input` or any other `control`."""
 
     _skip_empty_fields = model_validator(mode="before")(without_empty_fields)
 
@@ -152,6 +155,12 @@ def _add(
     added = []
     for number, (each, arrays) in enumerate(zip(parsed, stored, strict=True)):
         condition, position = _place(session, experiment, form, each.name, number)
+        control = representations.control_of_curve(session, experiment.id, condition, form.control)
+        if form.control not in (None, control):
+            raise InputError(
+                f"control: The curve {condition!r} is {'another kind of' if control else 'not a'} control. "
+                "Give this control a condition of its own."
+            )
         names = _NAMES.validate_json(form.column_names) if form.column_names else each.column_names
         if names and len(names) != each.columns:
             raise InputError(f"column_names: {each.name} has {each.columns:,} columns, not {len(names):,}.")
@@ -167,6 +176,7 @@ def _add(
                 position=position,
                 layer=each.name[:200],
                 copy=form.copy_number,
+                control=control,
                 notices=each.notices,
                 details=details | ({"column_names": names} if names else {}),
             )
@@ -179,7 +189,8 @@ def _place(
 ) -> tuple[str, float]:
     """The condition and position of the upload's array of this `number`."""
     by_layer = experiment.axis in ("layer", "depth")
-    condition = form.condition if by_layer else ", ".join(filter(None, (form.condition, name)))[:200]
+    condition = form.condition or (RAW_INPUT if form.control == "input" else form.control or "")
+    condition = condition if by_layer else ", ".join(filter(None, (condition, name)))[:200]
     if form.position is not None:
         return condition, form.position + (number if by_layer else 0)
     curve = select(func.max(Representation.position)).filter_by(

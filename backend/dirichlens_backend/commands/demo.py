@@ -1,19 +1,27 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from dirichlens_backend.commands import _serving
 
+if TYPE_CHECKING:
+    from dirichlens_store.store import Store
+
 
 @click.command("demo")
+@click.option("--paper", is_flag=True, help="Run the second demo, of the paper's neuron view.")
 @_serving.options
-def command(host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
+def command(paper: bool, host: str, port: int, data_dir: Path | None, workers: int | None) -> None:
     """Serve, with the example experiment submitted.
 
     It trains two small networks on digits, one on true labels and one on random ones, and analyses every
-    layer. A second run shows the first one's experiment.
+    layer. A second run shows the first one's experiment. The demo of the paper trains 24 networks.
     """
     from dirichlens_backend import demo_study
     from dirichlens_backend.serving import serve
 
-    serve(host, port, data_dir, workers, opening=lambda store: f"/experiments/{demo_study.submit(store)}")
+    def opening(store: "Store") -> str:
+        return f"/experiments/{demo_study.submit(store, 'paper' if paper else 'labels')}"
+
+    serve(host, port, data_dir, workers, opening=opening)

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 @click.option("--experiment", metavar="ID", help="Add to this experiment instead.")
 @click.option("--condition", default="", help="The curve that the layers lie on.")
 @click.option("--position", type=float, help="The first layer's number, or the epoch or beta of them all.")
+@click.option(
+    "--control",
+    type=click.Choice(["untrained", "input", "control"]),
+    help="Mark the curve as a control: an untrained network, the raw input, or any other.",
+)
 @click.option("--kind", default="mixture", show_default=True, help="The kind of analysis.")
 @click.option("--set", "others", metavar="NAME=VALUE", multiple=True, help="A setting of another kind.")
 @_remote.wait

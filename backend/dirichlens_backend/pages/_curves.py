@@ -24,6 +24,7 @@ from dirichlens.quantities import (
     SUMMARISED,
     quantity,
 )
+from dirichlens.recordings import UNSEEN_COPIES
 from dirichlens.results.report import VERDICTS
 from dirichlens_frontend.experiment_kinds import about
 from dirichlens_store import curves, mixture
@@ -45,6 +46,11 @@ def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
     return [point for point in points if not cut_off(point) or place(point) not in taken]
 
 
+def _rank(condition: str, control: str | None) -> tuple[bool, bool, bool]:
+    """The main curves come first, so that a page opens on the comparison of two of them."""
+    return condition.endswith(UNSEEN_COPIES), control is not None, control == "input"
+
+
 class CurvePlots:
     """An experiment, followed by any that are drawn over it."""
 
@@ -52,13 +58,12 @@ class CurvePlots:
         self._store, self.experiments = store, experiments
         self.points = {each.id: _worth_drawing(curves.points(session, each.id)) for each in experiments}
         self._every = [point for points in self.points.values() for point in points]
-        conditions = select(Representation.condition).distinct()
-        self.conditions = {
-            experiment.id: in_order(
-                session.scalars(conditions.where(Representation.experiment_id == experiment.id))
-            )
-            for experiment in experiments
-        }
+        conditions, ranks = select(Representation.condition, Representation.control).distinct(), {}
+        for experiment in experiments:
+            found = session.execute(conditions.where(Representation.experiment_id == experiment.id))
+            controls = dict(found.all())
+            ranks |= {self.name(experiment, name): _rank(name, controls[name]) for name in in_order(controls)}
+        self._order = sorted(ranks, key=ranks.__getitem__)
 
     @property
     def measures(self) -> list[str]:
@@ -142,12 +147,6 @@ class CurvePlots:
         readings, axis = partial(self._readings, view), self.experiments[0].axis
         return draw_difference(readings, a, b, axis, self._ticks(view), self.score(view, blur))
 
-    @property
-    def _order(self) -> list[str]:
-        return [
-            self.name(each, condition) for each in self.experiments for condition in self.conditions[each.id]
-        ]
-
     def _shown(self, experiment: Experiment, view: str) -> list[CurvePoint]:
         """The points in `view`, or in the other view if the experiment has only that."""
         points = self.points[experiment.id]
@@ -181,6 +180,7 @@ class CurvePlots:
                     link=f"/analyses/{point.analysis_id}",
                     rows=point.rows,
                     reduced=point.reduced,
+                    control=point.control,
                     scored=partial(mixture.scored, self._store, point.analysis_id),
                 )
                 found.append(reading)
@@ -202,4 +202,5 @@ class CurvePlots:
             )
             for experiment in self.experiments
             for point in self._shown(experiment, view)
+            if point.control is None
         )

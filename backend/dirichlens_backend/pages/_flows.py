@@ -1,6 +1,6 @@
 """The series of an experiment's analyses through which examples can be followed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,10 @@ def series_of(curves: CurvePlots) -> dict[str, Series]:
             for point in curves.points[experiment.id]
             if kind_named(point.kind).partitions and (point.view, point.state) == ("examples", "done")
         ]
-        repeated = len({point.copy_number for point in points}) > 1
+        copies = Counter(condition for condition, _ in {(it.condition, it.copy_number) for it in points})
         conditions = in_order(point.condition for point in points)
-        for point in sorted(points, key=lambda point: conditions.index(point.condition)):
+        for point in sorted(points, key=lambda it: (bool(it.control), conditions.index(it.condition))):
+            repeated = copies[point.condition] > 1
             curve = curves.name(experiment, point.condition, f"copy {point.copy_number}" * repeated)
             place = point.layer or point.name if axis in ("layer", "depth") else f"{axis} {point.position:g}"
             along[curve][point.position] = point.analysis_id, place

@@ -39,6 +39,7 @@ _FAILURES = 5
 _MOST_OVERLAID = 12
 PLACED = (
     Representation.view,
+    Representation.control.is_not(None),
     ~Representation.condition.icontains("true"),
     Representation.condition,
     Representation.position,

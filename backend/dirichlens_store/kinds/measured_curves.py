@@ -11,6 +11,7 @@ from dirichlens.figures.curve_data import (
     as_unsampled,
     cautions,
     comparable,
+    control_of,
     dims_for,
     gather,
     leading,
@@ -28,7 +29,7 @@ from dirichlens_store.views import CurvePoint
 def curves_through(
     owners: Measured, inputs: Sequence[Representation], measure: str | None, chosen: Sequence[str] | None
 ) -> Curves:
-    """Those named in `chosen`, or else all in the order of `inputs`. They are the dashboard's curves."""
+    """Those named in `chosen`, or else the dashboard's in the order of `inputs`: controls only if need be."""
     titles = {each.id: each.name if len(owners) > 1 else "" for each in owners}
     if len(set(titles.values())) < len(titles):
         titles = {id: f"{title} ({id[:4]})" for id, title in titles.items()}
@@ -84,7 +85,7 @@ def _readings(points: Sequence[CurvePoint], names: dict[str, str], measure: str)
                     point.verdict if point.verdict in VERDICTS else "too_short",
                     name=point.representation_id,
                     dims=dims_for(measure, point.dims, point.scored_dims),
-                    **point.model_dump(include={"view", "settings", "rows", "reduced"}),
+                    **point.model_dump(include={"view", "settings", "rows", "reduced", "control"}),
                 )
             )
     if quantity(measure).sampled:
@@ -104,7 +105,9 @@ def _choose(
         )
     if missing := [name for name in chosen or () if name not in found]:
         raise InputError(f"There is no curve {missing[0]!r}. The curves are {known}.")
-    wanted = {name: found[name] for name in chosen or found}
+    main = [name for name, knots in found.items() if not control_of(knots)]
+    usual = main if main[1:] else [name for name, knots in found.items() if control_of(knots) != "input"]
+    wanted = {name: found[name] for name in chosen or usual}
     if not 2 <= len(wanted) <= MOST_CURVES:
         raise InputError(
             f"An alignment takes 2 to {MOST_CURVES} different curves, one for each condition, "

@@ -20,6 +20,7 @@ from dirichlens.options import whole_number
 from dirichlens.readers.options import ReadOptions
 from dirichlens.readers.reading import StrPath
 from dirichlens.readers.representation import Representation
+from dirichlens.recordings import Control
 from dirichlens.studies.text_options import TextOptions
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -61,17 +62,19 @@ class Client:
         condition: str = "",
         position: float | None = None,
         replicate: int = 0,
+        control: Control | bool | None = None,
         **options: Any,
     ) -> list[Json]:
         """Store an array, a tensor, a dict of them, a data frame or files, and return their representations.
 
         `labels` are one value for each row, or the name of a column or array. The representations join
-        `experiment`, or a new one called `name`. `replicate` numbers repeated runs.
+        `experiment`, or a new one called `name`. `replicate` numbers repeated runs. `control` marks their
+        curve as a control: True, or "untrained" or "input" to say of which kind.
         `options` are those of `dirichlens.read`.
         """
         joined = experiment.id if isinstance(experiment, Experiment) else experiment
         place: Json = {"name": name, "experiment_id": joined, "condition": condition, "position": position}
-        place["copy"] = replicate or None
+        place |= {"copy": replicate or None, "control": "control" if control is True else control or None}
         with tempfile.TemporaryDirectory(prefix="dirichlens-") as folder:
             files, fields = pack_upload(Path(folder), data, labels, labels_file, options)
             return list(
@@ -208,7 +211,7 @@ class Client:
         return Analysis(self._connection, id)
 
 
-_UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position", "replicate")
+_UPLOAD_KEYWORDS = ("labels_file", "name", "experiment", "condition", "position", "replicate", "control")
 
 
 def _id_of(representation: Reference) -> str:

@@ -45,9 +45,11 @@ class Experiment(Handle):
         return [Analysis(self._connection, each["id"]) for each in self.results()]
 
     def results(self) -> list[Json]:
-        """Each analysis's `info`, by condition and position."""
+        """Each analysis's `info`, by condition and position. The controls come last."""
         found = self._connection.pages("analyses", experiment_id=self.id, sort="created")
-        return sorted(found, key=lambda each: (each["condition"], each["position"]))
+        return sorted(
+            found, key=lambda each: (bool(each.get("control")), each["condition"], each["position"])
+        )
 
     def submit(self, *, kind: str = "mixture", **options: Any) -> list[Analysis]:
         """Start the same analysis of every representation."""

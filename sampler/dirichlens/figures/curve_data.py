@@ -197,6 +197,20 @@ def gather(readings: Sequence[Reading]) -> dict[str, list[Knot]]:
     return {curve: [Knot(tuple(at[position])) for position in sorted(at)] for curve, at in runs.items()}
 
 
+def control_of(knots: Sequence[Knot]) -> str | None:
+    return knots[0].runs[0].control
+
+
+def is_level(knots: Sequence[Knot], axis: str) -> bool:
+    """Whether it is a control with one value for the whole axis: the raw input, or any before training."""
+    control = control_of(knots) if len(knots) == 1 else None
+    return control == "input" or (control is not None and axis not in ("layer", "depth"))
+
+
+def level_at(knot: Knot, positions: Iterable[float]) -> list[Knot]:
+    return [Knot(tuple(replace(run, position=position) for run in knot.runs)) for position in positions]
+
+
 def _names(readings: Iterable[Reading]) -> set[str]:
     return {"dims"}.union(*(reading.settings for reading in readings))
 

@@ -1,7 +1,8 @@
 """A measure against layer, beta or epoch."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import plotly.graph_objects as go
 
@@ -13,16 +14,18 @@ from dirichlens.figures.curve_data import (
     as_unsampled,
     cautions,
     comparable,
+    control_of,
     gather,
+    is_level,
     leading,
+    level_at,
     readings_of,
     ticks_of,
 )
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
+from dirichlens.fitting.fit import Fit
 from dirichlens.quantities import FITTED, HELD_OUT, quantity
-
-if TYPE_CHECKING:
-    from dirichlens.fitting.fit import Fit
+from dirichlens.recordings import UNSEEN_COPIES
 
 SYMBOLS = {
     "converged": "circle",
@@ -33,10 +36,12 @@ SYMBOLS = {
 }
 """For each verdict, and for a measure that needs none."""
 _DASHES = ("solid", "dashdot", "dot")
+_CONTROL_DASHES = {"untrained": "dash", "input": "dot", "control": "longdash"}
 _AXES = {"beta": "Beta (weight of the penalty)", "depth": "Relative depth"}
 
 
 Fits: TypeAlias = "Mapping[str, Sequence[Fit] | Mapping[str, Fit]]"
+Controls: TypeAlias = "Mapping[str, Sequence[Fit] | Mapping[str, Fit] | Fit]"
 
 
 def curve_figure(
@@ -46,25 +51,37 @@ def curve_figure(
     positions: Sequence[float] | None = None,
     axis: str = "layer",
     trend: bool = False,
+    controls: "Controls | None" = None,
 ) -> go.Figure:
     """One curve for each condition in `fits`, whose fits stand at `positions` (by default 1, 2, ...).
 
     The measure is by default the first that every fit has of the coarse score, the fine one
     ("held_out_entropy", which suits the neuron view) and the fitted one. Fits that are given by their layers'
     names put those on the axis. Fits at the same position are repeated runs, unless their settings differ.
-    `trend` adds a Gaussian-process trend with its band.
+    `trend` adds a Gaussian-process trend with its band. `controls` are further curves, drawn as quiet
+    reference lines. A single fit among them, such as the raw input's, is a level line.
     """
-    readings, ticks = place_fits(fits, positions)
-    count = sum(map(len, fits.values()))
+    readings, ticks = place_fits(fits, positions, controls)
+    count = len(readings(FITTED))
     measure = measure or (leading(readings) if len(readings(HELD_OUT)) == count else FITTED)
     if len(readings(measure)) < count:
         raise InputError(f"A fit has no measure named {measure!r}.")
     return draw_measure(readings, measure, axis, trend=trend, ticks=ticks)
 
 
-def place_fits(fits: Fits, positions: Sequence[float] | None) -> tuple[Readings, dict[float, str]]:
+def place_fits(
+    fits: Fits, positions: Sequence[float] | None, controls: "Controls | None" = None
+) -> tuple[Readings, dict[float, str]]:
     """With the axis's ticks."""
-    placed = []
+    placed, levels, kinds, fits = [], [], {}, dict(fits)
+    for condition, control in (controls or {}).items():
+        if condition in fits:
+            raise InputError(f"{condition!r} names both a curve and a control. Rename one of them.")
+        if isinstance(control, Fit):
+            kinds[condition] = "input"
+            levels.append((condition, 0.0, condition, control))
+        else:
+            kinds[condition], fits[condition] = "control", control
     # Where the conditions have different layers, a name still has one place.
     layers = list(dict.fromkeys(name for row in fits.values() if isinstance(row, Mapping) for name in row))
     for condition, row in fits.items():
@@ -74,7 +91,8 @@ def place_fits(fits: Fits, positions: Sequence[float] | None) -> tuple[Readings,
         for place, (name, fit) in enumerate(named):
             own = (layers.index(name) if name in layers else place) + 1
             placed.append((condition, own if positions is None else positions[place], str(name), fit))
-    return readings_of(placed), ticks_of((position, name) for _, position, name, _ in placed)
+    ticks = ticks_of((position, name) for _, position, name, _ in placed)
+    return readings_of([*placed, *levels], controls=kinds), ticks
 
 
 def draw_measure(
@@ -103,16 +121,22 @@ def draw_curves(
     """Curves with bands, and `beside` dashed. Those named in `order` keep their colours as others arrive."""
     curves = gather(readings)
     references = gather(beside)
-    names = list(dict.fromkeys([*order, *curves]))
-    labels = labelled(readings, ticks)
+    controls = {name: knots for name, knots in curves.items() if control_of(knots)}
+    names = [name for name in dict.fromkeys([*order, *curves]) if name not in controls]
+    # The score on unseen copies has the colour of the curve that it stands beside.
+    coloured = list(dict.fromkeys(name.removesuffix(UNSEEN_COPIES) for name in names))
+    along_axis = [
+        run for knots in curves.values() if not is_level(knots, axis) for it in knots for run in it.runs
+    ]
+    labels = labelled(along_axis or readings, ticks)
     log_x = _logarithmic(list(labels), axis)
 
     bands: list[go.Scatter] = []
     lines: list[go.Scatter] = []
-    for index, name in enumerate(names):
-        if name not in curves:
-            continue
+    for name in filter(curves.__contains__, names):
+        index = coloured.index(name.removesuffix(UNSEEN_COPIES))
         knots, color = curves[name], series_color(index)
+        dash = "dot" if name.endswith(UNSEEN_COPIES) else _DASHES[index // len(PALETTE) % len(_DASHES)]
         shared = {
             "name": text(name or quantity(measure).label),
             "legendgroup": text(name) or "curve",
@@ -127,23 +151,25 @@ def draw_curves(
         lines += _repeats(knots, color, shared)
         if name in references:
             lines.append(_reference(references[name], color, shared))
-        lines.append(
-            _line(
-                knots if joined else knots[:1], color, _DASHES[index // len(PALETTE) % len(_DASHES)], shared
-            )
-        )
+        lines.append(_line(knots if joined else knots[:1], color, dash, shared))
         lines.append(_points(knots, color, shared, labels, banded=joined))
 
+    quiet = [
+        trace
+        for name, knots in sorted(controls.items(), key=lambda item: control_of(item[1]) == "input")
+        for trace in _control(name, knots, _control_color(name, coloured), labels, axis)
+    ]
     about = quantity(measure)
+    alike = [reading for reading in readings if not reading.curve.endswith(UNSEEN_COPIES)]
     return along(
-        bands + lines,
+        bands + quiet + lines,
         labels,
         axis,
         y=about.axis,
         yaxis={"rangemode": "normal" if about.least is None else "tozero"}
         | ({"type": "log"} if about.log else {}),
         showlegend=any(curves),
-        meta={"notices": [*notices, *cautions(readings, axis)], "explanation": about.explanation},
+        meta={"notices": [*notices, *cautions(alike, axis)], "explanation": about.explanation},
     )
 
 
@@ -285,6 +311,34 @@ def _repeats(knots: list[Knot], color: str, shared: dict[str, Any]) -> Iterator[
             hoverinfo="text",
             meta={"decoration": True, "links": [run.link for run in runs]},
         )
+
+
+def _control_color(name: str, curves: Sequence[str]) -> str:
+    """Grey, unless its name says that it belongs to some of the curves, as "8x64 untrained" does."""
+
+    def words(title: str) -> set[str]:
+        return set(re.split(r"[,\s]+", title)) - {"", "untrained"}
+
+    owners = [index for index, curve in enumerate(curves) if words(name) <= words(curve)]
+    return series_color(owners[0]) if 0 < len(owners) < len(curves) else NEUTRAL
+
+
+def _control(
+    name: str, knots: list[Knot], color: str, labels: Mapping[float, str], axis: str
+) -> list[go.Scatter]:
+    """A thin line with no band, which comes last in the legend. Its points still lead to their analyses."""
+    shared = {
+        "name": text(name),
+        "legendgroup": text(name) or "curve",
+        "showlegend": False,
+        "legendrank": 2000,
+    }
+    level, dash = is_level(knots, axis), _CONTROL_DASHES[str(control_of(knots))]
+    knots = level_at(knots[0], labels) if level else knots
+    line = _line(knots, color, dash, shared).update(line_width=1.5, opacity=0.8)
+    points = _points(knots, color, shared, labels, banded=len(knots) > 1)
+    hidden = level and len(knots) > 1
+    return [line, points.update(marker_size=6, marker_opacity=0 if hidden else 0.7)]
 
 
 def _reference(knots: list[Knot], color: str, shared: dict[str, Any]) -> go.Scatter:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import plotly.graph_objects as go
 
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Readings, comparable, gather, leading
+from dirichlens.figures.curve_data import Knot, Readings, comparable, gather, is_level, leading, level_at
 from dirichlens.figures.curves import along, band, labelled, place_fits
 from dirichlens.figures.style import NEUTRAL, PALETTE, text
 from dirichlens.fitting.comparison import NO_SCORE, Difference, Scored, difference
 from dirichlens.fitting.held_out import SPANS
-from dirichlens.quantities import HELD_OUT, quantity
+from dirichlens.quantities import FITTED, HELD_OUT, quantity
 
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
@@ -23,7 +23,7 @@ _MOST_NOTICES = 4
 
 def difference_figure(
     a: "Sequence[Fit] | Mapping[str, Fit]",
-    b: "Sequence[Fit] | Mapping[str, Fit]",
+    b: "Sequence[Fit] | Mapping[str, Fit] | Fit",
     *,
     measure: str | None = None,
     positions: Sequence[float] | None = None,
@@ -31,10 +31,11 @@ def difference_figure(
 ) -> go.Figure:
     """The score of the fits `a` minus that of `b`, at each position that both have.
 
+    A single fit as `b`, such as the raw input's, is compared with every one of `a`.
     The measure is by default the coarse score or, if a fit lacks that, the fine one: "held_out_entropy".
     """
-    readings, ticks = place_fits({"a": a, "b": b}, positions)
-    if len(readings(measure or HELD_OUT)) < len(a) + len(b):
+    readings, ticks = place_fits({"a": a}, positions, {"b": b})
+    if len(readings(measure or HELD_OUT)) < len(readings(FITTED)):
         raise InputError(NO_SCORE)
     if (drawn := draw_difference(readings, "a", "b", axis, ticks, measure)) is None:
         raise InputError("The two share no position, or hold repeated runs with unlike settings.")
@@ -55,12 +56,16 @@ def judgement(found: Difference) -> str:
 
 
 def differences(
-    readings: Readings, a: str, b: str | None, measure: str | None = None
+    readings: Readings, a: str, b: str | None, measure: str | None = None, axis: str = "layer"
 ) -> tuple[str, dict[float, Difference], list[str]]:
     """The measure, its difference by position, and notices. Without `b`, from the first point of `a`."""
     curves = gather(readings(HELD_OUT))
-    first = curves.get(a, [])
-    second = {knot.position: knot for knot in curves.get(b, ())} if b is not None else {}
+    first, others = curves.get(a, []), [] if b is None else curves.get(b, [])
+    if is_level(others, axis):
+        others = level_at(others[0], [knot.position for knot in first])
+    elif others and is_level(first, axis):
+        first = level_at(first[0], [knot.position for knot in others])
+    second = {knot.position: knot for knot in others}
     pairs = [(knot, first[0]) for knot in first[1:]] if b is None else []
     pairs += [(knot, second[knot.position]) for knot in first if knot.position in second]
     runs = [run for pair in pairs for knot in pair for run in knot.runs]
@@ -103,7 +108,7 @@ def draw_difference(
     measure: str | None = None,
 ) -> go.Figure | None:
     """A point that is not comparable is a grey cross, and has no interval."""
-    measure, found, notices = differences(readings, a, b, measure)
+    measure, found, notices = differences(readings, a, b, measure, axis)
     if not found:
         return None
     x, name = list(found), text(f"{a} minus {'its first point' if b is None else b}".strip())

@@ -1,17 +1,52 @@
-"""The example experiment. It needs no download, and two cores finish it in about a minute."""
+"""The example experiments. They need no download."""
+
+from typing import Literal, NamedTuple
 
 from dirichlens.options import FitOptions
 from dirichlens.studies.options import CnnStudy
 
-DEMO_NAME = "Demo: true and random labels on digits"
-DEMO_NOTES = (
-    "Two small CNNs learn scikit-learn's digits: one from the true labels, and one from shuffled labels "
-    "that it can only memorise. Each point is one layer's activations on digits that neither has seen."
-)
-DEMO = CnnStudy(
-    dataset="digits",
-    architectures=("8x64",),
-    conditions=("true", "random"),
-    epochs=30,
-    analysis=FitOptions(preset="quick"),
-)
+DemoName = Literal["labels", "paper"]
+
+
+class Demo(NamedTuple):
+    key: str
+    """By which a server finds its experiment again."""
+    title: str
+    notes: str
+    study: CnnStudy
+
+
+DEMOS: dict[DemoName, Demo] = {
+    "labels": Demo(
+        "demo",
+        "Demo: true and random labels on digits",
+        "Two small CNNs learn scikit-learn's digits: one from the true labels, and one from shuffled labels "
+        "that it can only memorise. Each point is one layer's activations on digits that neither has seen.",
+        CnnStudy(
+            dataset="digits",
+            architectures=("8x64",),
+            conditions=("true", "random"),
+            epochs=30,
+            analysis=FitOptions(preset="quick"),
+        ),
+    ),
+    "paper": Demo(
+        "demo-paper",
+        "Demo: the paper's neuron view on digits",
+        "A small version of the study by Jamroż, Kurdziel and Opala (2020). Eight copies of a CNN are "
+        "trained under each condition, and each point pools the units of one layer from all eight. A score "
+        "that vanishes on unseen copies measures how differently the copies turned out.",
+        CnnStudy(
+            dataset="digits",
+            train_examples=768,
+            architectures=("8x128",),
+            conditions=("true", "true+dropout", "random"),
+            copies=8,
+            views=("neurons",),
+            layers=(5, 6, 7, 8),
+            epochs=16,
+            batch_size=64,
+            analysis=FitOptions(preset="quick"),
+        ),
+    ),
+}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
-from dirichlens.recordings import PlannedJob, Point
+from dirichlens.recordings import RAW_INPUT, UNSEEN_COPIES, PlannedJob, Point
 from dirichlens.studies.options import (
     PAPER_DIMS,
     CnnStudy,
@@ -22,9 +22,6 @@ _TITLES = {
     "random": "random labels",
     "untrained": "untrained",
 }
-RAW_INPUT = "raw input"
-UNSEEN_COPIES = ", unseen copies"
-"""How the name of a curve ends that is scored on whole copies, beside the one scored on units."""
 STUDY_WORK = {
     "cnn": "dirichlens_torch.training_work:CnnWork",
     "untrained": "dirichlens_torch.training_work:UntrainedCnnWork",
