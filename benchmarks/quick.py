@@ -23,7 +23,8 @@ from threadpoolctl import threadpool_limits
 
 import dirichlens as dl
 from benchmarks.sampler_data import peak_megabytes, processor_seconds
-from dirichlens.fitting.work import MixtureWork, load_kernels
+from dirichlens.fitting.warming import load_kernels
+from dirichlens.fitting.work import MixtureWork
 
 UNSEEN, TEXTS = 2000, 2000
 QUICK = {"preset": "quick", "threads": 1}

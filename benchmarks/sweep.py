@@ -5,8 +5,6 @@ python -m benchmarks.sweep threads ACTIVATIONS.npy START.npy
 python -m benchmarks.sweep growth ACTIVATIONS.npy START.npy
 """
 
-import timeit
-
 import click
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -53,21 +51,6 @@ def speed(activations, start):
         X, _ = gaussians(12_800, dims, 1, distance)
         compare("one cloud, cut at random", X, np.arange(len(X)) % 30)
     compare("overlapping clusters", *gaussians(12_800, 16, 30, 2.0))
-
-
-@main.command()
-@activations
-@start
-def threads(activations, start):
-    """One chain's sweeps on one thread and on two, by turns, in elapsed time. It needs two idle cores."""
-    X, times = np.load(activations).astype(float), []
-    alone, helped = (dl.Chain(X, init=np.load(start), alpha=1.0) for _ in range(2))
-    helped._sampler.clustering.helpers = 1
-    for _ in range(30):
-        times.append([timeit.timeit(chain.step, number=1) for chain in (alone, helped)])
-    one, two = np.median(times, axis=0)
-    same = np.array_equal(alone.labels, helped.labels)
-    print(f"one thread {one:.4f} s, two {two:.4f} s: {one / two:.2f}x; the same draws: {same}")
 
 
 @main.command()

@@ -124,7 +124,7 @@ class Prior(Options):
 
 MOST_SPLIT_MERGE = 1000
 _PRESETS: dict[Preset, dict[str, Any]] = {
-    "quick": {"chains": 2, "sweeps": 20, "points": 1000, "from_folds": True},
+    "quick": {"chains": 2, "sweeps": 20, "points": 1000, "from_folds": True, "search": False},
     "paper": {
         "chains": 1,
         "sweeps": 600,

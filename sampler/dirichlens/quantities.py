@@ -38,12 +38,12 @@ class Quantity(NamedTuple):
 
 HELD_OUT, BEYOND, FITTED = "held_out_entropy", "beyond_correlation", "relative_entropy"
 RUNGS = ("ladder_correlation", "ladder_tails", "ladder_clusters")
-COARSE = "coarse_entropy"
+COARSE, COARSE_BLUR = "coarse_entropy", 0.1
 AT_BLUR = {
     0.0: HELD_OUT,
     0.025: "entropy_at_blur_025",
     0.05: "entropy_at_blur_05",
-    0.1: COARSE,
+    COARSE_BLUR: COARSE,
     0.2: "entropy_at_blur_2",
 }
 """The held-out score at each blur, which is a share of the root of the layer's total variance."""

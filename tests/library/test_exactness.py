@@ -173,7 +173,7 @@ def error_with_learning(diagonal, hyperprior):
     for _ in range(3000):
         clustering.gibbs(1.5, rng)
         clustering.split_merge(1.5, rng, 2)
-        clustering.adopt(redraw(clustering.model.base, clustering.moments(), rng, hyperprior))
+        clustering.adopt(redraw(clustering.model.base, clustering.spectra(), rng, hyperprior))
         visited.append(canonical(model.to_user_order(clustering.labels)))
         learned.append(learned_values(clustering.model.base))
     return largest_error(visited, learned, enumerate_learned(FIVE, diagonal, alpha=1.5))
@@ -189,7 +189,9 @@ def test_the_comparison_catches_another_prior_on_the_prior():
 
 
 def test_the_draws_that_a_default_fit_keeps_match_enumeration():
-    fit = dl.fit(FIVE, dims=None, chains=2, sweeps=2050, warmup=50, draws=2000, points=100, threads=1)
+    fit = dl.fit(
+        FIVE, dims=None, resolution=0, chains=2, sweeps=2050, warmup=50, draws=2000, points=100, threads=1
+    )
     states = [fit._state_of(chain, draw) for chain in (0, 1) for draw in range(2000)]
     visited, learned = [canonical(each[0]) for each in states], [learned_values(each[2]) for each in states]
     assert largest_error(visited, learned, enumerate_learned(FIVE, False)) < MOST_ERRORS
@@ -208,7 +210,7 @@ def test_the_joint_distribution_survives_learning_the_prior(diagonal):
         before = learned_values(base)
         for _ in range(3):
             model = Model(simulate_rows(labels, base, rng), base)
-            base = redraw(base, Clustering(model, labels[model.order]).moments(), rng, hyperprior)
+            base = redraw(base, Clustering(model, labels[model.order]).spectra(), rng, hyperprior)
         after = learned_values(base)
         changes.append([*(after - before)[:3], *(after**2 - before**2)[:3], (after - before)[2:].mean()])
     assert np.std(changes, axis=0).min() > 0.01

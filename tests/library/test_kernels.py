@@ -101,22 +101,6 @@ def test_screening_never_changes_a_draw(dims, distance, diagonal):
     assert sum(outcomes[0][0]) > 100
 
 
-@pytest.mark.parametrize("diagonal", [False, True])
-@pytest.mark.parametrize(("dims", "distance", "alpha"), [(2, 6.0, 400.0), (20, 0.6, 2.0), (20, 2.0, 2.0)])
-def test_screening_ahead_on_other_threads_never_changes_a_draw(dims, distance, alpha, diagonal, monkeypatch):
-    """The large alpha opens components until their storage must grow, in the middle of a round."""
-    monkeypatch.setattr(Clustering, "_worth_help", property(lambda clustering: clustering.helpers > 0))
-    X, _ = blobs(0, 2501, dims, centres=30, distance=distance)
-    outcomes = []
-    for helpers in (0, 1, 3):
-        clustering, rng = clustered(X, np.arange(2501) % 25, diagonal), np.random.default_rng(0)
-        clustering.helpers = helpers
-        moved = [clustering.gibbs(alpha, rng, margin=margin) for margin in (9.0, 9.0, 0.5, 9.0, 9.0, 9.0)]
-        outcomes.append((moved, clustering.labels.tolist(), clustering.log_joint(alpha)))
-    assert outcomes[0] == outcomes[1] == outcomes[2]
-    assert outcomes[0][0][-1] > 0
-
-
 @seeded
 @cases
 def test_factors_maintained_through_sweeps_equal_rebuilt_ones(seed, rows, dims, diagonal):
@@ -127,7 +111,7 @@ def test_factors_maintained_through_sweeps_equal_rebuilt_ones(seed, rows, dims, 
     used = clustering.used
     for _ in range(5):
         visit = Visit(rng.permutation(rows), rng.random(rows), *clustering.partition[:2], 0.0, 0.3, 9.0)
-        _, used, _ = sweep(clustering.data, clustering.components, clustering.scratch, visit, used, 0, None)
+        _, used, _ = sweep(clustering.data, clustering.components, clustering.scratch, visit, used, 0)
     assert_as_if_rebuilt(clustering, np.unique(clustering.partition.labels))
 
 

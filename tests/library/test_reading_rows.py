@@ -105,8 +105,10 @@ def test_spare_axes_do_not_hide_clusters():
     assert auto.extend(2).held_out_entropy == auto.held_out_entropy
 
 
-def test_narrow_data_keeps_its_columns_unless_they_hide_most_of_it():
-    assert not dl.fit(FOUR, **QUICK).report.reduced
+def test_narrow_data_keeps_its_columns_and_their_correlation():
+    fit = dl.fit(FOUR, **QUICK)
+    assert (fit.report.reduced, fit.report.dims, fit.ladder.correlation.low > 1) == (False, 16, True)
+    assert dl.fit(FOUR, rotate=True, **QUICK).ladder.correlation.mean == 0
 
 
 def test_blurred_densities_are_those_of_the_formula():

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 import threading
 import time
@@ -75,7 +76,8 @@ class Runner:
         try:
             with self.busy:
                 if "cpu" in self._queues and not self._look_around().waiting:
-                    importlib.import_module("dirichlens.fitting.work").load_kernels()
+                    warming = importlib.import_module("dirichlens.fitting.warming")
+                    warming.load_kernels(backward=bool(os.getpid() % 2))
         except Exception as error:
             # If the cause lasts, a job will fail with it, where its user can see it.
             logger.warning("Warming up failed: %s", error)

@@ -1,3 +1,7 @@
+import atexit
+import subprocess
+import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +22,13 @@ def command(paper: bool, host: str, port: int, data_dir: Path | None, workers: i
     It trains two small networks on digits, one on true labels and one on random ones, and analyses every
     layer. A second run shows the first one's experiment. The demo of the paper trains 24 networks.
     """
+    # The kernels are compiled, if this is the first run, while the server starts and the networks train.
+    for order in ("forward", "backward"):
+        command = [sys.executable, "-P", "-m", "dirichlens.fitting.warming", order]
+        compiling = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        atexit.register(compiling.kill)
+        threading.Thread(target=compiling.wait, daemon=True).start()
+
     from dirichlens_backend import demo_study
     from dirichlens_backend.serving import serve
 

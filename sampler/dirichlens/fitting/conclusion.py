@@ -22,7 +22,8 @@ from dirichlens.options import FitOptions
 from dirichlens.origins import attributes_of
 from dirichlens.results.report import Estimate
 
-_MEASURED_PER_CHAIN = 20
+_MEASURED_PER_CHAIN = (4, 20)
+"""Within these bounds, every second draw: neighbours are nearly the same."""
 _MEASURES = {"relative_entropy": Entropies.relative_entropy, "total_correlation": Entropies.total_correlation}
 """What is measured precisely, on kept partitions."""
 
@@ -30,7 +31,9 @@ _MEASURES = {"relative_entropy": Entropies.relative_entropy, "total_correlation"
 def conclude(fit: Fit, model: Model, threads: int) -> Fit:
     """Complete a `fit` whose report comes from its traces alone."""
     options, report = fit.options, fit.report
-    chosen = evenly(len(fit.draw_sweeps), _MEASURED_PER_CHAIN).tolist()
+    chosen = evenly(
+        len(fit.draw_sweeps), int(np.clip(len(fit.draw_sweeps) // 2, *_MEASURED_PER_CHAIN))
+    ).tolist()
 
     def measure_draw(chain: int, draw: int) -> list[float | None]:
         labels, alpha, base = fit._state_of(chain, draw)

@@ -15,18 +15,19 @@ from dirichlens.fitting.dealing import deal
 from dirichlens.fitting.held_out import HeldOut, Round, Scores
 from dirichlens.fitting.schedule import CHECKED_EVERY, Schedule
 from dirichlens.fitting.scoring import Fold, Space
-from dirichlens.fitting.threads import Spread, in_turn
+from dirichlens.fitting.threads import Mapper
 from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.course import Course
 from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
-from dirichlens.quantities import BLURS
+from dirichlens.quantities import BLURS, COARSE_BLUR
 
 _FEWEST_AXES, _MOST_WITHOUT_SEARCH = 8, 12
 _CLEAR_CLUSTERS = 0.5
 """A mixture that adds this many nats has found the layer's clusters."""
-_TRIAL_WARMUP, _INHERITED_WARMUP, _TRIAL_KEPT = 12, 2, 2
-_BLURRED_EVERY = 40
+_LEVEL = 0.97
+"""Where half the axes keep this share of the coarse score, fewer still may raise it."""
+_TRIAL_WARMUP, _INHERITED_WARMUP, _TRIAL_KEPT = 12, 4, 2
 
 
 class Folds:
@@ -40,7 +41,7 @@ class Folds:
 
     @classmethod
     def start(
-        cls, prepared: Prepared, options: FitOptions, share: float = 1.0, spread: Spread = in_turn
+        cls, prepared: Prepared, options: FitOptions, share: float = 1.0, spread: Mapper = map
     ) -> Self | None:
         """Seat the first round's chains, on a `share` of the rows, if that is enough."""
         if not (split := options.folds and deal(prepared.cleaned or prepared, options, share)):
@@ -60,14 +61,12 @@ class Folds:
             return 0.9 if running else 1.0
         return 0.9 * running.chains[0].sweeps / (running.chains[0].warmup + self._schedule.fold_kept)
 
-    def sweep(self, spread: Spread = in_turn) -> None:
+    def sweep(self, spread: Mapper = map) -> None:
         """Sweep the running round once. If that ends it, begin the next, if there is one."""
         held_out = self.held_out
         running = held_out.running
         assert running is not None
         warmup, sweeps = running.chains[0].warmup, running.chains[0].sweeps + 1
-        if not self._folds:
-            self._seat(running.scores.axes[0], warmup, list(running.chains), trial=running.trial)
         scores = running.scores._replace(gains=running.scores.gains.copy())
         self._each(Fold.sweep, scores.gains, spread)
 
@@ -76,32 +75,40 @@ class Folds:
         if self._schedule.until_settled and not running.trial and kept > 0 and kept % CHECKED_EVERY == 0:
             scores = scores._replace(history=(*scores.history, float(scores.means[0, -1])))
             ends |= HeldOut(held_out.split, scores).has_settled(self._options.tolerance)
-        if ends or (held_out.best is None and (sweeps == 1 or sweeps % _BLURRED_EVERY == 0)):
+        if ends:
             self._each(Fold.score_blurred, scores.gains, spread)
         running = Round(scores, [fold.sampler.state() for fold in self._folds], running.trial)
         self.held_out = replace(held_out, running=running)
         if ends:
             self._end(running, spread)
 
+    def preview(self, spread: Mapper = map) -> None:
+        """Blur the first round's mixtures as they stand, which otherwise waits for its end."""
+        if (running := self.held_out.running) and self.held_out.best is None:
+            scores = running.scores._replace(gains=running.scores.gains.copy())
+            self._each(Fold.score_blurred, scores.gains, spread)
+            self.held_out = replace(self.held_out, running=running._replace(scores=scores))
+
     def release(self) -> None:
         """Forget the chains that have ended, once no others will go on from them."""
         self.held_out = replace(self.held_out, ended=())
 
-    def _end(self, last: Round, spread: Spread) -> None:
+    def _end(self, last: Round, spread: Mapper) -> None:
         """Try half as many axes, until that has stopped paying. A count that won then gets a longer round."""
         before, axes, dims = self.held_out.best, last.scores.axes[0], self.prepared.projection.dims
         best = before.or_better(last.scores) if before else last.scores
         won = best.axes[0] == axes
         ended = last.chains if won else self.held_out.ended
-        widest = self.held_out.widest_score if before else float(best.means[0].max())
-        self._folds, self.held_out = [], HeldOut(self.held_out.split, best, None, ended, widest)
+        self._folds, self.held_out = [], HeldOut(self.held_out.split, best, None, ended)
         if before and not last.trial:
             return
         fewer = 1 << ((axes or dims) - 1).bit_length() >> 1
         found = best.clusters >= _CLEAR_CLUSTERS
         # With diagonal covariance, the columns are the model.
         nested = self._options.covariance == "full" or self.prepared.projection.axes is not None
-        if nested and fewer >= _FEWEST_AXES and (won or last.scores.clusters < _CLEAR_CLUSTERS):
+        coarse = min(BLURS.index(COARSE_BLUR), len(best.gains) - 1)
+        level = last.scores.means[coarse].max() >= _LEVEL * best.means[coarse].max()
+        if nested and fewer >= _FEWEST_AXES and (won or level or last.scores.clusters < _CLEAR_CLUSTERS):
             # Leading axes of principal axes keep their prior, so those chains are nearly settled already.
             alike = found and (bool(best.axes[0]) or self.prepared.projection.axes is not None)
             warmup = _INHERITED_WARMUP if alike else _TRIAL_WARMUP
@@ -118,7 +125,7 @@ class Folds:
             )
 
     def _begin(
-        self, axes: int, warmup: int, starts: list[ChainState | None], spread: Spread, *, trial: bool
+        self, axes: int, warmup: int, starts: list[ChainState | None], spread: Mapper, *, trial: bool
     ) -> None:
         held_out, folds = self.held_out, self.held_out.split.folds
         self._seat(axes, warmup, starts, trial=trial)
@@ -133,13 +140,16 @@ class Folds:
         prepared, options = self.prepared.leading(axes) if axes else self.prepared, self._options
         # Spare components cost a fold next to nothing, since the ladder has the simpler densities anyway.
         search = bool(axes) or not options.learn_prior or prepared.projection.dims > _MOST_WITHOUT_SEARCH
-        course = Course(warmup, search and not trial, heat=not axes)
+        course = Course(warmup, search and not trial, heat=False, keeps_prior=True)
         space = Space.of(prepared, self.held_out.split, options)
         self._folds = [Fold(space, options, number, course, state) for number, state in enumerate(states)]
 
-    def _each(self, work: Callable[[Fold, Array], None], gains: Array, spread: Spread) -> None:
-        folds = self._folds
-        spread([fold.sampler for fold in folds], lambda place: work(folds[place], gains))
+    def _each(self, work: Callable[[Fold, Array], None], gains: Array, spread: Mapper) -> None:
+        if not self._folds and (running := self.held_out.running):
+            self._seat(
+                running.scores.axes[0], running.chains[0].warmup, list(running.chains), trial=running.trial
+            )
+        list(spread(lambda fold: work(fold, gains), self._folds))
 
 
 def _inherited(state: ChainState, warmup: int, axes: int) -> ChainState:

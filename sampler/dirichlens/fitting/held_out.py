@@ -123,8 +123,6 @@ class HeldOut:
     running: Round | None = None
     ended: Sequence[ChainState] = ()
     """The chains that gave the best fine score, for as long as others may go on from them."""
-    widest_score: float = 0.0
-    """The fine score in all the dimensions, once its round has ended."""
 
     @property
     def scores(self) -> Scores:
@@ -147,7 +145,7 @@ class HeldOut:
     def has_settled(self, tolerance: float) -> bool:
         """Whether that is little beside the score, or beside its sampling error."""
         figure = self.measure(HELD_OUT)
-        return self.last_change <= max(tolerance / 5 * figure.mean, (figure.mcse or 0) / 4, _LEAST_CHANGE)
+        return self.last_change <= max(0.4 * tolerance * figure.mean, (figure.mcse or 0) / 4, _LEAST_CHANGE)
 
     def by_fold(self) -> tuple[Floats, Floats]:
         """The held-out score of each fold that was scored, and the standard error that its rows give it."""
@@ -186,7 +184,7 @@ class HeldOut:
 
     def to_bytes(self) -> bytes:
         running, arrays = self.running, self.split._asdict()
-        fields: dict[str, Any] = {"trial": running and running.trial, "widest_score": self.widest_score}
+        fields: dict[str, Any] = {"trial": running and running.trial}
         for name, scores in {"best": self.best, "running": running and running.scores}.items():
             if scores:
                 arrays[name], fields[name] = scores.gains, {"axes": scores.axes, "history": scores.history}
@@ -209,10 +207,4 @@ class HeldOut:
             for name in ("chains", "ended")
         )
         split = Split(arrays["folds"], arrays["groups"])
-        return cls(
-            split,
-            best,
-            Round(running, chains, fields["trial"]) if running else None,
-            ended,
-            fields["widest_score"],
-        )
+        return cls(split, best, Round(running, chains, fields["trial"]) if running else None, ended)

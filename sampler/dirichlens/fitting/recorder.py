@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from dirichlens.arrays import Array, Floats
 from dirichlens.measures.entropy import entropies
 from dirichlens.mixture.checkpoint import narrow, thinning
@@ -10,7 +12,8 @@ from dirichlens.mixture.identities import ComponentIds, LabelCodes, describe_sea
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.sampler import Sampler
 
-_LIVE_POINTS = 256
+_LIVE_POINTS = (96, 256)
+"""Within these bounds, one for every eight rows, so that they cost less than the sweep."""
 _SEATINGS_IN_FULL = 2000
 
 
@@ -64,8 +67,7 @@ class Recorder:
         """A cheap, unbiased estimate of the present partition's relative entropy."""
         sampler, options = self.sampler, self.sampler.options
         rng = generator(options.seed, sampler.index, sweep, Purpose.LIVE_MEASURE)
+        points = int(np.clip(sampler.clustering.model.rows // 8, *_LIVE_POINTS))
         return (
-            entropies(sampler.clustering, sampler.alpha, options.weights, _LIVE_POINTS, rng)
-            .relative_entropy()
-            .mean
+            entropies(sampler.clustering, sampler.alpha, options.weights, points, rng).relative_entropy().mean
         )

@@ -18,12 +18,11 @@ from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.recorder import ChainRecord, Recorder
 from dirichlens.fitting.report import FitReport, counted
 from dirichlens.fitting.schedule import Schedule
-from dirichlens.fitting.succession import has_structure, successor
+from dirichlens.fitting.succession import successor
 from dirichlens.fitting.summary import summarise
-from dirichlens.fitting.threads import Spread, spreading
+from dirichlens.fitting.threads import mapping
 from dirichlens.fitting.verdict import live_report
 from dirichlens.mixture.checkpoint import Checkpoint, Draws, gather, thinning
-from dirichlens.mixture.course import Course
 from dirichlens.mixture.identities import ComponentIds, LabelCodes, contingency
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
@@ -34,7 +33,7 @@ from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.preparation.preparing import prepare_for
 from dirichlens.preparation.remainder import with_remainder
-from dirichlens.quantities import HELD_OUT, TRACES
+from dirichlens.quantities import TRACES
 
 _CHECK_EVERY = 50
 _FEWEST_TO_STOP = 100
@@ -88,7 +87,7 @@ class Run:
             raise InputError("In a quick run the chains start from the folds, so it takes no init.")
         prepared = prepare_for(X, options, groups, origins, labels)
         prepared = replace(prepared, projection=prepared.projection.named(names))
-        with spreading(prepared.values, threads) as spread:
+        with mapping(prepared.values, threads) as spread:
             folds = Folds.start(prepared, options, spread=spread)
         if options.folds and not folds:
             prepared = replace(prepared, notices=(*prepared.notices, TOO_FEW))
@@ -119,12 +118,6 @@ class Run:
         )
         return cls(prepared, options, labels, state, Folds(prepared, options, held_out) if held_out else None)
 
-    @property
-    def _course(self) -> Course:
-        course, held_out = self._schedule.chain, self.held_out
-        idle = self._schedule.from_folds and held_out is not None and not has_structure(held_out)
-        return course._replace(search=False) if idle else course
-
     def _model(self) -> Model:
         """It is not kept: chains that learn their prior have copies of their own."""
         values = self.prepared.values
@@ -137,16 +130,13 @@ class Run:
 
     def seat(self, X: Any) -> None:
         """Give the chains their dimensions and their first state, once the folds have had their say."""
-        prepared, options, folds, course = self.prepared, self.options, self._folds, self._course
+        prepared, options, folds, course = self.prepared, self.options, self._folds, self._schedule.chain
         held_out = self.held_out
         axes = held_out.scores.axes[0] if held_out and held_out.best else 0
-        # A fixed prior takes the rows as they are, and folds that are not finished still need every axis.
-        narrowed = bool(axes) and options.dims == "auto" and options.learn_prior and not self.waiting
-        if narrowed and held_out and prepared.projection.axes is None:
-            # A narrow layer keeps its columns, on which total correlation depends, unless they hid most.
-            narrowed = 2 * held_out.widest_score < held_out.measure(HELD_OUT).mean
-        with one_thread():
-            prepared = prepared.leading(axes) if narrowed else prepared
+        # Kept columns stay, since total correlation depends on them. Unfinished folds need every axis.
+        chosen = options.dims == "auto" and options.learn_prior and prepared.projection.axes is not None
+        narrowed = chosen and bool(axes) and not self.waiting
+        prepared = prepared.leading(axes) if narrowed else prepared
         ordinary = np.delete(prepared.rows, prepared.wild)
         self.prepared = replace(
             prepared, projection=with_remainder(prepared.projection, as_matrix(X), ordinary)
@@ -181,7 +171,9 @@ class Run:
     def _restore(self) -> None:
         model, state = self._model(), self._state
         self._recorders = [
-            Recorder(Sampler.restore(model, self.options, index, self._course, chain), ids, self._coded)
+            Recorder(
+                Sampler.restore(model, self.options, index, self._schedule.chain, chain), ids, self._coded
+            )
             for index, (chain, ids) in enumerate(zip(state.chains, state.identities, strict=True))
         ]
 
@@ -218,26 +210,29 @@ class Run:
         stable = self._schedule.until_stable and due and self.report().verdict in ("converged", "stable")
         return not self.waiting and (stable or self.sweeps_done >= self._schedule.sweeps)
 
-    def advance_folds(self, seconds: float, threads: int) -> None:
-        """Sweep the folds that the chains are waiting for, for about that long."""
+    def advance_folds(self, seconds: float, threads: int, *, watched: bool = False) -> None:
+        """Sweep the folds for about that long. While `watched`, blurred scores follow now and then."""
         folds, deadline = self._folds, time.monotonic() + seconds
         assert folds is not None
-        with spreading(self.prepared.values, threads) as spread:
+        before = folds.progress
+        with mapping(self.prepared.values, threads) as spread:
             folds.sweep(spread)
             while self.waiting and time.monotonic() < deadline:
                 folds.sweep(spread)
+            if watched and (not before or before < 0.5 <= folds.progress):
+                folds.preview(spread)
 
     def advance(self, seconds: float = 0.2, threads: int = 1) -> Sweeps:
         """Sweep every chain for about that long, and at least once."""
         start, deadline = self.sweeps_done, time.monotonic() + seconds
         records = [ChainRecord() for _ in self._state.chains]
-        with spreading(self.prepared.values, threads) as spread:
+        with mapping(self.prepared.values, threads) as spread:
             if not self._recorders:
                 self._restore()
             while self.sweeps_done == start or (time.monotonic() < deadline and not self.done):
                 began, traced = time.monotonic(), self.sweeps_done - start
                 sweeps = self._batch(deadline - began)
-                self._sweep(sweeps, records, spread)
+                list(spread(Recorder.run, self._recorders, [sweeps] * len(records), records))
                 self._seconds_per_sweep = max(time.monotonic() - began, 1e-6) / sweeps
                 trace = dict(self._state.trace)
                 for name, values in trace.items():
@@ -257,12 +252,6 @@ class Run:
             draws = Draws(np.array(list(records[0].draws)), ids, priors).to_bytes()
         trace = {name: values[:, start:] for name, values in self._state.trace.items()}
         return Sweeps(start, self.sweeps_done, trace, seatings, draws)
-
-    def _sweep(self, sweeps: int, records: list[ChainRecord], spread: Spread) -> None:
-        recorders = self._recorders
-        spread(
-            [each.sampler for each in recorders], lambda place: recorders[place].run(sweeps, records[place])
-        )
 
     def _batch(self, seconds: float) -> int:
         """How many sweeps to make before looking at the clock. A batch ends where stability is checked."""
@@ -286,7 +275,9 @@ class Run:
     def interrupted(self, X: Any) -> "Run":
         """A copy whose waiting chains have made one sweep from the folds, so that it has a result."""
         run = Run(self.prepared, self.options, self._labels, self._state, self._folds)
-        if self.waiting:
+        if self._folds and self.waiting:
+            with one_thread():
+                self._folds.preview()
             run.seat(X)
         run.advance(0)
         return run

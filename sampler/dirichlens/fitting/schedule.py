@@ -12,7 +12,7 @@ CHECKED_EVERY = 4
 """The sweeps between two looks at whether the folds' score has settled."""
 # The score settles long before chains mix.
 _SHORTEST_WARMUP, _LONGEST_WARMUP = 16, 75
-_SETTLING_WARMUP, _MOST_TO_SETTLE = 24, 48
+_SETTLING_WARMUP, _MOST_TO_SETTLE = 12, 48
 # With this many rows scored, their sampling error is about what so short a search leaves: 1%.
 _ENOUGH_SCORED = 2000
 

@@ -14,12 +14,6 @@ from dirichlens.options import FitOptions
 _LEAST_GAIN = 0.01
 
 
-def has_structure(held_out: HeldOut) -> bool:
-    """If not, chains start from one component and do not search. A short chain would not shed its shards."""
-    gains = held_out.scores.means[0]
-    return bool(gains[MIXTURE] > gains[:2].max() + _LEAST_GAIN)
-
-
 def successor(
     model: Model,
     options: FitOptions,
@@ -30,7 +24,9 @@ def successor(
     held_out: HeldOut,
 ) -> Sampler:
     """A chain on all rows, from the last state of a fold that sampled those `seen`."""
-    if not has_structure(held_out):
+    gains = held_out.scores.means[0]
+    # Folds keep spare components even of noise, and a short chain would not shed them.
+    if gains[MIXTURE] <= gains[:2].max() + _LEAST_GAIN:
         return Sampler.start(model.under(model.base), options, index, course, np.zeros_like(fold.labels))
     labels = np.full_like(fold.labels, fold.labels.max() + 1)
     labels[seen] = fold.labels[seen]

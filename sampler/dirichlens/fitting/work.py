@@ -71,7 +71,7 @@ class MixtureWork(Work):
         if run.done:
             return Step(total=run.sweeps_done, result=self.cut_short(threads))
         if run.waiting:
-            run.advance_folds(seconds, threads)
+            run.advance_folds(seconds, threads, watched=self._resumable)
             files: dict[str, bytes] = {}
             if not run.waiting and not run.sweeps_done:
                 run.seat(self._task.inputs[0].values)
@@ -192,11 +192,3 @@ def _step(run: Run, **added: Any) -> Step:
     )
     stage = "scoring unseen rows" if run.waiting else stage
     return Step(completed=run.sweeps_done, total=run.options.sweeps, stage=stage, **added)
-
-
-def load_kernels() -> None:
-    """Load the kernels, or compile them if this is the first time, before a user is waiting for them."""
-    files: dict[str, bytes] = {}
-    noise = GivenInput("noise", np.random.default_rng(0).normal(size=(20, 2)))
-    task = Task([noise], {"chains": 2, "sweeps": 24, "points": 100, "folds": 2}, files)
-    finish(MixtureWork(task), files, progress=False, threads=1)

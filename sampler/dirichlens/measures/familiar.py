@@ -11,7 +11,7 @@ from dirichlens.arrays import Array, Floats
 from dirichlens.blas import one_thread
 from dirichlens.errors import InputError
 from dirichlens.measures.linear import centred_gram, column_chunks
-from dirichlens.preparation.checks import as_labels, as_matrix, row_chunks
+from dirichlens.preparation.checks import as_labels, as_matrix
 from dirichlens.preparation.related import joined, known_groups, with_near_copies
 from dirichlens.readers.representation import as_input
 from dirichlens.results.report import Estimate, Z
@@ -89,23 +89,29 @@ def _distances(gram: Floats, rows: Array, others: Array) -> Floats:
 
 def _neighbours(gram: Floats) -> tuple[Array, Floats]:
     """Each row's first copy, and for the distinct rows the second distance to another over the first."""
-    lengths, parts = gram.diagonal(), list(row_chunks(gram))
+    lengths, count = gram.diagonal().copy(), len(gram)
+    originals, nearest = np.arange(count), np.empty((2, count))
 
-    def distances(part: slice) -> tuple[Floats, Array]:
-        both = lengths[part, None] + lengths
-        squared = both - 2 * gram[part]
-        return squared, squared <= _SAME * both
+    def search(others: Array | None) -> None:
+        # A few rows at a time stay within the cache.
+        for start in range(0, count, 32):
+            part = slice(start, start + 32)
+            both = lengths[part, None] + lengths
+            squared = both - 2 * gram[part]
+            same = squared <= _SAME * both
+            originals[part] = same.argmax(axis=1)
+            squared[same if others is None else same | others] = np.inf
+            for found in nearest:
+                closest = np.arange(len(squared)), squared.argmin(axis=1)
+                found[part], squared[closest] = squared[closest], np.inf
 
-    originals = np.concatenate([distances(part)[1].argmax(axis=1) for part in parts])
-    distinct, nearest = originals == np.arange(len(gram)), []
+    search(None)
+    distinct = originals == np.arange(count)
     if distinct.sum() < _FEWEST_ROWS:
         return originals, np.empty(0)
-    for part in parts:
-        squared, same = distances(part)
-        squared[same | ~distinct] = np.inf
-        nearest.append(np.partition(squared, 1, axis=1)[distinct[part], :2])
-    first, second = np.concatenate(nearest).T
-    return originals, np.sqrt(second / first)
+    if not distinct.all():
+        search(~distinct)
+    return originals, np.sqrt(nearest[1, distinct] / nearest[0, distinct])
 
 
 def _two_nn(ratios: Floats) -> Estimate | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg import blas
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.preparation.checks import row_chunks
@@ -25,10 +26,11 @@ def centred_columns(matrix: Array, rows: Array) -> Iterator[Floats]:
 
 def centred_gram(matrix: Array, rows: Array) -> Floats:
     """Those rows' inner products, once they are centred."""
-    gram = np.zeros((len(rows), len(rows)))
+    gram = np.zeros((len(rows), len(rows)), order="F")
     for columns in centred_columns(matrix, rows):
-        gram += columns @ columns.T
-    return gram
+        # Added in place, since a second matrix of this size costs more than the product.
+        gram = blas.dgemm(1, columns.T, columns.T, 1, gram, trans_a=True, overwrite_c=True)
+    return np.asarray(gram.T)
 
 
 def participation_ratio(weights: Floats) -> float:

@@ -7,14 +7,15 @@ from scipy import linalg, optimize, special
 
 from dirichlens.arrays import Floats
 from dirichlens.measures.blurring import Students
-from dirichlens.mixture.learning import Moments, redraw
+from dirichlens.mixture.learning import tuned
 from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.spectra import Spectra
 
 _MOST_CORRELATED = 512
 """With more dimensions, both have diagonal covariance."""
 MOST_ROWS = 50_000
 """More training rows than this would add nothing to one component."""
-_ROUNDS, _FIRST_REDRAWS, _REDRAWS = 3, 8, 2
+_ROUNDS, _FIRST_STEPS = 3, 2
 _LOG_DF_RANGE = (0.0, 9.0)
 
 
@@ -25,14 +26,12 @@ class _Ellipsoid(NamedTuple):
     root: Floats
 
     @classmethod
-    def of(cls, base: BaseMeasure, moments: Moments) -> Self:
-        count, average, scatter = (part[0] for part in moments)
-        mean, pull = average * count / (base.kappa + count), base.kappa * count / (base.kappa + count)
+    def of(cls, base: BaseMeasure, rows: Floats, weights: Floats) -> Self:
+        mean = weights @ rows / (base.kappa + len(rows))
+        factor = np.vstack([(rows - mean) * np.sqrt(weights)[:, None], np.sqrt(base.kappa) * mean])
         if base.diagonal:
-            return cls(mean, np.sqrt(base.scale**2 + scatter + pull * average**2))
-        return cls(
-            mean, np.linalg.cholesky(np.diag(base.scale**2) + scatter + pull * np.outer(average, average))
-        )
+            return cls(mean, np.sqrt(base.scale**2 + np.square(factor).sum(axis=0)))
+        return cls(mean, np.linalg.cholesky(np.diag(base.scale**2) + factor.T @ factor))
 
     def distances(self, rows: Floats) -> Floats:
         """Squared, in units of S."""
@@ -54,10 +53,19 @@ class _Ellipsoid(NamedTuple):
         """The `df` and `size` under which these distances are most likely."""
         unit = float(np.median(distances) or distances.mean()) / len(self.mean)
 
-        def loss(logs: Floats) -> float:
-            return -float(self.log_t(distances, np.exp(logs[0]), unit * np.exp(logs[1])).mean())
+        dims = len(self.mean)
 
-        found = optimize.minimize(loss, np.log([10.0, 1.0]), bounds=[_LOG_DF_RANGE, (-3, 3)], tol=1e-6)
+        def loss(logs: Floats) -> tuple[float, Floats]:
+            df, size = np.exp(logs[0]), unit * np.exp(logs[1])
+            ratios = distances / (df * size)
+            by_size = ((df + dims) * (ratios / (1 + ratios)).mean() - dims) / 2
+            growth = special.digamma((df + dims) / 2) - special.digamma(df / 2) - np.log1p(ratios).mean()
+            return -float(self.log_t(distances, df, size).mean()), -np.array(
+                [by_size + df * growth / 2, by_size]
+            )
+
+        bounds = [_LOG_DF_RANGE, (-3, 3)]
+        found = optimize.minimize(loss, np.log([10.0, 1.0]), jac=True, bounds=bounds, tol=1e-6)
         return float(np.exp(found.x[0])), unit * float(np.exp(found.x[1]))
 
 
@@ -87,10 +95,10 @@ def gaussian_and_t(train: Floats, rng: np.random.Generator) -> tuple[Student | N
     ones, weights, gaussian = np.ones(dims), np.ones(count), None
     base = BaseMeasure(0 * ones, ones, ones, 1.0, 2.0, diagonal=dims > _MOST_CORRELATED).before_learning()
     for turn in range(_ROUNDS):
-        moments = Moments.of([train], diagonal=base.diagonal, weights=weights)
-        for _ in range(_REDRAWS if turn else _FIRST_REDRAWS):
-            base = redraw(base, moments, rng)
-        shape = _Ellipsoid.of(base, moments)
+        for _ in range(1 if turn else _FIRST_STEPS):
+            spectra = Spectra.of([train / base.scale], base.kappa, diagonal=base.diagonal, weights=weights)
+            base = tuned(base, spectra, rng)
+        shape = _Ellipsoid.of(base, train, weights)
         if not turn and not base.diagonal:
             df = count + base.extra_df + 1
             gaussian = Student(shape, df, (1 + 1 / (base.kappa + count)) / df)

@@ -18,14 +18,12 @@ from dirichlens.mixture.kernels.state import (
     new_components,
     new_scratch,
 )
-from dirichlens.mixture.learning import Moments
-from dirichlens.mixture.lookahead import ROUND, rounds
 from dirichlens.mixture.model import Model
 from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.spectra import Spectra
 
 # With the floor this far down, the ruled-out components leave about one draw in a thousand in doubt.
 _MARGIN = 7.0
-_LEAST_TO_SHARE = 2500
 
 
 class Clustering:
@@ -40,8 +38,6 @@ class Clustering:
         self.components = new_components(self.data, 0)
         self.partition = Partition(np.empty(model.rows, np.int64), none, np.empty(model.rows, np.int64), none)
         self.used = 0
-        self.helpers = 0
-        """Spare threads that a sweep may use."""
         self._moving = 0.0
         """The share of rows that the last sweep moved. It chooses how to sweep, and changes no draw."""
         self.assign(labels)
@@ -67,11 +63,11 @@ class Clustering:
         self.components.scalars["changed"] = 1
         self.settle()
 
-    def moments(self) -> Moments:
-        """Of the components, oldest first, in the units of the modelled matrix."""
+    def spectra(self) -> Spectra:
+        """Of the components, oldest first."""
         base, points = self.model.base, self.data.values[:, : self.model.dims]
         groups = (points[self.members(component)] for component in self.occupied)
-        return Moments.of(groups, diagonal=base.diagonal).in_units_of(1 / base.scale)
+        return Spectra.of(groups, base.kappa, diagonal=base.diagonal)
 
     @property
     def arrays(self) -> tuple[Data, Components, Scratch]:
@@ -134,14 +130,12 @@ class Clustering:
         if margin is None:
             margin = math.inf if self._crowded else (_MARGIN + math.log(self.used)) / power
         visit = Visit(rows, uniforms, *self.partition[:2], math.log(alpha), power, margin)
-        position, moved, helped = 0, 0, self._worth_help and margin < math.inf
-        parts = rounds(self.data, lambda: (self.components, self.occupied), visit, self.helpers)
-        for ahead in parts if helped else [None]:
-            while position < (ahead.stop if ahead else len(rows)):
-                self.reserve(1)
-                visit = visit._replace(choices=self.partition.order)
-                position, self.used, moves = sweep(*self.arrays, visit, self.used, position, ahead)
-                moved += moves
+        position = moved = 0
+        while position < len(rows):
+            self.reserve(1)
+            visit = visit._replace(choices=self.partition.order)
+            position, self.used, moves = sweep(*self.arrays, visit, self.used, position)
+            moved += moves
         self.settle()
         self._moving = moved / len(rows)
         return moved
@@ -150,12 +144,6 @@ class Clustering:
     def _crowded(self) -> bool:
         """Whether so many rows move that screening costs more than it saves. The line is a measured one."""
         return len(self.scratch.table) > 0 and self._moving > 0.25 + self.model.dims**2 / 1000
-
-    @property
-    def _worth_help(self) -> bool:
-        """Whether a round's screening outweighs handing it over, and leaves most components unchanged."""
-        heavy = self.used * self.model.dims >= _LEAST_TO_SHARE and self.model.rows > 4 * ROUND
-        return self.helpers > 0 and heavy and 2 * ROUND * self._moving < self.used
 
     def split_merge(self, alpha: float, rng: np.random.Generator, proposals: int) -> tuple[int, int]:
         """Make Metropolis proposals, and return the numbers of splits and merges accepted."""

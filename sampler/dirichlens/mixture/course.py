@@ -10,3 +10,5 @@ class Course(NamedTuple):
     """Whether warm-up starts with a search for a good partition."""
     heat: bool = True
     """Whether that search starts hot, and accepts losses."""
+    keeps_prior: bool = False
+    """Whether a learned prior stays as warm-up left it. That is enough for a density, but is no posterior."""

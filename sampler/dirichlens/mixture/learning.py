@@ -2,21 +2,23 @@
 
 Their own priors are independent: nu0 - D and kappa0 are uniform in their logarithms, and each column's
 S0_jj / nu0, the variance of a typical component, is Gamma with the column's variance as its mean. Every step
-here leaves the posterior of that model invariant. docs/method.md has the derivation.
+of `redraw` leaves the posterior of that model invariant. docs/method.md has the derivation.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from dirichlens.arrays import Floats
 from dirichlens.mixture.prior import BaseMeasure
+from dirichlens.mixture.spectra import Spectra
 
-_SLICE_WIDTH = 6.0
+_SLICE_WIDTH, _LONGEST_STEP = 6.0, 3.0
 
 
 class Hyperprior(NamedTuple):
@@ -32,61 +34,23 @@ class Hyperprior(NamedTuple):
 HYPERPRIOR = Hyperprior()
 
 
-class Moments(NamedTuple):
-    """All that the prior's conditional distribution needs of each component's rows, about m0."""
-
-    counts: Floats
-    means: Floats
-    scatters: Floats
-    """About the means: a matrix each or, with diagonal covariance, its diagonal."""
-
-    @classmethod
-    def of(cls, groups: Iterable[Floats], *, diagonal: bool, weights: Floats | None = None) -> Self:
-        """`weights`, for the rows of a single group, scale their precisions."""
-        found = []
-        for rows in groups:
-            mean = np.average(rows, axis=0, weights=weights)
-            centred = rows - mean if weights is None else (rows - mean) * np.sqrt(weights)[:, None]
-            found.append(
-                (len(rows), mean, np.square(centred).sum(axis=0) if diagonal else centred.T @ centred)
-            )
-        return cls(*(np.array(part, np.float64) for part in zip(*found, strict=True)))
-
-    def in_units_of(self, unit: Floats) -> Self:
-        squares = np.square(unit) if self.scatters.ndim == 2 else np.outer(unit, unit)
-        return self._replace(means=self.means / unit, scatters=self.scatters / squares)
-
-
 def redraw(
-    base: BaseMeasure, moments: Moments, rng: np.random.Generator, hyperprior: Hyperprior = HYPERPRIOR
+    base: BaseMeasure, spectra: Spectra, rng: np.random.Generator, hyperprior: Hyperprior = HYPERPRIOR
 ) -> BaseMeasure:
-    """One round of updates, from `moments` in the modelled matrix's units."""
-    counts, averages, scatters = moments.in_units_of(base.scale)
-    kappas = base.kappa + counts
-    pulled = averages * np.sqrt(base.kappa * counts / kappas)[:, None]
-    # S = I + U diag(growths) U', so any multiple of S0 only shifts the eigenvalues.
-    if base.diagonal:
-        growths, axes = scatters + np.square(pulled), None
-    else:
-        growths, axes = np.linalg.eigh(scatters + pulled[:, :, None] * pulled[:, None, :])
-    growths = np.maximum(growths, 0)
-    variances = np.square(base.scale / base.spread) / base.nu
-
-    extra_df, multiple = _draw_df_and_size(base, counts, growths, variances, rng, hyperprior)
-    nu = base.nu + extra_df - base.extra_df
-    size, variances = multiple * nu / base.nu, multiple * variances
+    """One round of exact updates, from `spectra` under `base`."""
+    counts, means = spectra.counts, spectra.means
+    extra_df, nu, size, variances = _draw_df_and_size(base, spectra, rng, hyperprior)
 
     # Given each component's precision L = R R' and its mean, the rest is conjugate.
-    means = averages * (counts / kappas)[:, None]
-    if axes is None:
-        diagonals = rng.chisquare((nu + counts)[:, None], growths.shape) / (size + growths)
+    if base.diagonal:
+        diagonals = rng.chisquare((nu + counts)[:, None], means.shape) / (size + spectra.growths)
         whitened = np.sqrt(diagonals) * means
     else:
-        # The symmetric root, so that no draw depends on which eigenvectors a machine happens to choose.
-        roots = axes / np.sqrt(size + growths)[:, None, :] @ axes.mT
-        roots = roots @ _wishart_roots(nu + counts, len(base.scale), rng)
-        diagonals, whitened = np.einsum("kij,kij->ki", roots, roots), np.einsum("ki,kij->kj", means, roots)
-    distance = np.square(whitened + rng.standard_normal(means.shape) / np.sqrt(kappas)[:, None]).sum()
+        roots = spectra.whitened(size, _wishart_roots(nu + counts, len(base.scale), rng))
+        diagonals, whitened = np.einsum("kij,kij->ki", roots, roots), (means[:, None] @ roots)[:, 0]
+    distance = np.square(
+        whitened + rng.standard_normal(means.shape) / np.sqrt(base.kappa + counts)[:, None]
+    ).sum()
     log_kappa = _slice(
         lambda x: (means.size * x - distance * math.exp(x)) / 2, math.log(base.kappa), hyperprior.kappa, rng
     )
@@ -99,36 +63,64 @@ def redraw(
     )
 
 
-def _draw_df_and_size(
-    base: BaseMeasure,
-    counts: Floats,
-    growths: Floats,
-    variances: Floats,
-    rng: np.random.Generator,
-    hyperprior: Hyperprior,
-) -> tuple[float, float]:
-    """nu0 - D, and a factor on all typical variances, with the components' parameters integrated out.
+def tuned(
+    base: BaseMeasure, spectra: Spectra, rng: np.random.Generator, hyperprior: Hyperprior = HYPERPRIOR
+) -> BaseMeasure:
+    """For warm-up only: a long step toward the likeliest prior.
 
-    Drawn given the precisions instead, they would hardly move where components have fewer rows than nu0.
+    `redraw` moves a column's variance by about 1 / sqrt(components x nu0) of itself, which is next to nothing
+    once nu0 is large. The likelihood's gradient in that variance is a difference of two sums, in two ways:
+    their ratio is the right step, in one way where nu0 is large and in the other where it is small.
     """
+    counts, means = spectra.counts, spectra.means
+    # A prior that few components inform is slow to settle, and cheap to go over again.
+    rounds = 2 + 6 // len(counts)
+    extra_df, nu, size, variances = _draw_df_and_size(base, spectra, rng, hyperprior, rounds)
+    explained = (nu + counts) @ spectra.explained(size)
+    steps = np.log(np.maximum(explained, 1e-9)) - np.log(np.maximum((nu + counts).sum() - explained, 1e-9))
+    steps = (steps - steps.mean()).clip(-_LONGEST_STEP, _LONGEST_STEP)
+    variances = np.maximum(variances * np.exp(steps), hyperprior.least_variance)
+    distances = np.square(spectra.whitened(size, means[:, :, None])).sum(axis=(1, 2))
+    kappa = means.size / ((nu + counts) @ distances + (means.shape[1] / (base.kappa + counts)).sum())
+    kappa = float(np.clip(kappa, *hyperprior.kappa))
+    return replace(base, scale=base.spread * np.sqrt(nu * variances), kappa=kappa, extra_df=extra_df)
+
+
+def _draw_df_and_size(
+    base: BaseMeasure, spectra: Spectra, rng: np.random.Generator, hyperprior: Hyperprior, rounds: int = 1
+) -> tuple[float, float, float, Floats]:
+    """New values of nu0 - D, nu0, S0 as a multiple of the old, and each column's typical variance.
+
+    The components' parameters are integrated out. Given the precisions instead, these would hardly move where
+    components have fewer rows than nu0.
+    """
+    counts, growths = spectra.counts, spectra.growths
+    variances = np.square(base.scale / base.spread) / base.nu
     dims = growths.shape[1]
     sizes, repeats = np.unique(counts, return_counts=True)
     offsets = np.zeros(1) if base.diagonal else np.arange(dims)
     # Each size's gamma functions count once for each component of that size, and the prior's count against.
     halves = (np.append(sizes, 0)[:, None] - offsets).ravel() / 2
     times = np.repeat(np.append(repeats, -len(counts)), len(offsets)) * (dims / len(offsets))
+    owners, places = np.nonzero(growths)
+    grown, rows = growths[owners, places], counts[owners]
     cells, typical = float(counts.sum()) * dims, float(variances.sum())
 
     def log_posterior(log_df: float, log_multiple: float) -> float:
         nu, multiple = base.nu - base.extra_df + math.exp(log_df), math.exp(log_multiple)
         size = multiple * nu / base.nu
-        determinants = cells * math.log(size) + (nu + counts) @ np.log1p(growths / size).sum(1)
+        determinants = cells * math.log(size) + (nu + rows) @ np.log1p(grown / size)
         prior = hyperprior.shape * (dims * log_multiple - multiple * typical)
         return float(times @ special.gammaln(halves + nu / 2) - determinants / 2 + prior)
 
-    log_df = _slice(lambda x: log_posterior(x, 0), math.log(base.extra_df), hyperprior.extra_df, rng)
+    log_df, log_multiple = math.log(base.extra_df), 0.0
     allowed = hyperprior.least_variance / variances.min(), math.inf
-    return math.exp(log_df), math.exp(_slice(lambda x: log_posterior(log_df, x), 0, allowed, rng))
+    for _ in range(rounds):
+        log_df = _slice(partial(log_posterior, log_multiple=log_multiple), log_df, hyperprior.extra_df, rng)
+        log_multiple = _slice(partial(log_posterior, log_df), log_multiple, allowed, rng)
+    extra_df, multiple = math.exp(log_df), math.exp(log_multiple)
+    nu = base.joint_dims + extra_df
+    return extra_df, nu, multiple * nu / base.nu, multiple * variances
 
 
 def _slice(

@@ -9,9 +9,9 @@ from dirichlens.arrays import Array
 from dirichlens.mixture.checkpoint import ChainState
 from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.course import Course
-from dirichlens.mixture.learning import HYPERPRIOR, redraw
+from dirichlens.mixture.learning import HYPERPRIOR, redraw, tuned
 from dirichlens.mixture.model import Model
-from dirichlens.mixture.prior import alpha_prior, draw_alpha
+from dirichlens.mixture.prior import alpha_prior, draw_alpha, starting_components
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.search.schedule import search, strength
 from dirichlens.mixture.starts import starting_labels
@@ -22,10 +22,10 @@ _MOST_PROPOSALS = 20
 _SPARE_ROWS = 3000
 # The search ends on a peak. The rest of warm-up lets the exact moves come down to typical partitions.
 _SEARCH_SHARE, _WEAK_SEARCH_SHARE, _SHORTEST_SEARCH = 0.8, 0.25, 30
-# A prior learned from a single component would say that there is no other. So it is left as it starts for the
-# first share of warm-up, and kept from tying the components' shapes together until the second.
-_LEARNING_FROM, _LOOSE_UNTIL = 0.15, 0.6
-_LEARNING_EVERY = 4
+# A prior learned from a few random components would say that there are no others. So it is left as it starts
+# for the first share of warm-up, and kept from tying the components' shapes together until the second.
+_TUNING_FROM, _LOOSE_UNTIL, _TUNING_SHARE = 0.15, 0.6, 0.8
+_LEARNING_EVERY, _MANY_DIMS = 4, 32
 
 
 class Moves(NamedTuple):
@@ -87,6 +87,12 @@ class Sampler:
         longest = self.course.search * _SEARCH_SHARE * self.warmup
         shortest = min(longest, max(_WEAK_SEARCH_SHARE * self.warmup, _SHORTEST_SEARCH))
         searching = strong * longest + (1 - strong) * shortest
+        keeps = self.course.keeps_prior
+        tuning = options.learn_prior and (
+            self.sweeps <= self.warmup if keeps else self.sweeps < _TUNING_SHARE * self.warmup
+        )
+        if tuning and self.sweeps % _LEARNING_EVERY == 0:
+            self._tune(rng)
         if self.sweeps < searching:
             # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
             alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
@@ -106,20 +112,21 @@ class Sampler:
                 self.alpha, clustering.used, clustering.model.rows, alpha_prior(options), rng
             )
         self.sweeps += 1
-        if options.learn_prior and self.sweeps % _LEARNING_EVERY == 0:
-            self._learn(rng)
+        # An exact draw takes a matrix of random numbers for each component, which in many dimensions is dear.
+        every = _LEARNING_EVERY * (1 + (clustering.model.base.joint_dims > _MANY_DIMS))
+        if options.learn_prior and not (tuning or keeps) and self.sweeps % every == 0:
+            clustering.adopt(redraw(clustering.model.base, clustering.spectra(), rng))
         return moves
 
-    def _learn(self, rng: np.random.Generator) -> None:
-        if self.sweeps < _LEARNING_FROM * self.warmup:
+    def _tune(self, rng: np.random.Generator) -> None:
+        clustering, base, hyperprior = self.clustering, self.clustering.model.base, HYPERPRIOR
+        if self.sweeps < _TUNING_FROM * self.warmup and clustering.used <= starting_components(
+            clustering.model.rows
+        ):
             return
-        base, moments, hyperprior = self.clustering.model.base, self.clustering.moments(), HYPERPRIOR
         if self.sweeps < _LOOSE_UNTIL * self.warmup:
             hyperprior = hyperprior._replace(extra_df=(hyperprior.extra_df[0], 2 * base.joint_dims + 2))
-        # A prior that few components inform is slow to settle, and cheap to go over again.
-        for _ in range(1 + (2 // self.clustering.used if self.sweeps < self.warmup else 0)):
-            base = redraw(base, moments, rng, hyperprior)
-        self.clustering.adopt(base)
+        clustering.adopt(tuned(base, clustering.spectra(), rng, hyperprior))
 
     def _affordable_proposals(self) -> int:
         """As many as deal out, on average, a quarter of the rows and some spare ones.
@@ -129,4 +136,6 @@ class Sampler:
         shares = self.clustering.sizes / self.clustering.model.rows
         model = self.clustering.model
         rows = model.rows / 4 + _SPARE_ROWS / (1 + (model.dims / 16) ** 2)
-        return int(np.clip(rows / (model.rows * np.sum(shares**3)), 1, _MOST_PROPOSALS))
+        # In many dimensions each costs more, and hardly any is accepted.
+        most = np.interp(model.dims, (16, 64), (_MOST_PROPOSALS, 4))
+        return int(np.clip(rows / (model.rows * np.sum(shares**3)), 1, most))

@@ -21,7 +21,7 @@ def starting_labels(model: Model, chain: int, rng: np.random.Generator) -> Indic
         case 2:
             return np.zeros(model.rows, np.int64)
         case _:
-            return compact_groups(model, min(math.ceil(math.sqrt(model.rows) / 2), 64), rng)
+            return compact_groups(model, min(math.ceil(0.75 * math.sqrt(model.rows)), 192), rng)
 
 
 def compact_groups(model: Model, count: int, rng: np.random.Generator) -> Indices:

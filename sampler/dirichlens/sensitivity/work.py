@@ -11,7 +11,7 @@ from dirichlens.fitting.comparison import between_scores
 from dirichlens.fitting.dealing import TOO_FEW, fold_groups
 from dirichlens.fitting.folds import Folds
 from dirichlens.fitting.held_out import HeldOut
-from dirichlens.fitting.threads import spreading
+from dirichlens.fitting.threads import mapping
 from dirichlens.options import FitOptions
 from dirichlens.preparation.checks import as_matrix
 from dirichlens.preparation.prepared import Prepared
@@ -50,7 +50,7 @@ class SensitivityWork(Work):
         if line == len(state["lines"]):
             return Step(result=Sensitivity(self._report()))
         options, prepared = self._prepared(line)
-        with spreading(prepared.values, threads) as spread:
+        with mapping(prepared.values, threads) as spread:
             if self._folds is None and "current" in self._kept:
                 self._folds = Folds(prepared, options, self._kept["current"])
             folds = self._folds = self._folds or Folds.start(prepared, options, SHARES[place], spread)

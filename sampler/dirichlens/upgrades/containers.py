@@ -50,7 +50,6 @@ def _folds(fields: Json, arrays: Arrays) -> None:
         name: {"axes": [0], "history": fields.pop("history")},
         "ended": [],
         "trial": False,
-        "widest_score": 0,
     }
     arrays[name] = arrays.pop("gains")[None]
     arrays |= {f"chains{fold}": arrays.pop(f"labels{fold}") for fold in range(len(fields["chains"]))}

@@ -3,11 +3,13 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from filelock import FileLock
 from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,6 +21,7 @@ if _FEATURES is None:
 LANES = 16 if "+avx512f" in _FEATURES else 8
 """float32 values in a screening vector. It changes the speed only, never a draw."""
 
+_LONGEST_WAIT = 60
 # numba checks a cached function against its own file alone, and would miss a change in one that it calls.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:10]
@@ -30,13 +33,29 @@ def constant(value: int) -> int:
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """numba's own cache fails the kernel's first call when the disk or the quota is full."""
+    """Lets one process compile a kernel while others wait for it, and survives a full disk or quota."""
+
+    _lock: FileLock | None = None
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        if (found := super().load_overload(sig, target_context)) is not None:
+            return found
+        self._lock = FileLock(Path(self.cache_path, f"{self._impl.filename_base}.lock"), _LONGEST_WAIT)
+        # Without the lock, the worst that happens is that two processes compile the same.
+        with suppress(OSError):
+            self._lock.acquire()
+        if (found := super().load_overload(sig, target_context)) is not None:
+            self._lock.release()
+        return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
         except OSError:
             _warn_of_no_cache()
+        finally:
+            if self._lock is not None:
+                self._lock.release()
 
 
 def _warn_of_no_cache() -> None:

@@ -24,6 +24,7 @@ from dirichlens.mixture.kernels.state import (
 JOIN, LEAVE = constant(1), constant(-1)
 # Without AVX-512 a vector takes two registers, and eight sums would leave none for their terms.
 _TILE = LANES // 2
+_FEW_ROWS = 4
 
 
 @inline
@@ -34,7 +35,6 @@ def _refresh_scalars(data: Data, components: Components, component: int) -> None
     scalars.slope = (data.nu + scalars.count + 1) / 2
     scalars.shrink = kappa / (kappa + 1)
     scalars.log_weight = data.sizes[scalars.count].log
-    scalars.version += 1
 
 
 @routine
@@ -117,12 +117,31 @@ def _invert(square: Floats, parameters: Floats, component: int, dims: int) -> fl
     return log_det
 
 
+@routine
+def _grow(data: Data, components: Components, scratch: Scratch, component: int, rows: Indices) -> None:
+    """Let a few rows join the prior one by one, which costs far less than factoring a dense matrix."""
+    parameters, scalars, width = components.parameters, components.scalars[component], data.values.shape[1]
+    for j in range(0, parameters.shape[1], WIDTH):
+        store(parameters, component * parameters.shape[1] + j, doubles(0.0))
+    for i in range(data.dims):
+        parameters[component, width + row_start(i) + i] = 1.0
+    scalars.count, scalars.log_det = 0, 0.0
+    _refresh_scalars(data, components, component)
+    for row in rows:
+        change(data, components, scratch, component, row, JOIN)
+    scalars.changed = 0
+    refresh_coarse(data, components, component)
+
+
 @kernel
 def build(data: Data, components: Components, scratch: Scratch, component: int, rows: Indices) -> None:
     """Build the component from `rows`. The result depends on nothing else, to the last bit."""
     values, vectors, square, parameters = data.values, scratch.vectors, scratch.square, components.parameters
     width, count = values.shape[1], len(rows)
     origin = component * parameters.shape[1]
+    if _FEW_ROWS * count < data.dims and not data.diagonal:
+        _grow(data, components, scratch, component, rows)
+        return
     kappa = data.kappa + count
     for j in range(0, square.size, WIDTH):
         store(square, j, doubles(0.0))

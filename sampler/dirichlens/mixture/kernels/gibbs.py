@@ -18,7 +18,7 @@ from dirichlens.mixture.kernels.density import (
 from dirichlens.mixture.kernels.drawing import NEW, draw
 from dirichlens.mixture.kernels.factors import JOIN, LEAVE, build, change
 from dirichlens.mixture.kernels.shortcuts import rescreen, screen_block, surely_stays
-from dirichlens.mixture.kernels.state import BLOCK, TRIAL, Ahead, Components, Data, Scratch, Visit
+from dirichlens.mixture.kernels.state import BLOCK, TRIAL, Components, Data, Scratch, Visit
 from dirichlens.mixture.kernels.table import draw_from_table, tabulate
 
 
@@ -30,14 +30,13 @@ def sweep(
     visit: Visit,
     used: int,
     start: int,
-    ahead: Ahead | None,
 ) -> tuple[int, int, int]:
     """Draw a component for each row from position `start` on, among the first `used` of the visit's choices.
 
     Return the position reached, which is short of the end if no room is left for a new component; the number
     of choices now used, emptied ones included; and the number of rows that moved.
     """
-    stop, moved = len(visit.rows) if ahead is None else ahead.stop, 0
+    stop, moved = len(visit.rows), 0
     screening = visit.margin < math.inf
     tabulated = not screening and len(scratch.table) > 0
     for component in visit.choices:
@@ -46,7 +45,7 @@ def sweep(
         tabulate(data, components, scratch, visit.choices[place], place)
     for first in range(start, stop, BLOCK):
         size = min(BLOCK, stop - first)
-        listed = screen_block(data, components, scratch, visit, used, first, size, ahead) if screening else 0
+        listed = screen_block(data, components, scratch, visit, used, first, size) if screening else 0
         for lane in range(size):
             at = first + lane
             if screening and surely_stays(data, components, scratch, visit, used, listed, lane, at):

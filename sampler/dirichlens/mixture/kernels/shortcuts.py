@@ -2,7 +2,7 @@
 
 import math
 
-from dirichlens.mixture.kernels.compiling import inline, kernel
+from dirichlens.mixture.kernels.compiling import inline
 from dirichlens.mixture.kernels.density import leaving_weight, new_log_weight, own_log_weight, stretch
 from dirichlens.mixture.kernels.factors import refresh_coarse
 from dirichlens.mixture.kernels.screening import (
@@ -16,7 +16,7 @@ from dirichlens.mixture.kernels.screening import (
     set_floor,
     upper_bound,
 )
-from dirichlens.mixture.kernels.state import BLOCK, Ahead, Components, Data, Scratch, Visit
+from dirichlens.mixture.kernels.state import Components, Data, Scratch, Visit
 
 
 @inline
@@ -37,20 +37,6 @@ def _own_bound(
 
 
 @inline
-def _block_ahead(ahead: Ahead, first: int) -> int:
-    """Which of the blocks screened ahead starts at this position, or -1."""
-    block, offset = divmod(first - ahead.first, BLOCK)
-    return block if offset == 0 and block < len(ahead.open) else -1
-
-
-@inline
-def _unchanged(ahead: Ahead, components: Components, component: int) -> bool:
-    return (
-        component < len(ahead.versions) and ahead.versions[component] == components.scalars[component].version
-    )
-
-
-@inline
 def screen_block(
     data: Data,
     components: Components,
@@ -59,39 +45,25 @@ def screen_block(
     used: int,
     first: int,
     size: int,
-    ahead: Ahead | None,
 ) -> int:
-    """Screen every component for a block of rows. Put those still open on the shortlist, and count them.
-
-    A block that was screened `ahead` keeps the floors that it had then, and what was found below them.
-    """
-    scalars, block = components.scalars, -1 if ahead is None else _block_ahead(ahead, first)
+    """Screen every component for a block of rows. Put those still open on the shortlist, and count them."""
+    scalars = components.scalars
     for lane in range(size):
         row = visit.rows[first + lane]
         place(scratch, lane, data.values, row, data.rows[row].norm)
     for lane in range(size):
         row = visit.rows[first + lane]
         own, known = visit.labels[row], scratch.lanes[lane]
-        if ahead is not None and block >= 0 and _unchanged(ahead, components, own):
-            known.own = ahead.lanes[block, lane].own
-        else:
-            if scalars[own].seen != first + 1 and not data.diagonal:
-                scalars[own].seen = first + 1
-                screen(data, components, scratch, own, WHOLE)
-            known.own = _own_bound(data, components, scratch, visit, lane, row)
-        known.stale, floor = 0, known.own - visit.margin
-        if ahead is not None and block >= 0:
-            floor = ahead.lanes[block, lane].floor
-        set_floor(scratch, lane, floor)
+        if scalars[own].seen != first + 1 and not data.diagonal:
+            scalars[own].seen = first + 1
+            screen(data, components, scratch, own, WHOLE)
+        known.own, known.stale = _own_bound(data, components, scratch, visit, lane, row), 0
+        set_floor(scratch, lane, known.own - visit.margin)
     close_lanes(scratch, size)
     listed = 0
     for component in visit.choices[:used]:
         if scalars[component].count == 0:
             scalars[component].open = 0
-        elif ahead is not None and block >= 0 and _unchanged(ahead, components, component):
-            scalars[component].open = ahead.open[block, component]
-            for lane in range(BLOCK if scalars[component].open else 0):
-                components.distances[component, lane] = ahead.distances[block, component, lane]
         elif scalars[component].seen == first + 1:
             reopen(components, scratch, component)
         else:
@@ -100,26 +72,6 @@ def screen_block(
             scratch.shortlist[listed] = component
             listed += 1
     return listed
-
-
-@kernel
-def screen_ahead(
-    data: Data, copied: Components, scratch: Scratch, visit: Visit, ahead: Ahead, start: int, stop: int
-) -> None:
-    """Screen those of `ahead`'s blocks for all the visit's choices, while another thread sweeps.
-
-    Only the scalars are copies. Parameters that change meanwhile give rubbish, which their version discards.
-    """
-    for component in visit.choices:
-        copied.scalars[component].seen = 0
-    for block in range(start, stop):
-        first = ahead.first + block * BLOCK
-        components = Components(copied.scalars, copied.parameters, copied.coarse, ahead.distances[block])
-        screen_block(data, components, scratch, visit, len(visit.choices), first, BLOCK, None)
-        for component in visit.choices:
-            ahead.open[block, component] = copied.scalars[component].open
-        for lane in range(BLOCK):
-            ahead.lanes[block, lane] = scratch.lanes[lane]
 
 
 @inline

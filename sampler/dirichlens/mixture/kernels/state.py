@@ -33,7 +33,6 @@ SCALARS = np.dtype(
         ("error", "f8"),  # the float32 |V (x - m)| is off by at most error * (|x| + norm)
         ("norm", "f8"),
         ("open", "i8"),  # a bit for each row of the current block that screening could not rule out
-        ("version", "i8"),  # raised by every change
         ("seen", "i8"),  # 1 + the block for which it was last measured in full
     ]
 )
@@ -142,22 +141,6 @@ class Visit(NamedTuple):
 
     With infinity nothing is screened, and every weight is scored in float64.
     """
-
-
-class Ahead(NamedTuple):
-    """What other threads found by screening some blocks from position `first` on, before their turn."""
-
-    first: int
-    stop: int
-    """Where the sweep pauses, for the next blocks to be handed out."""
-    versions: Indices
-    """Of the components, from before that screening began. It holds for those that have not changed since."""
-    open: Indices
-    """Blocks x components."""
-    distances: Array
-    """Blocks x components x BLOCK."""
-    lanes: Array
-    """Blocks x BLOCK."""
 
 
 def padded(dims: int) -> int:

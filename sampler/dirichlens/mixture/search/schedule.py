@@ -19,6 +19,8 @@ _FIRST_SLACK = 0.3
 _COOLED_AT = 0.85
 # Small data gets this much work, in rows per sweep, even though its sweeps cost less.
 _LEAST_WORK = 8000
+# Plain sweeps from a good start do most of the work, so the moves are kept to about a sweep's cost.
+_OPENINGS, _LARGE_MOVES, _ROWS_PER_MOVE = 5, 3, 1000
 
 
 def strength(dims: int, *, learning: bool) -> float:
@@ -39,10 +41,10 @@ def search(
     # The moves break ties by storage index, which must not depend on whether the chain was resumed.
     clustering.assign(clustering.labels)
     trials = Trials(clustering, math.log(alpha), heat * _FIRST_SLACK * min(model.dims, 64), rng)
-    for _ in range(1 + min(clustering.used // 3, 20)):
+    for _ in range(min(1 + clustering.used // 3, _OPENINGS + model.rows // _ROWS_PER_MOVE, 20)):
         moves.open_small(trials)
     clustering.settle()
-    for _ in range(1 + min(clustering.used * 3 // 4, 200)):
+    for _ in range(min(1 + clustering.used * 3 // 4, _LARGE_MOVES + model.rows // _ROWS_PER_MOVE, 200)):
         # Small components are many, but large ones hold more of the log joint.
         urgency = np.cumsum(clustering.sizes**0.3)
         component = int(clustering.occupied[np.searchsorted(urgency, rng.random() * urgency[-1])])

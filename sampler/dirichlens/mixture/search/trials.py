@@ -72,7 +72,7 @@ class Trials:
             build(*clustering.arrays, component, rows[groups == group])
         for power in powers if count > 1 else ():
             visit = Visit(rows, self.rng.random(len(rows)), labels, new, -math.inf, power, _MARGIN / power)
-            if not sweep(*clustering.arrays, visit, count, 0, None)[2] and power >= 1:
+            if not sweep(*clustering.arrays, visit, count, 0)[2] and power >= 1:
                 break
         self.work += len(rows)
         if self.accepts(self.evidence(new) - self.evidence(old)):
