@@ -13,10 +13,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dirichlens as dl
 from dirichlens.arrays import pack
-from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.run import Run
+from dirichlens.fitting.work import MixtureWork
 from dirichlens.mixture.checkpoint import Checkpoint
-from dirichlens.preparation.prepared import Prepared
+from dirichlens.steps import GivenInput, Task, store_files
 from tests.library.twin import blobs
 
 X, CLASSES = blobs(3, 240, 5, centres=3)
@@ -74,22 +74,15 @@ def test_a_chain_draws_the_same_across_a_checkpoint(covariance):
 
 @pytest.mark.parametrize("covariance", ["full", "diagonal"])
 def test_a_run_resumed_after_every_sweep_gives_the_same_bytes(covariance):
-    options, draws = dl.FitOptions(**SHORT, covariance=covariance, holdout=0.1, describe=False), []
-    labels = np.arange(200) % 3
-    run = Run.start(OVERLAPPING, options, labels)
-    while not run.done:
-        if run.waiting:
-            run.advance_folds(0, 1)
-            if not run.waiting:
-                run.seat(OVERLAPPING)
-        else:
-            draws.append(run.advance(seconds=0).draws)
-        prepared = Prepared.from_bytes(run.prepared.to_bytes())
-        run = Run.resume(
-            prepared, options, run.checkpoint(), labels, HeldOut.from_bytes(run.held_out.to_bytes())
-        )
-    undisturbed = dl.fit(OVERLAPPING, labels=labels, threads=2, **options.model_dump())
-    assert run.result(filter(None, draws)).to_bytes() == undisturbed.to_bytes()
+    options, labels = (
+        SHORT | {"covariance": covariance, "holdout": 0.1, "describe": False},
+        np.arange(200) % 3,
+    )
+    given, files, checkpoint = GivenInput("the array", OVERLAPPING, labels), {}, None
+    while not (step := (work := MixtureWork(Task([given], options, files, checkpoint))).advance(0, 1)).result:
+        store_files(step, files)
+        checkpoint = work.checkpoint()
+    assert step.result.to_bytes() == dl.fit(OVERLAPPING, labels=labels, threads=2, **options).to_bytes()
 
 
 def test_threads_change_no_draw():

@@ -6,10 +6,12 @@ from scipy import signal, special, stats
 from sklearn.datasets import load_digits
 
 import dirichlens as dl
+from dirichlens.fitting.work import MixtureWork
 from dirichlens.measures.blurring import Students, blurred_reference, blurred_scores
 from dirichlens.preparation import related
 from dirichlens.preparation.preparing import prepare
 from dirichlens.preparation.scaling import dominant
+from dirichlens.steps import GivenInput, Task, store_files
 from tests.library.test_arrays import as_bfloat16
 from tests.library.test_held_out import normal, two_clusters
 
@@ -186,3 +188,13 @@ def test_the_library_the_studies_and_the_forms_share_one_default():
     assert {dl.FitOptions().dims, CnnStudy().analysis.dims, PretrainedStudy(model="a").analysis.dims} == {
         "auto"
     }
+
+
+def test_rounds_in_fewer_axes_give_the_same_bytes_when_resumed_after_every_step():
+    X, options = np.c_[FOUR[:160], normal(160, 60, seed=3)], QUICK | {"sweeps": 2}
+    given, files, checkpoint = GivenInput("the array", X), {}, None
+    while not (step := (work := MixtureWork(Task([given], options, files, checkpoint))).advance(0, 1)).result:
+        store_files(step, files)
+        checkpoint = work.checkpoint()
+    assert step.result.report.dims < step.result.report.scored_dims
+    assert step.result.to_bytes() == dl.fit(X, **options).to_bytes()

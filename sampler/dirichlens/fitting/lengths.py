@@ -11,7 +11,7 @@ import numpy as np
 from dirichlens.attributes import LENGTH, is_numeric
 from dirichlens.fitting.folds import Folds
 from dirichlens.fitting.held_out import HeldOut
-from dirichlens.fitting.threads import spreading
+from dirichlens.fitting.threads import mapping
 from dirichlens.options import FitOptions
 from dirichlens.origins import Origins
 from dirichlens.preparation.prepared import Prepared
@@ -38,7 +38,7 @@ class LengthFolds:
     def advance(self, seconds: float, threads: int) -> None:
         deadline = time.monotonic() + seconds
         prepared = self._folds.prepared if self._folds else self._prepare()
-        with spreading(prepared.values, threads) as spread:
+        with mapping(prepared.values, threads) as spread:
             if self._folds is None and self.held_out:
                 self._folds = Folds(prepared, self._options, self.held_out)
             folds = self._folds = self._folds or Folds.start(prepared, self._options, spread=spread)

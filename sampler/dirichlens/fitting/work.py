@@ -31,7 +31,7 @@ from dirichlens.preparation.prepared import Prepared
 from dirichlens.preparation.preparing import prepare_for
 from dirichlens.quantities import HELD_OUT, WITHOUT_LENGTH
 from dirichlens.results.report import Estimate
-from dirichlens.steps import GivenInput, Step, Task, Work, finish
+from dirichlens.steps import Step, Task, Work
 
 
 class MixtureWork(Work):

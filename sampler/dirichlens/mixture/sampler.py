@@ -1,5 +1,6 @@
 """One chain's transition: a Gibbs sweep, split-merge proposals, alpha, and now and then the prior."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -11,7 +12,7 @@ from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.course import Course
 from dirichlens.mixture.learning import HYPERPRIOR, redraw, tuned
 from dirichlens.mixture.model import Model
-from dirichlens.mixture.prior import alpha_prior, draw_alpha, starting_components
+from dirichlens.mixture.prior import BaseMeasure, alpha_prior, draw_alpha
 from dirichlens.mixture.randomness import Purpose, generator
 from dirichlens.mixture.search.schedule import search, strength
 from dirichlens.mixture.starts import starting_labels
@@ -23,8 +24,8 @@ _SPARE_ROWS = 3000
 # The search ends on a peak. The rest of warm-up lets the exact moves come down to typical partitions.
 _SEARCH_SHARE, _WEAK_SEARCH_SHARE, _SHORTEST_SEARCH = 0.8, 0.25, 30
 # A prior learned from a few random components would say that there are no others. So it is left as it starts
-# for the first share of warm-up, and kept from tying the components' shapes together until the second.
-_TUNING_FROM, _LOOSE_UNTIL, _TUNING_SHARE = 0.15, 0.6, 0.8
+# for the first share of warm-up, tuned until the second, and kept from tying the shapes together at first.
+_TUNING_SHARES, _LOOSE_UNTIL = (0.15, 0.8), 0.6
 _LEARNING_EVERY, _MANY_DIMS = 4, 32
 
 
@@ -88,11 +89,13 @@ class Sampler:
         shortest = min(longest, max(_WEAK_SEARCH_SHARE * self.warmup, _SHORTEST_SEARCH))
         searching = strong * longest + (1 - strong) * shortest
         keeps = self.course.keeps_prior
-        tuning = options.learn_prior and (
-            self.sweeps <= self.warmup if keeps else self.sweeps < _TUNING_SHARE * self.warmup
-        )
-        if tuning and self.sweeps % _LEARNING_EVERY == 0:
-            self._tune(rng)
+        # The first and the last sweep before which the prior is tuned.
+        first, last = (0, self.warmup) if keeps else (share * self.warmup for share in _TUNING_SHARES)
+        tuning = self.sweeps < last or keeps
+        due = self.sweeps % _LEARNING_EVERY == 0 or self.sweeps + 1 > last
+        if options.learn_prior and first <= self.sweeps <= last and due and self.warmup:
+            # In few dimensions, the likeliest prior for a start's many components would preserve them.
+            self._tune(tuned if keeps or strong == 1 else redraw, rng)
         if self.sweeps < searching:
             # Heat multiplies components, and with a learned prior nothing would stop alpha from following.
             alpha = options.alpha or (1.0 if options.learn_prior else self.alpha)
@@ -114,19 +117,15 @@ class Sampler:
         self.sweeps += 1
         # An exact draw takes a matrix of random numbers for each component, which in many dimensions is dear.
         every = _LEARNING_EVERY * (1 + (clustering.model.base.joint_dims > _MANY_DIMS))
-        if options.learn_prior and not (tuning or keeps) and self.sweeps % every == 0:
+        if options.learn_prior and not tuning and self.sweeps % every == 0:
             clustering.adopt(redraw(clustering.model.base, clustering.spectra(), rng))
         return moves
 
-    def _tune(self, rng: np.random.Generator) -> None:
+    def _tune(self, step: Callable[..., BaseMeasure], rng: np.random.Generator) -> None:
         clustering, base, hyperprior = self.clustering, self.clustering.model.base, HYPERPRIOR
-        if self.sweeps < _TUNING_FROM * self.warmup and clustering.used <= starting_components(
-            clustering.model.rows
-        ):
-            return
         if self.sweeps < _LOOSE_UNTIL * self.warmup:
             hyperprior = hyperprior._replace(extra_df=(hyperprior.extra_df[0], 2 * base.joint_dims + 2))
-        clustering.adopt(tuned(base, clustering.spectra(), rng, hyperprior))
+        clustering.adopt(step(base, clustering.spectra(), rng, hyperprior))
 
     def _affordable_proposals(self) -> int:
         """As many as deal out, on average, a quarter of the rows and some spare ones.
