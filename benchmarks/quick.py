@@ -1,6 +1,7 @@
 """The preset "quick", in processor time on one thread.
 
     python -m benchmarks.quick peers ACTIVATIONS.npy [--shape 6000 48]
+    python -m benchmarks.quick threads ACTIVATIONS.npy [--shape 2000 64] [--full]
     python -m benchmarks.quick model
     python -m benchmarks.quick million
 
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from itertools import product
 from pathlib import Path
 from pydoc_data.topics import topics
@@ -57,7 +59,9 @@ def tuned_mixture(train):
 
 @main.command()
 @click.argument("activations", type=click.Path(exists=True))
-@click.option("--shape", "shapes", type=(int, int), multiple=True, default=[(6000, 48), (23_600, 64)])
+@click.option(
+    "--shape", "shapes", type=(int, int), multiple=True, default=[(2000, 64), (6000, 48), (23_600, 64)]
+)
 def peers(activations, shapes):
     """The file's first rows and columns are fitted, and its last 2,000 rows are scored."""
     for rows, columns in shapes:
@@ -77,6 +81,28 @@ def peers(activations, shapes):
         )
 
 
+@main.command()
+@click.argument("activations", type=click.Path(exists=True))
+@click.option("--shape", type=(int, int), default=(2000, 64))
+@click.option("--full", is_flag=True, help="The default `fit` on two threads, in place of a quick one.")
+def threads(activations, shape, full):
+    """In elapsed time, so it needs two idle cores."""
+    X = np.load(activations)[: shape[0], : shape[1]].astype(float)
+
+    def best(work, *arguments, repeats=3, **settings):
+        return min(timeit.repeat(lambda: work(*arguments, **settings), number=1, repeat=repeats))
+
+    peer = best(tuned_mixture, X)
+    if full:
+        seconds = best(dl.fit, X, threads=2, repeats=1)
+        print(f"{seconds:.1f} s, {seconds / peer:.0f} times GaussianMixture's {peer:.2f} s")
+        return
+    one, two = (best(dl.fit, X, preset="quick", threads=count) for count in (1, 2))
+    print(
+        f"one thread {one:.2f} s, {one / peer:.2f} times GaussianMixture's; two are {one / two:.2f} times as fast"
+    )
+
+
 def sentences(count):
     """From Python's own help."""
     text = " ".join(" ".join(topics.values()).split())
@@ -90,7 +116,9 @@ def study(count, analysis, **settings):
     from dirichlens_torch import PretrainedStudy, run_study
 
     torch.set_num_threads(1)
-    asked = PretrainedStudy(model="distilbert/distilgpt2", probe_examples=None, analysis=analysis, **settings)
+    asked = PretrainedStudy(
+        model="distilbert/distilgpt2", probe_examples=None, analysis=analysis, controls=(), **settings
+    )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "lines.txt").write_text("\n".join(sentences(count)), "utf-8")
         return run_study(asked, data=Path(folder, "lines.txt"), progress=False)
