@@ -98,9 +98,7 @@ def threads(activations, shape, full):
         print(f"{seconds:.1f} s, {seconds / peer:.0f} times GaussianMixture's {peer:.2f} s")
         return
     one, two = (best(dl.fit, X, preset="quick", threads=count) for count in (1, 2))
-    print(
-        f"one thread {one:.2f} s, {one / peer:.2f} times GaussianMixture's; two are {one / two:.2f} times as fast"
-    )
+    print(f"one thread {one:.2f} s, {one / peer:.2f} times the peer's; two are {one / two:.2f} times as fast")
 
 
 def sentences(count):

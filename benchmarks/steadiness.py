@@ -34,13 +34,15 @@ def main(layers, seeds):
             bare, less = timed(dl.fit, X, resolution=0, scale="none", group_copies=False, **QUICK)
         huge = X.copy()
         huge[:, np.random.default_rng(0).choice(X.shape[1], 3, replace=False)] *= 100
+        coarse, narrow = fits[0].coarse_entropy, dl.fit(X, dims=32, **QUICK).coarse_entropy
+        scaled = dl.fit(huge, **QUICK).coarse_entropy
         for measure, calls in different.items():
             calls += [dl.compare(a, b, measure=measure).real for a, b in combinations(fits, 2)]
         print(
             f"{name}, {X.shape[0]} x {X.shape[1]}",
             f"fine, from the rows as they are: {change(fits[0].held_out_entropy, bare.held_out_entropy)}",
-            f"coarse, 32 to 64 axes: {change(fits[0].coarse_entropy, dl.fit(X, dims=32, **QUICK).coarse_entropy)}",
-            f"coarse, three units x 100: {change(dl.fit(huge, **QUICK).coarse_entropy, fits[0].coarse_entropy)}",
+            f"coarse, 32 to 64 axes: {change(coarse, narrow)}",
+            f"coarse, three units x 100: {change(scaled, coarse)}",
             f"time with blurs, nested axes and the search for copies: {np.median(seconds) / less - 1:+.0%}",
             sep="\n  ",
             flush=True,
