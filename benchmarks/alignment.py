@@ -132,7 +132,7 @@ def chance(seeds):
 
 def networks(seeds):
     analysis = dl.FitOptions(dims=4, chains=2, sweeps=60, points=1000)
-    study = CnnStudy(architectures=("8x32", "11x32"), conditions=("true",), analysis=analysis)
+    study = CnnStudy(architectures=("8x32", "11x32"), conditions=("true",), controls=(), analysis=analysis)
     table = run_study(study, progress=False).tables()["curves"]
     table["error"] = (table.held_out_entropy_high - table.held_out_entropy_low) / (2 * 1.96)
     for first in (1, 2):

@@ -27,7 +27,9 @@ def main():
             "facebook/dinov2-small": None,
         }
         for model, data in models.items():
-            result = run_study(PretrainedStudy(model=model, **SETTINGS), data=data, progress=False)
+            result = run_study(
+                PretrainedStudy(model=model, controls=(), **SETTINGS), data=data, progress=False
+            )
             print(model, *(f"{name} failed: {cause}" for name, cause in result.failures.items()), sep="\n")
             for name, fit in result.fits.items():
                 print(f"  {name}, {fit.prepared.projection.columns} units: {fit}", flush=True)

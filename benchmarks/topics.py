@@ -132,6 +132,7 @@ def layers(folder):
         layers=["h.0", "h.4"],
         pool="tokens",
         skip_first_token=True,
+        controls=(),
         analysis={"dims": 32, "chains": 1, "sweeps": 60, "folds": 0, "describe": False, "points": 100},
     )
     with tempfile.TemporaryDirectory() as scratch:

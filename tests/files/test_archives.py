@@ -84,7 +84,7 @@ def test_a_paused_study_goes_on_after_its_import(api, store):
         "epochs": 1,
         "conditions": ["true"],
     }
-    study |= {"views": ["neurons"], "layers": [8], "analysis": QUICK}
+    study |= {"views": ["neurons"], "layers": [8], "controls": [], "analysis": QUICK}
     started = api.post("/api/v1/studies", json=study)
     assert started.is_success, started.text
     path = f"/api/v1/experiments/{started.json()['id']}"

@@ -77,7 +77,7 @@ def test_vision_models_give_a_row_for_each_image(tmp_path, pictures, build, widt
 def test_a_study_of_a_named_data_set_needs_no_server(tmp_path):
     folder, analysis = models.resnet(tmp_path / "model"), {"chains": 1, "sweeps": 4, "dims": 2, "points": 100}
     study = PretrainedStudy(
-        model=str(folder), probe_examples=30, layers=["encoder.stages.1"], analysis=analysis
+        model=str(folder), probe_examples=30, layers=["encoder.stages.1"], controls=(), analysis=analysis
     )
     [(name, fit)] = run_study(study, progress=False).fits.items()
     assert (name, fit.report.rows, fit.report.dims) == ("encoder.stages.1", 30, 2)
@@ -88,7 +88,7 @@ def test_a_study_of_a_table_of_text_needs_no_server(tmp_path):
     table = pd.DataFrame({"text": models.sentences(20), "label": "same", "pet": ["cat", "dog"] * 10})
     table.to_csv(tmp_path / "a.csv", index=False)
     folder, analysis = models.bert(tmp_path / "model"), {"chains": 1, "sweeps": 4, "dims": 2, "points": 100}
-    study = PretrainedStudy(model=str(folder), layers=["encoder.layer.1"], analysis=analysis)
+    study = PretrainedStudy(model=str(folder), layers=["encoder.layer.1"], controls=(), analysis=analysis)
     result = run_study(study, data=tmp_path / "a.csv", label_column="pet", progress=False)
     assert result.fits["encoder.layer.1"].user_labels.tolist() == table["pet"].tolist()
     assert "Left out 'label': neither the texts nor the labels." in result.notices

@@ -142,7 +142,9 @@ def test_a_studys_tokens_know_their_line_their_id_and_their_spelling(tmp_path):
     rows = [f"k{at},{line}" for at, line in enumerate(lines)]
     write(tmp_path, {"it.csv": "\n".join(["id,text", "blank,", *rows]).encode()})
     folder = models.bert(tmp_path / "model")
-    study = PretrainedStudy(model=str(folder), pool="tokens", probe_examples=8, batch_size=3, analysis=SHORT)
+    study = PretrainedStudy(
+        model=str(folder), pool="tokens", probe_examples=8, batch_size=3, controls=(), analysis=SHORT
+    )
     fit = run_study(study, data=tmp_path / "it.csv", progress=False).fits["encoder.layer.1"]
     table, tokenizer = fit.tables()["assignments"], models.transformers.AutoTokenizer.from_pretrained(folder)
     assert table["source_row"].nunique() == 8
@@ -194,7 +196,7 @@ def test_several_models_are_drawn_by_relative_depth_and_one_that_fails_stops_no_
         str(models.gpt(tmp_path / "gpt")),
         str(models.vit(tmp_path / "vit")),
     ]
-    result = run_study(PretrainedStudy(model=names, analysis=SHORT), data=data, progress=False)
+    result = run_study(PretrainedStudy(model=names, controls=(), analysis=SHORT), data=data, progress=False)
     assert (result.axis, list(result.failures)) == ("depth", names[2:])
     depths = result.table().groupby("condition")["position"].agg(list).to_dict()
     assert depths == {names[0]: [0, 0.3333, 0.6667, 1], names[1]: [0, 0.5, 1]}
@@ -212,7 +214,7 @@ def test_a_probe_subset_keeps_the_data_sets_row_numbers():
         "epochs": 1,
         "batch_size": 16,
     }
-    study = CnnStudy(train_examples=32, probe_examples=40, analysis=SHORT, **settings)
+    study = CnnStudy(train_examples=32, probe_examples=40, controls=(), analysis=SHORT, **settings)
     [fit] = run_study(study, progress=False).fits.values()
     table = fit.tables()["assignments"]
     assert table["label"].astype(int).tolist() == load_digits().target[table["source_row"]].tolist()

@@ -72,8 +72,8 @@ def run_study(
             study, site, Path(scratch if folder is None else folder), Path(scratch), progress, result
         )
         for job in tqdm(first_jobs(study, text), unit="job", disable=not progress):
-            if "control" in job.options and not result.fits:
-                break
+            if "control" in job.options and not _has_use(job, study, result):
+                continue
             files = driver.files_of(job)
             if driver.run(job, files, [finished[name] for name in job.after if name in finished]):
                 finished[job.name] = Task((), job.options, files)
@@ -81,6 +81,15 @@ def run_study(
         name, cause = next(iter(result.failures.items()))
         raise InputError(f"Nothing in the study could be analysed. {name}: {cause}")
     return result
+
+
+def _has_use(control: PlannedJob, study: Any, result: StudyResult) -> bool:
+    """Whether there is anything to compare the control with."""
+    if control.kind == "pretrained":
+        return any(
+            point.condition == study.models[control.options["place"]] for point in result.points.values()
+        )
+    return bool(result.fits)
 
 
 @dataclass

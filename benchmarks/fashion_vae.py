@@ -1,6 +1,6 @@
-"""The two Fashion-MNIST studies of docs/studies.md, with their tables and pictures.
+"""The Fashion-MNIST VAE study of docs/studies.md, with its tables and pictures.
 
-    python -m benchmarks.fashion_studies vae --folder runs --pictures docs/images
+    python -m benchmarks.fashion_vae --folder runs --pictures docs/images
 
 A second run with the same folder only analyses. Pictures need Playwright and Chromium.
 """
@@ -12,52 +12,35 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image
 
-from dirichlens_torch import CnnStudy, VaeStudy, run_study
+from dirichlens_torch import VaeStudy, run_study
 
-STUDIES = {
-    "vae": VaeStudy(
-        dataset="fashion-mnist",
-        betas=(0.01, 0.1, 1, 4, 10, 30, 50),
-        mmd_betas=(1, 4, 30, 50, 100, 200, 500, 1000),
-        epochs=4,
-        probe_examples=2500,
-        analysis={"chains": 2, "sweeps": 100, "points": 2000},
-    ),
-    "cnn": CnnStudy(
-        dataset="fashion-mnist",
-        train_examples=1536,
-        probe_examples=2000,
-        conditions=("true", "augmented", "true+dropout", "random"),
-        copies=4,
-        views=("examples", "neurons"),
-        example_copies=1,
-        epochs=20,
-        batch_size=64,
-        analysis={"chains": 2, "sweeps": 100, "points": 2000},
-    ),
-}
-PANELS = {
-    "vae": [(measure, "examples", "") for measure in ("held_out_entropy", "total_correlation", "components")],
-    "cnn": [("held_out_entropy", "examples", "Example view"), ("held_out_entropy", "neurons", "Neuron view")],
-}
+STUDY = VaeStudy(
+    dataset="fashion-mnist",
+    betas=(0.01, 0.1, 1, 4, 10, 30, 50),
+    mmd_betas=(1, 4, 30, 50, 100, 200, 500, 1000),
+    epochs=4,
+    probe_examples=2500,
+    analysis={"chains": 2, "sweeps": 100, "points": 2000},
+)
+MEASURES = ("held_out_entropy", "total_correlation", "components")
 GRIDS_OF = ("beta-VAE, beta 0.01", "beta-VAE, beta 10", "MMD-VAE, beta 1")
 
 
-def save_plots(result, panels, path):
+def save_plots(result, path):
     from tests.support.browser import chromium
 
     parts = []
-    for index, (measure, view, title) in enumerate(panels):
-        figure = result.figure(measure, view=view)
-        figure.update_layout(width=1260 // len(panels), height=360)
+    for index, measure in enumerate(MEASURES):
+        figure = result.figure(measure)
+        figure.update_layout(width=1260 // len(MEASURES), height=360)
         plot = figure.to_html(full_html=False, include_plotlyjs=index == 0, config={"staticPlot": True})
-        parts.append(f"<div><b>{title}</b>{plot}</div>")
+        parts.append(f"<div>{plot}</div>")
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1320, "height": 420}, device_scale_factor=1.5)
         page.set_content(
             f'<main style="display:flex;gap:12px;padding:8px;font:14px sans-serif">{"".join(parts)}</main>'
         )
-        page.wait_for_selector(f".main-svg >> nth={3 * len(panels) - 1}")
+        page.wait_for_selector(f".main-svg >> nth={3 * len(MEASURES) - 1}")
         page.locator("main").screenshot(path=path)
 
 
@@ -74,23 +57,21 @@ def save_grids(result, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kind", choices=STUDIES)
     parser.add_argument("--folder", type=Path, help="keeps the networks")
     parser.add_argument("--pictures", type=Path, help="the folder for the pictures")
     arguments = parser.parse_args()
 
     began, working = time.perf_counter(), time.process_time()
-    result = run_study(STUDIES[arguments.kind], folder=arguments.folder)
+    result = run_study(STUDY, folder=arguments.folder)
     print(f"{time.perf_counter() - began:.0f} s elapsed, {time.process_time() - working:.0f} s of CPU time")
     print(result.table().drop(columns="name").round(2).to_csv(index=False))
     last_rows = pd.DataFrame({name: curve[-1] for name, curve in result.training.items()}).T
-    print(last_rows.groupby(lambda name: name.partition(", copy")[0], sort=False).mean().round(3).to_string())
+    print(last_rows.round(3).to_string())
     for name, cause in result.failures.items():
         print(f"{name} failed: {cause}")
     if arguments.pictures:
-        save_plots(result, PANELS[arguments.kind], arguments.pictures / f"fashion-{arguments.kind}.png")
-        if result.grids:
-            save_grids(result, arguments.pictures / "fashion-vae-grids.png")
+        save_plots(result, arguments.pictures / "fashion-vae.png")
+        save_grids(result, arguments.pictures / "fashion-vae-grids.png")
 
 
 if __name__ == "__main__":
