@@ -22,7 +22,7 @@ def test_gaussian_classes_give_their_closed_forms():
     labels = np.repeat(["narrow", "wide", "x"], 1500)
     order = np.random.default_rng(1).permutation(len(X))
 
-    result = dl.fit_classes(X[order], labels[order], **QUICK | {"points": 20_000})
+    result = dl.fit_classes(X[order], labels[order], resolution=0, **QUICK | {"points": 20_000})
 
     assert list(result.fits) == ["narrow", "wide", "x"]
     # KL between N(0, I) and N((1, 0), 4 I), each way.
@@ -45,7 +45,9 @@ def test_a_unit_that_is_dead_in_one_class_is_dropped_for_all_or_given_noise():
     assert_array_equal(found.divergence, plain.divergence)
     assert_array_equal(found.transform(np.c_[X, dead_in_one]), X)
     blurred = dl.fit_classes(np.c_[X, dead_in_one], labels, **QUICK)
-    assert (blurred.report.dims, "tied at one value in column 4" in blurred.notices[0]) == (5, True)
+    assert blurred.report.dims == 5
+    spread = blurred.fits["1"].prepared.values[:, 4].std()
+    assert spread == pytest.approx(0.05 * dead_in_one.std(), rel=0.3)
 
 
 def test_the_smallest_class_sets_the_dimensions_and_tiny_ones_are_left_out():

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 from PIL import Image
 
+from dirichlens.preparation.preparing import prepare_for
 from dirichlens_backend.cli import main
 from dirichlens_store import representations
 from dirichlens_torch import CnnStudy, run_study
@@ -68,7 +69,9 @@ def test_a_cnn_study_gives_what_the_library_gives(lab):
             planned.condition,
             planned.position,
         )
-        assert_allclose(fit.prepared.projection.apply(arrays(lab, point)[0]), fit.prepared.values, atol=1e-6)
+        assert_allclose(
+            prepare_for(arrays(lab, point)[0], fit.options).values, fit.prepared.values, atol=1e-6
+        )
     _, labels, images = arrays(lab, points["random labels, copy 1, layer 8, epoch 2"])
     assert (labels.shape, images.shape) == ((40,), (40, 8, 8, 1))
     for network in listed(lab, f"experiments/{id}/networks"):
