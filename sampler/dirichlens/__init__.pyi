@@ -1,4 +1,6 @@
 from . import figures as figures
+from .changed_layers import Changes as Changes
+from .changed_layers import changes as changes
 from .classes.fit import fit_classes as fit_classes
 from .classes.result import ClassFit as ClassFit
 from .client.client import Client as Client

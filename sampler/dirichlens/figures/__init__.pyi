@@ -1,6 +1,7 @@
 from .alignment import alignment_figure as alignment_figure
 from .blur import blur_figure as blur_figure
 from .bounds import bound_figure as bound_figure
+from .changes import changes_figure as changes_figure
 from .classes import class_density_figure as class_density_figure
 from .classes import class_entropy_figure as class_entropy_figure
 from .classes import divergence_figure as divergence_figure

@@ -1,0 +1,171 @@
+"""What one fit, or the fits along one curve, show by themselves: where the structure is, and what it follows."""
+
+from collections.abc import Sequence
+
+from dirichlens.findings.evidence import Layer, above_noise
+from dirichlens.findings.phrases import Places, attribute, listed, nats, score_name, sentence
+from dirichlens.quantities import COARSE, HELD_OUT, RUNGS, WITHOUT_LENGTH
+
+_FOLLOWS, _WEAKLY, _CHANCE_ROWS = 0.25, 0.1, 10
+"""An agreement must also exceed 10 / rows, which chance can reach on few rows."""
+_MOST_ATTRIBUTES = 3
+_SOURCES = ("correlation between units", "heavy tails", "clusters or bends")
+NOT_SCORED = (
+    "There is no held-out score, so the amount of structure was not checked: the fitted score includes "
+    "overfitting. Run the analysis again with folds."
+)
+
+
+def of_layer(layer: Layer) -> list[str]:
+    """The findings of a single fit."""
+    only, places = [layer], Places("layer", [layer.name])
+    found = structure("this layer", only, places, 1) if HELD_OUT in layer.measures else [NOT_SCORED]
+    structured = _structured(only, 1)
+    if structured:
+        found += _source(layer) + on_length(only, places)
+    found += following("its clusters", only, places, quietly=not structured)
+    if structured:
+        found += unexplained(only)
+        found.append(
+            "One fit cannot show whether training made this structure, since an untrained network also "
+            "passes on the structure of its input. Compare it with such a control."
+        )
+    return provisional(only) + found
+
+
+def leading_score(layers: Sequence[Layer], *, coarse: bool = True) -> str:
+    return COARSE if coarse and all(COARSE in layer.measures for layer in layers) else HELD_OUT
+
+
+def _structured(layers: Sequence[Layer], looks: int, measures: Sequence[str] = (COARSE, HELD_OUT)) -> list[int]:
+    return [
+        at
+        for at, layer in enumerate(layers)
+        if any(above_noise(layer.measures.get(name), 2 * looks) for name in measures)
+    ]
+
+
+def structure(subject: str, layers: Sequence[Layer], places: Places, looks: int, *, coarse: bool = True) -> list[str]:
+    """Where the score lies above that of noise, when `looks` layers have been looked at in all."""
+    measure, several = leading_score(layers, coarse=coarse), len(layers) > 1
+    if without := layers[0].without:
+        subject = f"{subject}, with {listed(list(map(attribute, without)))} taken out,"
+
+    def highest(name: str, among: Sequence[int]) -> tuple[int, str]:
+        at = max(among, key=lambda at: layers[at].measures[name].mean)
+        return at, f"{nats(layers[at].measures[name].mean)} nats{places.example(at, among)}"
+
+    if clear := _structured(layers, looks, [measure]):
+        at, value = highest(measure, clear)
+        where = f" {places.some(clear)}" * several
+        also = f" and {nats(layers[at].measures[HELD_OUT].mean)} on the fine one" * (measure == COARSE)
+        found = [f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, where pure noise scores 0"]
+        if fine := sorted({*_structured(layers, looks, [HELD_OUT])} - {*clear}):
+            found.append(f"{places.some(fine)} it has only fine structure, which a slight blur removes")
+        return list(map(sentence, found))
+    if fine := _structured(layers, looks, [HELD_OUT]):
+        where, value = f" {places.some(fine)}" * several, highest(HELD_OUT, fine)[1]
+        return [
+            sentence(
+                f"{subject} has only fine structure{where}, which a slight blur removes: {value} on the fine "
+                "score, where pure noise scores 0"
+            )
+        ]
+    most = max(layer.measures[HELD_OUT].mean for layer in layers)
+    return [
+        sentence(
+            f"{subject} shows no structure{f' {places.preposition} any {places.noun}' * several}: it scores "
+            f"{'at most ' * several}{nats(most)} nats, which cannot be told from pure noise"
+        )
+        + f" The score is a lower bound, so more than {min(layer.rows for layer in layers):,} rows might reveal some."
+    ]
+
+
+def _source(layer: Layer) -> list[str]:
+    """Which rung of the ladder gives most of the fine score."""
+    rungs = [layer.measures.get(name) for name in RUNGS]
+    for source, rung in zip(_SOURCES, rungs, strict=True):
+        if rung and above_noise(rung, len(RUNGS)) and 2 * rung.mean > layer.measures[HELD_OUT].mean:
+            none = ", and no clusters were found" * (not above_noise(rungs[-1], 1))
+            return [f"Most of the fine score comes from {source} ({nats(rung.mean)} nats){none}."]
+    return []
+
+
+def on_length(layers: Sequence[Layer], places: Places) -> list[str]:
+    """For means over texts of different lengths: what is left of the highest score without that."""
+    measure = leading_score(layers)
+    at = max(range(len(layers)), key=lambda at: layers[at].measures[measure].mean)
+    plain, left = (layers[at].measures.get(name) for name in (measure, WITHOUT_LENGTH[measure]))
+    if not (plain and left and above_noise(plain, 1)):
+        return []
+    return [
+        f"With the texts' length taken out, {score_name(measure)}{places.example(at, range(len(layers)))} is "
+        f"{nats(left.mean)} nats, against {nats(plain.mean)} with it."
+    ]
+
+
+def following(whose: str, layers: Sequence[Layer], places: Places, *, quietly: bool = False) -> list[str]:
+    """What the clusters follow. `quietly` says nothing where they follow nothing."""
+    known: dict[str, dict[int, float]] = {}
+    for at, layer in enumerate(layers):
+        for name, value in layer.follows.items():
+            known.setdefault(name, {})[at] = value.mean
+    clauses, followed, several = [], [], len(layers) > 1
+    for name in sorted(known, key=lambda name: (name != "label", -max(known[name].values()))):
+        beyond = [at for at in known[name] if layers[at].follows[name].low >= _least(layers[at])]
+        if beyond and len(followed) < _MOST_ATTRIBUTES:
+            closely = [at for at in beyond if known[name][at] >= _FOLLOWS]
+            among, best = closely or beyond, max(beyond, key=known[name].__getitem__)
+            scale = ", where chance gives 0 and a perfect match 1" * (not followed)
+            clauses.append(
+                f"{attribute(name)}{' weakly' * (not closely)}{f' {places.some(among)}' * several} "
+                f"({known[name][best]:.2f}{places.example(best, among)}{scale})"
+            )
+            followed.append(name)
+    if followed:
+        found = [f"{whose} follow {listed(clauses)}"]
+        if "label" in known and "label" not in followed:
+            found[0] += f", but not clearly the label ({'at most ' * several}{max(known['label'].values()):.2f})"
+        return [" ".join(map(sentence, found + ([] if quietly else _nuisance(layers, places, followed))))]
+    if quietly or not known:
+        return []
+    asked = listed(list(map(attribute, known)), "or") if len(known) <= _MOST_ATTRIBUTES else "any attribute"
+    most = max(max(each.values()) for each in known.values())
+    return [sentence(f"{whose} do not clearly follow {asked} (at most {most:.2f}, where chance gives 0)")]
+
+
+def _least(layer: Layer) -> float:
+    return max(_WEAKLY, _CHANCE_ROWS / layer.rows)
+
+
+def _nuisance(layers: Sequence[Layer], places: Places, followed: Sequence[str]) -> list[str]:
+    """Where some other attribute explains the clusters clearly better than the label does."""
+    for name in followed:
+        ahead = [
+            at
+            for at, layer in enumerate(layers)
+            if (own := layer.follows.get(name))
+            and (label := layer.follows.get("label"))
+            and own.mean >= _FOLLOWS
+            and own.low >= label.high + _least(layer)
+        ]
+        if ahead and name not in layers[0].without:
+            where = f"{places.some(ahead)} " * (len(layers) > 1)
+            return [f"{where}the score may therefore owe more to {attribute(name)} than to the label"]
+    return []
+
+
+def unexplained(layers: Sequence[Layer]) -> list[str]:
+    known = {name for layer in layers for name in layer.follows}
+    if known - {"label"}:
+        return []
+    if known:
+        return ["The rows have no attributes besides the label, so other explanations were not checked."]
+    return ["What the clusters follow was not checked, since the rows have no labels or attributes."]
+
+
+def provisional(layers: Sequence[Layer]) -> list[str]:
+    if not (count := sum(layer.doubtful for layer in layers)):
+        return []
+    which = "the analysis" if len(layers) == 1 else f"{count} of the {len(layers)} analyses"
+    return [f"These findings are provisional, because {which} did not settle. The verdict says what to do."]

@@ -1,0 +1,204 @@
+"""The findings and the changes of a study's or an experiment's curves, whoever holds their fits."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeVar
+
+import numpy as np
+
+from dirichlens.changed_layers import Changes, Compared, compare_layer, on_unmatched, shared_names
+from dirichlens.errors import InputError
+from dirichlens.figures.curve_data import Knot, Reading, Readings, gather, readings_of
+from dirichlens.findings import layers as alone
+from dirichlens.findings.curves import Curves, Pairing
+from dirichlens.findings.evidence import Curve, Layer
+from dirichlens.findings.phrases import listed
+from dirichlens.fitting.comparison import Scored
+from dirichlens.fitting.contrasts import of_scores
+from dirichlens.fitting.fit import Fit
+from dirichlens.quantities import FITTED, HELD_OUT
+
+T = TypeVar("T")
+MOST_CURVES, MOST_POINTS, _MOST_REPEATS = 6, 50, 20
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """Of one view's curves."""
+
+    readings: Readings
+    axis: str
+    layer_of: Callable[[Reading], str]
+    compare: Callable[[Reading, Reading], Compared]
+
+    @classmethod
+    def of_fits(
+        cls,
+        placed: Sequence[tuple[str, float, str, Fit]],
+        axis: str = "layer",
+        view: str = "examples",
+        *,
+        layers: Mapping[str, str] | None = None,
+        controls: Mapping[str, str] | None = None,
+    ) -> Self:
+        """From fits, each after its curve, position and name. `layers` gives the layer of each name."""
+        fits = {name: fit for *_, name, fit in placed}
+        return cls(
+            readings_of(placed, view, controls),
+            axis,
+            lambda reading: (layers or {}).get(reading.name, reading.name),
+            lambda one, other: compare_layer(fits[one.name], fits[other.name], (one.name, other.name)),
+        )
+
+    @property
+    def _noun(self) -> str:
+        return "layer" if self.axis == "depth" else self.axis
+
+    def _name(self, knot: Knot) -> str:
+        return self.layer_of(knot.runs[0]) if self._noun == "layer" else f"{knot.position:g}"
+
+    def _pairs(self, ours: Sequence[Knot], theirs: Sequence[Knot]) -> list[tuple[Knot, Knot]]:
+        """By their layers' names where those tell, and else by position. A reference line meets every point."""
+        for side, line in enumerate((ours, theirs)):
+            control = line[0].runs[0].control
+            if len(line) == 1 and control and (control == "input" or self._noun != "layer"):
+                return [(knot, line[0]) for knot in ours] if side else [(line[0], knot) for knot in theirs]
+        first, second = ({self._name(knot): knot for knot in knots} for knots in (ours, theirs))
+        names = shared_names(list(first), list(second))
+        at = {knot.position: knot for knot in theirs}
+        placed = [(knot, at[knot.position]) for knot in ours if knot.position in at]
+        distinct = len(first) == len(ours) and len(second) == len(theirs)
+        named = [(first[name], second[other]) for name, other in names.items()]
+        return named if distinct and 2 * len(named) >= max(len(placed), 1) else placed
+
+    @cached_property
+    def curves(self) -> dict[str, list[Knot]]:
+        """Every curve of mixtures. The controls come last."""
+        return dict(sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(it[1][0].runs[0].control)))
+
+    def paired(self, before: str | None = None, after: str | None = None) -> list[tuple[str, Reading, Reading]]:
+        """Each layer that two curves share, with its first run in each."""
+        ours, theirs = (self.curves[name] for name in self.sides(before, after))
+        if any(knots[0].runs[0].view == "neurons" for knots in (ours, theirs)):
+            raise InputError("The rows of the neuron view are units. Changes are found on the same examples.")
+        if not (pairs := self._pairs(ours, theirs)):
+            raise InputError(f"The two curves have no {self._noun} in common.")
+        return [(self._name(a if ours[1:] else b), a.runs[0], b.runs[0]) for a, b in _thinned(pairs)]
+
+    def sides(self, before: str | None, after: str | None) -> tuple[str, str]:
+        """By default the first two curves, or a single curve's control and then that curve."""
+        names = list(self.curves)
+        known = listed([f'"{name}"' for name in names] or ["none"])
+        if unknown := [name for name in (before, after) if name is not None and name not in names]:
+            raise InputError(f'There is no curve "{unknown[0]}". The curves with finished mixtures are {known}.')
+        if len(names) < 2:
+            raise InputError("Finding changes takes two curves of finished mixtures, on the same examples.")
+        if before is None and after is None and self.curves[names[1]][0].runs[0].control:
+            return min(names[1:], key=lambda name: self.curves[name][0].runs[0].control == "input"), names[0]
+        before = next(name for name in names if name != after) if before is None else before
+        return before, next(name for name in names if name != before) if after is None else after
+
+    def changes(self, before: str | None = None, after: str | None = None) -> Changes:
+        pairs = self.paired(before, after)
+        knots = [knot for name in self.sides(before, after) for knot in self.curves[name]]
+        used = [run for _, *runs in pairs for run in runs]
+        left = [self._name(knot) for knot in knots if knot.runs[0] not in used]
+        notices = on_unmatched(left) if len(pairs) < MOST_POINTS else [_thinning(self._noun)] * bool(left)
+        notices += ["Of repeated runs, only the first are compared."] * any(knot.runs[1:] for knot in knots)
+        return Changes.of([(name, self.compare(one, other)) for name, one, other in pairs], notices, self._noun)
+
+    def findings(self) -> list[str]:
+        every = gather(self.readings(HELD_OUT))
+        names = [name for name, knots in every.items() if not knots[0].runs[0].control] or list(every)
+        if not names:
+            return [alone.NOT_SCORED] * bool(self.curves)
+        main = {name: _thinned(every[name]) for name in names[:MOST_CURVES]}
+        beside = [(name, other) for name in main for other in _controls_of(name, names, every)]
+        changed = self._changed(*names) if len(names) == 2 and self._noun == "layer" else []
+        beside += [] if changed else [(name, names[0]) for name in list(main)[1:]]
+
+        layers: dict[int, Layer] = {}
+        runs: dict[Layer, list[Scored]] = {}
+
+        def layer(knot: Knot) -> Layer:
+            if id(knot) not in layers:
+                scored = [run.scored() for run in knot.runs[:_MOST_REPEATS] if run.scored]
+                made = Layer(self._name(knot), [run.report for run in scored], scored[0].options.without)
+                layers[id(knot)], runs[made] = made, scored
+            return layers[id(knot)]
+
+        def curve(name: str) -> Curve:
+            control = None if name in main else every[name][0].runs[0].control
+            return Curve(name, list(map(layer, _thinned(every[name]))), control)
+
+        curves = {name: curve(name) for name in dict.fromkeys([*main, *(other for _, other in beside)])}
+        pairings = [
+            Pairing(curves[name], curves[other], [(layer(a), layer(b)) for a, b in pairs])
+            for name, other in beside
+            if _folded_alike(every[name], every[other]) and (pairs := self._pairs(main[name], every[other]))
+        ]
+        if len(layers) == 1:
+            return alone.of_layer(*layers.values())
+        together = Curves(
+            [curves[name] for name in main],
+            pairings,
+            lambda first, second, measure: of_scores(runs[first], runs[second], measure),
+            self._noun,
+            coarse=main[names[0]][0].runs[0].view != "neurons",
+        )
+        found = alone.provisional(list(layers.values())) + changed + together.findings() + together.unchecked()
+        found += [_thinning(self._noun)] * any(len(every[name]) > MOST_POINTS for name in main)
+        if names[MOST_CURVES:]:
+            found.append(f"Only the first {MOST_CURVES} of the {len(names)} curves are described here.")
+        if (unscored := len(self.readings(FITTED)) - len(self.readings(HELD_OUT))) > 0:
+            found.append(f"Analyses with no held-out score were left out: {unscored:,} of them.")
+        return found
+
+    def _changed(self, before: str, after: str) -> list[str]:
+        """Nothing, unless the two curves are of the same examples."""
+        with suppress(InputError):
+            changes = self.changes(before, after)
+            if all(each.cka is not None for each in changes.layers):
+                first, *others = changes.findings
+                return [f'"{after}" was compared with "{before}" on the same examples. {first}', *others]
+        return []
+
+
+def of_views(inquiries: Mapping[str, Inquiry]) -> list[str]:
+    """The findings of each view in turn. Where there are two, each says which it is of."""
+    found = {view: each.findings() for view, each in sorted(inquiries.items())}
+    if sum(map(bool, found.values())) < 2:
+        return [finding for findings in found.values() for finding in findings]
+    return [f"{view[:-1].capitalize()} view: {it}" for view, findings in found.items() for it in findings]
+
+
+def _thinned(points: Sequence[T]) -> list[T]:
+    kept = np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)
+    return [points[at] for at in kept]
+
+
+def _thinning(noun: str) -> str:
+    return f"Only {MOST_POINTS} evenly spaced {noun}s of each curve were looked at."
+
+
+def _folded_alike(ours: Sequence[Knot], theirs: Sequence[Knot]) -> bool:
+    """Scores on unseen units and on unseen copies answer different questions."""
+    return len({bool(knots[0].runs[0].settings.get("fold_by_label")) for knots in (ours, theirs)}) == 1
+
+
+def _controls_of(name: str, names: Iterable[str], every: Mapping[str, Sequence[Knot]]) -> list[str]:
+    """A control whose name tells whose it is, as "8x64, untrained" does, serves that curve. Others serve all."""
+
+    def words(title: str) -> set[str]:
+        return set(re.split(r"[,\s()]+", title)) - {"", "untrained"}
+
+    kinds = {other: kind for other, knots in every.items() if (kind := knots[0].runs[0].control)}
+    own = [
+        other
+        for other in kinds
+        if other not in names and (words(other) <= words(name) or not any(words(other) <= words(it) for it in names))
+    ]
+    return sorted(own, key=lambda other: kinds[other] == "input")[:MOST_CURVES]
