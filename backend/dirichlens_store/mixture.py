@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from dirichlens.changed_layers import Compared, compare_layer
 from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import HeldOut
@@ -51,14 +52,31 @@ def fit(store: Store, job_id: str) -> Fit:
 
 def flow(store: Store, job_ids: Sequence[str], names: Sequence[str] | None = None) -> Flow:
     """Through these analyses, by default under their own names. Callers share it."""
+    keys, own = _of_examples(store, job_ids)
+    return _flow(store, keys, tuple(names or own))
+
+
+def compared(store: Store, before: str, after: str) -> Compared:
+    """What changed from one analysis to another. Callers share it."""
+    return _compared(store, *_of_examples(store, (before, after)))
+
+
+@lru_cache(maxsize=256)
+def _compared(store: Store, keys: Sequence[str], names: Sequence[str]) -> Compared:
+    before, after = (Fit.from_bytes(store.blobs.get(key)) for key in keys)
+    return compare_layer(before, after, (names[0], names[1]))
+
+
+def _of_examples(store: Store, job_ids: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The keys of these analyses' fits, and their names."""
     with store.read() as session:
         found = [analyses.get(session, id, MIXTURE) for id in job_ids]
         for job in found:
             analyses.require_result(store, job)
             if job.inputs[0].view != "examples":
-                raise Conflict(f"The rows of {job.name} are units. A flow follows examples.")
+                raise Conflict(f"The rows of {job.name} are units. Only examples can be followed.")
         keys = tuple(artifacts.get(session, job.id, FIT).key for job in found)
-    return _flow(store, keys, tuple(names or (job.name for job in found)))
+    return keys, tuple(job.name for job in found)
 
 
 @lru_cache(maxsize=4)

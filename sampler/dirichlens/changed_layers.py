@@ -48,7 +48,9 @@ class Changes(ReportPart):
     """What the layers are, where they are epochs or values of beta."""
 
     @classmethod
-    def of(cls, named: Sequence[tuple[str, Compared]], notices: Iterable[str] = (), noun: str = "layer") -> Self:
+    def of(
+        cls, named: Sequence[tuple[str, Compared]], notices: Iterable[str] = (), noun: str = "layer"
+    ) -> Self:
         layers = []
         for name, (change, *_) in named:
             known = ((key, contrast) for key in _CONTRASTS if (contrast := getattr(change, key)))
@@ -80,7 +82,13 @@ class Changes(ReportPart):
                 row[name] = np.nan if (value := getattr(each, name)) is None else value
             for name in _CONTRASTS:
                 contrast = getattr(each, name)
-                parts = {"before": "first", "after": "second", "difference": "mean", "low": "low", "high": "high"}
+                parts = {
+                    "before": "first",
+                    "after": "second",
+                    "difference": "mean",
+                    "low": "low",
+                    "high": "high",
+                }
                 row |= {f"{name}_{it}": getattr(contrast, part, np.nan) for it, part in parts.items()}
                 row[f"{name}_real"] = bool(contrast and contrast.real)
             rows.append(row)
@@ -107,7 +115,9 @@ def changes(before: Fits, after: Fits) -> Changes:
             f"other {', '.join(map(repr, list(second)[:3]))}. Name them alike, or give two lists in one order."
         )
     if not isinstance(before, Mapping) and not isinstance(after, Mapping) and len(first) != len(second):
-        raise InputError(f"The lists hold {len(first)} and {len(second)} fits. Give dictionaries by layer name.")
+        raise InputError(
+            f"The lists hold {len(first)} and {len(second)} fits. Give dictionaries by layer name."
+        )
     alone = [it for it in first if it not in names] + [it for it in second if it not in names.values()]
     compared = [
         (name, compare_layer(first[name], second[other], (f"{name} before", f"{other} after")))

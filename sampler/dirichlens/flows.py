@@ -132,14 +132,18 @@ def flow(fits: Iterable[Fit] | Mapping[str, Fit]) -> Flow:
 def join(named: Sequence[tuple[str, Stage]]) -> Flow:
     if len(named) < 2:
         raise InputError(f"A flow takes at least 2 fits, not {len(named)}.")
+    stages, notices = matched(named)
+    return Flow([name for name, _ in named], notices, stages)
+
+
+def matched(named: Sequence[tuple[str, Stage]]) -> tuple[list[Stage], list[str]]:
+    """The stages with only the rows that all have, in one order, and notices."""
     names, stages = [name for name, _ in named], [stage for _, stage in named]
     by_id = all(each.origins.ids is not None for each in stages)
     keys = _keys(names, stages, by_id)
     shared = reduce(lambda a, b: a.intersection(b, sort=False), (each.index for each in keys))
     if len(shared) < _FEWEST_ROWS:
-        raise InputError(
-            f"These fits have {len(shared)} rows in common. A flow needs the same examples in all."
-        )
+        raise InputError(f"These fits have {len(shared)} rows in common. They must be of the same examples.")
     most = max(len(each.rows) for each in stages)
     stages = [stage.take(places.loc[shared].to_numpy()) for stage, places in zip(stages, keys, strict=True)]
     for arrays, cause in (
@@ -147,8 +151,8 @@ def join(named: Sequence[tuple[str, Stage]]) -> Flow:
         ([each.origins.spans for each in stages], "split their texts into different tokens"),
     ):
         if other := _first_unlike(names, arrays):
-            raise InputError(f"{other} {cause}. A flow needs the same examples in all.")
-    notices = [f"Only the {len(shared):,} rows that all have are followed, of up to {most:,}."] * (
+            raise InputError(f"{other} {cause}. They must be of the same examples.")
+    notices = [f"Only the {len(shared):,} rows that all have are used, of up to {most:,}."] * (
         len(shared) < most
     )
     labels = [each.labels for each in stages]
@@ -160,7 +164,7 @@ def join(named: Sequence[tuple[str, Stage]]) -> Flow:
         )
     if len(unlike := [names[place] for place in labellings(labels)]) > 1:
         notices.append(f"{unlike[0]!r} and {unlike[1]!r} label the same rows differently.")
-    return Flow(names, notices, stages)
+    return stages, notices
 
 
 def _keys(names: Sequence[str], stages: Sequence[Stage], by_id: bool) -> "list[pd.Series[int]]":

@@ -77,9 +77,13 @@ class Inquiry:
     @cached_property
     def curves(self) -> dict[str, list[Knot]]:
         """Every curve of mixtures. The controls come last."""
-        return dict(sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(it[1][0].runs[0].control)))
+        return dict(
+            sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(it[1][0].runs[0].control))
+        )
 
-    def paired(self, before: str | None = None, after: str | None = None) -> list[tuple[str, Reading, Reading]]:
+    def paired(
+        self, before: str | None = None, after: str | None = None
+    ) -> list[tuple[str, Reading, Reading]]:
         """Each layer that two curves share, with its first run in each."""
         ours, theirs = (self.curves[name] for name in self.sides(before, after))
         if any(knots[0].runs[0].view == "neurons" for knots in (ours, theirs)):
@@ -93,7 +97,9 @@ class Inquiry:
         names = list(self.curves)
         known = listed([f'"{name}"' for name in names] or ["none"])
         if unknown := [name for name in (before, after) if name is not None and name not in names]:
-            raise InputError(f'There is no curve "{unknown[0]}". The curves with finished mixtures are {known}.')
+            raise InputError(
+                f'There is no curve "{unknown[0]}". The curves with finished mixtures are {known}.'
+            )
         if len(names) < 2:
             raise InputError("Finding changes takes two curves of finished mixtures, on the same examples.")
         if before is None and after is None and self.curves[names[1]][0].runs[0].control:
@@ -108,7 +114,9 @@ class Inquiry:
         left = [self._name(knot) for knot in knots if knot.runs[0] not in used]
         notices = on_unmatched(left) if len(pairs) < MOST_POINTS else [_thinning(self._noun)] * bool(left)
         notices += ["Of repeated runs, only the first are compared."] * any(knot.runs[1:] for knot in knots)
-        return Changes.of([(name, self.compare(one, other)) for name, one, other in pairs], notices, self._noun)
+        return Changes.of(
+            [(name, self.compare(one, other)) for name, one, other in pairs], notices, self._noun
+        )
 
     def findings(self) -> list[str]:
         every = gather(self.readings(HELD_OUT))
@@ -149,7 +157,9 @@ class Inquiry:
             self._noun,
             coarse=main[names[0]][0].runs[0].view != "neurons",
         )
-        found = alone.provisional(list(layers.values())) + changed + together.findings() + together.unchecked()
+        found = (
+            alone.provisional(list(layers.values())) + changed + together.findings() + together.unchecked()
+        )
         found += [_thinning(self._noun)] * any(len(every[name]) > MOST_POINTS for name in main)
         if names[MOST_CURVES:]:
             found.append(f"Only the first {MOST_CURVES} of the {len(names)} curves are described here.")
@@ -173,6 +183,12 @@ def of_views(inquiries: Mapping[str, Inquiry]) -> list[str]:
     if sum(map(bool, found.values())) < 2:
         return [finding for findings in found.values() for finding in findings]
     return [f"{view[:-1].capitalize()} view: {it}" for view, findings in found.items() for it in findings]
+
+
+def findings_of_layers(fits: Mapping[str, Fit], view: str = "examples") -> list[str]:
+    """Of one network's layers, in their order."""
+    placed = [("", place, name, fit) for place, (name, fit) in enumerate(fits.items())]
+    return Inquiry.of_fits(placed, view=view).findings()
 
 
 def _thinned(points: Sequence[T]) -> list[T]:
@@ -199,6 +215,7 @@ def _controls_of(name: str, names: Iterable[str], every: Mapping[str, Sequence[K
     own = [
         other
         for other in kinds
-        if other not in names and (words(other) <= words(name) or not any(words(other) <= words(it) for it in names))
+        if other not in names
+        and (words(other) <= words(name) or not any(words(other) <= words(it) for it in names))
     ]
     return sorted(own, key=lambda other: kinds[other] == "input")[:MOST_CURVES]

@@ -36,6 +36,12 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def print_findings(findings: Iterable[str], *, aside: bool = False) -> None:
+    """As a list. They go `aside`, to standard error, where programs may read a table from the output."""
+    for finding in findings:
+        click.echo(f"- {plain(finding)}", err=aside)
+
+
 def measures(report: Mapping[str, Any]) -> dict[str, str]:
     """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)".
 

@@ -81,6 +81,7 @@ def follow(handle: "Analysis | Experiment", *, as_json: bool, strict: bool) -> N
     except RuntimeError as error:
         failure = error
     results = show(handle, as_json=as_json)
+    _printing.print_findings(handle.findings, aside=True)
     for result in _printing.doubtful(results):
         _printing.tell(f"{result['name']}: {result['advice']}")
     if failure:

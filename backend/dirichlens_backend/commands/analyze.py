@@ -1,4 +1,3 @@
-import re
 import signal
 import threading
 from contextlib import suppress
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dirichlens.errors import InputError
-from dirichlens_backend.commands import _flags, _printing
+from dirichlens_backend.commands import _flags, _printing, _saved
 
 if TYPE_CHECKING:
     from dirichlens.fitting.fit import Fit
@@ -44,6 +43,7 @@ def command(
     Progress and notices go to standard error. Ctrl-C prints what has been sampled so far.
     """
     import dirichlens as dl
+    from dirichlens.inquiry import findings_of_layers
 
     options = dl.FitOptions.checked(**fit)
     allowed = dl.ReadLimits.checked(**dict(limit.partition("=")[::2] for limit in limits))
@@ -53,20 +53,28 @@ def command(
 
     interrupted = _notice_interrupts()
     results: list[dict[str, Any]] = []
+    fits: dict[str, Fit] = {}
     with suppress(KeyboardInterrupt):
         for number, layer in enumerate(layers, 1):
             rows, columns = layer.values.shape
             _printing.tell(
                 f"[{number}/{len(layers)}] {layer.name}: {rows:,} {layer.view} x {columns:,} columns"
             )
-            results.append(_analyse(layer, options, threads, save and save / _file_stem(number, layer.name)))
+            stem = save and save / _saved.stem(number, layer.name)
+            result, fitted = _analyse(layer, options, threads, stem)
+            results.append(result)
+            fits |= {layer.name: fitted} if fitted else {}
             if interrupted.is_set():
                 break
 
+    findings = findings_of_layers(fits, layers[0].view)
     if as_json:
-        _printing.print_json({"options": options.model_dump(mode="json"), "analyses": results})
+        _printing.print_json(
+            {"options": options.model_dump(mode="json"), "analyses": results, "findings": findings}
+        )
     else:
         _printing.print_table([_row(result) for result in results])
+        _printing.print_findings(findings, aside=True)
     if interrupted.is_set():
         raise click.exceptions.Exit(_printing.INTERRUPTED)
     if any(result["error"] for result in results):
@@ -77,7 +85,7 @@ def command(
 
 def _analyse(
     layer: "Representation", options: "FitOptions", threads: int | None, stem: Path | None
-) -> dict[str, Any]:
+) -> "tuple[dict[str, Any], Fit | None]":
     """One layer's result. A layer that cannot be analysed, such as a dead one, does not stop the others."""
     import dirichlens as dl
 
@@ -89,12 +97,12 @@ def _analyse(
         fit = dl.fit(layer, threads=threads, **options.model_dump())
     except InputError as error:
         _printing.tell(f"  Error: {error}")
-        return result | {"error": str(error), "notices": list(layer.notices)}
+        return result | {"error": str(error), "notices": list(layer.notices)}, None
     for notice in (*fit.notices, fit.advice):
         _printing.tell(f"  {notice}")
     if stem:
         _save(fit, stem)
-    return result | fit.report.model_dump(mode="json") | {"notices": [*layer.notices, *fit.notices]}
+    return result | fit.report.model_dump(mode="json") | {"notices": [*layer.notices, *fit.notices]}, fit
 
 
 def _row(result: dict[str, Any]) -> dict[str, Any]:
@@ -111,13 +119,9 @@ def _row(result: dict[str, Any]) -> dict[str, Any]:
 def _save(fit: "Fit", stem: Path) -> None:
     from dirichlens.exports.files import to_csv
 
-    fit.save(f"{stem}-fit.npz")
+    fit.save(f"{stem}{_saved.FIT}")
     for name, table in fit.tables().items():
         Path(f"{stem}-{name}.csv").write_bytes(to_csv(table))
-
-
-def _file_stem(number: int, name: str) -> str:
-    return "-".join([str(number), *re.findall(r"\w+", name[:60])])
 
 
 def _make_folder(path: Path) -> None:

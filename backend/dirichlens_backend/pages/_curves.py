@@ -13,6 +13,7 @@ from dirichlens.figures.curve_data import Reading, can_blur, dims_for, gather, i
 from dirichlens.figures.curves import draw_measure
 from dirichlens.figures.differences import draw_difference
 from dirichlens.figures.ladder import draw_ladder
+from dirichlens.inquiry import Inquiry
 from dirichlens.quantities import (
     AT_BLUR,
     COARSE,
@@ -49,6 +50,10 @@ def _worth_drawing(points: Sequence[CurvePoint]) -> list[CurvePoint]:
 def _rank(condition: str, control: str | None) -> tuple[bool, bool, bool]:
     """The main curves come first, so that a page opens on the comparison of two of them."""
     return condition.endswith(UNSEEN_COPIES), control is not None, control == "input"
+
+
+def analysis_of(reading: Reading) -> str:
+    return str(reading.link).rpartition("/")[2]
 
 
 class CurvePlots:
@@ -146,6 +151,34 @@ class CurvePlots:
     ) -> go.Figure | None:
         readings, axis = partial(self._readings, view), self.experiments[0].axis
         return draw_difference(readings, a, b, axis, self._ticks(view), self.score(view, blur))
+
+    @property
+    def finished(self) -> list[CurvePoint]:
+        """The mixtures that findings and changes are made from."""
+        return [point for point in self._every if (point.kind, point.state) == (DEFAULT_KIND, "done")]
+
+    def inquiry(self, view: str = "examples") -> Inquiry:
+        points = {point.analysis_id: point for point in self.finished if point.view == view}
+        return Inquiry(
+            lambda measure: [
+                it for it in self._readings(view, measure, DEFAULT_KIND) if analysis_of(it) in points
+            ],
+            self.experiments[0].axis,
+            lambda reading: points[analysis_of(reading)].layer or reading.name,
+            lambda one, other: mixture.compared(self._store, analysis_of(one), analysis_of(other)),
+        )
+
+    def sides(self, before: str | None, after: str | None) -> tuple[str, str]:
+        """The two curves whose changes are asked for. Across experiments, a condition is enough to name one."""
+        inquiry, asked = self.inquiry(), [before, after]
+        for side, experiment in enumerate(self.experiments[:2] if self.experiments[1:] else ()):
+            ids, condition = {point.analysis_id for point in self.points[experiment.id]}, asked[side]
+            own = [name for name, knots in inquiry.curves.items() if analysis_of(knots[0].runs[0]) in ids]
+            if condition is None:
+                asked[side] = next(iter(own), None)
+            elif self.name(experiment, condition) in own:
+                asked[side] = self.name(experiment, condition)
+        return inquiry.sides(*asked)
 
     def _shown(self, experiment: Experiment, view: str) -> list[CurvePoint]:
         """The points in `view`, or in the other view if the experiment has only that."""

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from dirichlens_backend import exports
+from dirichlens_backend import exports, findings
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.pages.rendering import figure_response, render, server_address
 from dirichlens_frontend import snippets
@@ -45,6 +45,7 @@ def analysis_page(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         inputs=job.inputs,
         kind=kind,
         has_result=analyses.has_result(store, job),
+        findings=findings.of_analysis(store, job),
         others=others,
         exports=[
             (file, _download(file)) for file in exports.offered(store, job) if not file.endswith(".parquet")

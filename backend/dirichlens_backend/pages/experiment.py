@@ -54,7 +54,7 @@ def analyses_in(id: str) -> Select[Job]:
     return query.where(Job.experiment_id == id, Job.is_analysis).order_by(*PLACED, Job.created_at, Job.id)
 
 
-def _drawn(session: Session, id: str, overlaid: list[str] | None) -> list[Experiment]:
+def drawn_experiments(session: Session, id: str, overlaid: list[str] | None) -> list[Experiment]:
     """The experiment and those over it. A link keeps working after one of those is deleted."""
     others = (session.get(Experiment, other) for other in dict.fromkeys(overlaid or ()) if other != id)
     return [experiments.get(session, id), *islice(filter(None, others), _MOST_OVERLAID)]
@@ -70,10 +70,11 @@ def experiment_page(
     data_page: PageNumber = 1,
 ) -> HTMLResponse:
     with store.read() as session:
-        row, *others = _drawn(session, id, overlaid)
+        row, *others = drawn_experiments(session, id, overlaid)
         overviews = experiments.overviews(session, [row, *others])
         experiment = overviews[0]
         curves = CurvePlots(store, session, [row, *others])
+        changing = list(curves.inquiry().curves)
         alive = workers.alive(session, store.settings)
         jobs, pages = paged(session, analyses_in(id), page, _PAGE)
         own = Representation.experiment_id == id
@@ -102,6 +103,8 @@ def experiment_page(
             blur=curves.blur,
             held_out_curves=curves.held_out_curves,
             familiar=curves.familiar,
+            changing=changing,
+            sides=curves.sides(None, None) if changing[1:] else (),
             flows=list(series_of(curves)),
             metrics=list(dict.fromkeys(name for each in overviews for name in each.metrics)),
             both_views=curves.both_views,
@@ -133,7 +136,7 @@ def curve(
     overlaid: Overlaid = None,
 ) -> Response:
     with store.read() as session:
-        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+        curves = CurvePlots(store, session, drawn_experiments(session, id, overlaid))
     logged = _logged(store, curves, metric) if metric else {}
     # The page's choice may be of what only an overlay or a deleted analysis had.
     measure = measure if measure in curves.measures else curves.measures[0]
@@ -159,7 +162,7 @@ def familiar(
     store: StoreDep, id: str, measure: str = "", view: View = "examples", overlaid: Overlaid = None
 ) -> Response:
     with store.read() as session:
-        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+        curves = CurvePlots(store, session, drawn_experiments(session, id, overlaid))
     measure = measure if measure in curves.familiar else next(iter(curves.familiar), "")
     return figure_response(curves.familiar_figure(measure, view))
 
@@ -170,7 +173,7 @@ def flow(
 ) -> Response:
     """The Sankey diagram or, with a `likeness`, the matrix of that."""
     with store.read() as session:
-        every = series_of(CurvePlots(store, session, _drawn(session, id, overlaid)))
+        every = series_of(CurvePlots(store, session, drawn_experiments(session, id, overlaid)))
     if (chosen := every.get(series) or next(iter(every.values()), None)) is None:
         return figure_response(None)
     found = mixture.flow(store, chosen.analyses, chosen.names)
@@ -187,7 +190,7 @@ def ladder(
     store: StoreDep, id: str, curve: str | None = None, view: View = "examples", overlaid: Overlaid = None
 ) -> Response:
     with store.read() as session:
-        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+        curves = CurvePlots(store, session, drawn_experiments(session, id, overlaid))
     return figure_response(curves.ladder(curve, view))
 
 
@@ -203,7 +206,7 @@ def difference(
 ) -> Response:
     """A curve minus another or, if both are the same, minus its own first point."""
     with store.read() as session:
-        curves = CurvePlots(store, session, _drawn(session, id, overlaid))
+        curves = CurvePlots(store, session, drawn_experiments(session, id, overlaid))
     names = curves.held_out_curves or [""]
     a, b = a if a in names else names[0], b if b in names else names[:2][-1]
     return figure_response(curves.difference(str(a), None if a == b else b, view, blur))

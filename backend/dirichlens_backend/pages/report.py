@@ -14,6 +14,7 @@ from plotly.offline import get_plotlyjs
 
 from dirichlens.figures.style import as_json
 from dirichlens.quantities import HELD_OUT, quantity
+from dirichlens_backend import findings
 from dirichlens_backend.dependencies import StoreDep
 from dirichlens_backend.downloads import saved_as
 from dirichlens_backend.pages import _training
@@ -104,6 +105,7 @@ def report(request: Request, store: StoreDep, id: str) -> HTMLResponse:
         request,
         "report.html",
         experiment=experiment,
+        findings=findings.of_experiment(store, id),
         curves=list(_curve_panels(curves)),
         training=training,
         decoded=decoded,

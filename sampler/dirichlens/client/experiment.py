@@ -11,6 +11,8 @@ from dirichlens.studies.plan import TRAINED
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dirichlens.changed_layers import Changes
+
 
 class Experiment(Handle):
     """Representations and their analyses. Get one from `Client.analyze`, `study` or `experiment`."""
@@ -35,6 +37,18 @@ class Experiment(Handle):
     def curves(self) -> "pd.DataFrame":
         """One row for each analysis: its place, its verdict, and each measure with its interval."""
         return self.table("curves")
+
+    def changes(
+        self, before: str | None = None, after: str | None = None, *, other: "Experiment | None" = None
+    ) -> "Changes":
+        """What changed between two curves, as `dirichlens.changes` gives it. By default the first two.
+
+        With an `other` experiment, they are by default this one's first curve and that one's.
+        """
+        from dirichlens.changed_layers import Changes
+
+        query = {"before": before, "after": after, "with": other and other.id}
+        return Changes.model_validate(self._connection.get(f"{self._path}/changes", **query))
 
     def representations(self) -> list[Json]:
         """By condition and position."""

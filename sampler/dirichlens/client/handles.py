@@ -40,6 +40,11 @@ class Handle:
         """Its state and results, as the API gives them."""
         return self._connection.get(self._path)
 
+    @property
+    def findings(self) -> list[str]:
+        """What its finished mixtures show and what they leave unchecked, in plain sentences."""
+        return list(self._connection.get(f"{self._path}/findings")["findings"])
+
     def wait(self, *, timeout: float | None = None, progress: bool | None = None) -> Self:
         """Return once it is done, also across a restart of the server. A pause is waited out.
 

@@ -13,20 +13,32 @@ def of_changes(layers: Sequence[LayerChange], noun: str = "layer") -> list[str]:
     found.append(_on_contrasts([each.probe for each in layers], places, "a linear probe's accuracy"))
     moved = [at for at, each in enumerate(layers) if each.status != "unchanged"]
     coarse = all(each.coarse for each in layers)
-    scores = [(each.coarse if coarse else each.fine) if at in moved else None for at, each in enumerate(layers)]
+    scores = [
+        (each.coarse if coarse else each.fine) if at in moved else None for at, each in enumerate(layers)
+    ]
     found.append(_on_contrasts(scores, places, f"the {'coarse' if coarse else 'fine'} score", in_nats=True))
     if (most := layers[at := max(range(len(layers)), key=lambda at: layers[at].regrouped)]).regrouped:
-        found.append(sentence(f"{places.one(at)}, {most.regrouped:,} of the {most.rows:,} examples joined other clusters"))
+        found.append(
+            sentence(
+                f"{places.one(at)}, {most.regrouped:,} of the {most.rows:,} examples joined other clusters"
+            )
+        )
     if unknown := [at for at, each in enumerate(layers) if each.cka is None]:
-        found.append(sentence(f"{places.some(unknown)} there is no CKA, so a change there may have been missed"))
+        found.append(
+            sentence(f"{places.some(unknown)} there is no CKA, so a change there may have been missed")
+        )
     if not any(each.probe for each in layers):
-        found.append("There is no probe accuracy, which needs labels, so the effect on a task was not checked.")
+        found.append(
+            "There is no probe accuracy, which needs labels, so the effect on a task was not checked."
+        )
     found.append("Other examples were not checked, and a layer can change for inputs that are unlike these.")
     return list(filter(None, found))
 
 
 def _on_likeness(layers: Sequence[LayerChange], places: Places, status: str) -> str:
-    likeness = {at: it.likeness for at, it in enumerate(layers) if it.status == status and it.likeness is not None}
+    likeness = {
+        at: it.likeness for at, it in enumerate(layers) if it.status == status and it.likeness is not None
+    }
     if not likeness:
         return ""
     at, among = min(likeness, key=likeness.__getitem__), list(likeness)
@@ -44,7 +56,9 @@ def _on_likeness(layers: Sequence[LayerChange], places: Places, status: str) -> 
     )
 
 
-def _on_contrasts(every: Sequence[Contrast | None], places: Places, subject: str, *, in_nats: bool = False) -> str:
+def _on_contrasts(
+    every: Sequence[Contrast | None], places: Places, subject: str, *, in_nats: bool = False
+) -> str:
     contrasts = {at: each for at, each in enumerate(every) if each}
     signs = {at: it.sign if in_nats else it.real * (1 if it.mean > 0 else -1) for at, it in contrasts.items()}
 
@@ -65,5 +79,8 @@ def _on_contrasts(every: Sequence[Contrast | None], places: Places, subject: str
         moved = f"it went {'at most ' * (len(alike) > 1)}{values(largest(alike), alike)}"
         found.append(sentence(f"{subject} did not clearly change {places.some(alike)} ({moved})"))
     if unlike := [at for at in contrasts if at not in alike]:
-        found += [sentence(f"{subject} could not be compared {places.some(unlike)}"), str(contrasts[unlike[0]].obstacle)]
+        found += [
+            sentence(f"{subject} could not be compared {places.some(unlike)}"),
+            str(contrasts[unlike[0]].obstacle),
+        ]
     return " ".join(found)

@@ -44,13 +44,17 @@ class Curves:
         found = []
         for curve in self.curves:
             places = self._places(curve.layers)
-            about = alone.structure(self._subject(curve), curve.layers, places, self._looks, coarse=self.coarse)
+            about = alone.structure(
+                self._subject(curve), curve.layers, places, self._looks, coarse=self.coarse
+            )
             found.append(" ".join(about + self._course(curve) + alone.on_length(curve.layers, places)))
-            whose = f"the clusters of {self._subject(curve)}" if self.curves[1:] else "its clusters"
-            found += alone.following(whose, curve.layers, places)
-            for pairing in self.pairings:
-                if pairing.curve is curve and pairing.other.control:
-                    found.append(" ".join(self._against(pairing)))
+            controls = [
+                " ".join(self._against(it)) for it in self.pairings if it.curve is curve and it.other.control
+            ]
+            whose = (
+                f"the clusters of {self._subject(curve)}" if controls or self.curves[1:] else "its clusters"
+            )
+            found += controls[:1] + alone.following(whose, curve.layers, places) + controls[1:]
         return found + [" ".join(self._against(it)) for it in self.pairings if not it.other.control]
 
     def unchecked(self) -> list[str]:
@@ -59,10 +63,16 @@ class Curves:
         if lacking := [curve for curve in self.curves if curve.name not in controlled]:
             which = f" for {self._subject(lacking[0])}" * (len(lacking) < len(self.curves))
             found.append(
-                f"There is no untrained control{which}, so whether the structure is due to training was not "
-                "checked."
+                f"No untrained control has been analysed{which}, so whether the structure is due to training "
+                "was not checked."
             )
-        compared = [layer for it in self.pairings if it.other.control != "input" for pair in it.pairs for layer in pair]
+        compared = [
+            layer
+            for it in self.pairings
+            if it.other.control != "input"
+            for pair in it.pairs
+            for layer in pair
+        ]
         if any(len(layer.reports) == 1 for layer in compared):
             found.append("Not every network was repeated, so the differences between seeds were not checked.")
         return found
@@ -79,7 +89,11 @@ class Curves:
             return f'the control "{curve.name}"' if curve.name else "the control"
         if self.curves[1:]:
             return f'"{curve.name}"' if curve.name else "the unnamed curve"
-        return "the trained network" if any(it.other.control == "untrained" for it in self.pairings) else "the network"
+        return (
+            "the trained network"
+            if any(it.other.control == "untrained" for it in self.pairings)
+            else "the network"
+        )
 
     def _contrast(self, first: Layer, second: Layer, measure: str) -> Contrast:
         return self.compare(first, second, measure).allowing_for(self._looks)
@@ -95,13 +109,17 @@ class Curves:
                 origin = "" if steps else f" from {nats(step.first)} nats {places.one(start)}"
                 steps.append(f"{verb}{origin} to {nats(step.second)} {places.one(stop)}")
                 cautions += _on_dims(layers[peak], layers[start if sign > 0 else stop])
-        return [sentence(f"{score_name(measure)} {', and then '.join(steps)}"), *cautions[:1]] if steps else []
+        return (
+            [sentence(f"{score_name(measure)} {', and then '.join(steps)}"), *cautions[:1]] if steps else []
+        )
 
     def _against(self, pairing: Pairing) -> list[str]:
         curve, other, pairs = pairing
         every = [layer for pair in pairs for layer in pair]
         plain = alone.leading_score(every, coarse=self.coarse)
-        measure = WITHOUT_LENGTH[plain] if all(WITHOUT_LENGTH[plain] in it.measures for it in every) else plain
+        measure = (
+            WITHOUT_LENGTH[plain] if all(WITHOUT_LENGTH[plain] in it.measures for it in every) else plain
+        )
         places, ours, theirs = self._places(curve.layers), self._subject(curve), self._subject(other)
         beside = {curve.layers.index(own): (layer, own) for own, layer in pairs}
         contrasts = {at: self._contrast(*pair, measure) for at, pair in beside.items()}
@@ -132,18 +150,23 @@ class Curves:
                     f"{places.some(alike)}, {ours} cannot be told from {theirs} by {score_name(measure)} "
                     f"({'at best ' * (len(alike) > 1)}{nats(contrasts[at].second)} against "
                     f"{nats(contrasts[at].first)} nats{places.example(at, alike)})"
-                    + ", so the score is no evidence of learning" * bool(other.control)
+                    + ", so the score is no evidence of learning"
+                    * bool(other.control)
                 )
             )
         if unlike := [at for at in contrasts if at not in alike]:
             found.append(sentence(f"{places.some(unlike)}, {ours} could not be compared with {theirs}"))
             found.append(str(contrasts[unlike[0]].obstacle))
         if other.control not in (None, "input"):
-            found += alone.following(f"the clusters of {theirs}", other.layers, self._places(other.layers), quietly=True)
+            found += alone.following(
+                f"the clusters of {theirs}", other.layers, self._places(other.layers), quietly=True
+            )
         return found
 
 
 def _on_dims(higher: Layer, lower: Layer) -> list[str]:
     if higher.dims <= lower.dims:
         return []
-    return [f"The higher score has more dimensions ({higher.dims} against {lower.dims}), which also raises it."]
+    return [
+        f"The higher score has more dimensions ({higher.dims} against {lower.dims}), which also raises it."
+    ]

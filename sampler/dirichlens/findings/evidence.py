@@ -74,7 +74,8 @@ class Layer:
                 high=max(run["high"] for run in found),
             )
             for name, found in runs.items()
-            if len(found) == len(every) and all(None not in (it["mean"], it["low"], it["high"]) for it in found)
+            if len(found) == len(every)
+            and all(None not in (it["mean"], it["low"], it["high"]) for it in found)
         }
 
     @property
@@ -157,3 +158,24 @@ class LayerChange(ReportPart):
         if (self.probe and self.probe.real) or (self.likeness is not None and self.likeness < UNCHANGED):
             return "changed"
         return "unknown" if self.likeness is None else "unchanged"
+
+    def in_words(self) -> dict[str, str]:
+        """Its row of a table for people, by the columns' headings."""
+
+        def step(contrast: Contrast | None, form: str) -> str:
+            if contrast is None:
+                return ""
+            verdict = " (not comparable)" if contrast.obstacle else " (real)" * contrast.real
+            return f"{contrast.first:{form}} to {contrast.second:{form}}{verdict}"
+
+        cka = "" if self.cka is None else f"{self.cka:.3f}"
+        if self.cka_without_dominant is not None:
+            cka += f" ({self.cka_without_dominant:.3f} without the dominant units)"
+        return {
+            "layer": self.layer,
+            "status": self.status,
+            "CKA": cka,
+            "probe accuracy": step(self.probe, ".0%"),
+            "coarse score": step(self.coarse, ".2f"),
+            "fine score": step(self.fine, ".2f"),
+        }

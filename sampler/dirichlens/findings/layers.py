@@ -37,7 +37,9 @@ def leading_score(layers: Sequence[Layer], *, coarse: bool = True) -> str:
     return COARSE if coarse and all(COARSE in layer.measures for layer in layers) else HELD_OUT
 
 
-def _structured(layers: Sequence[Layer], looks: int, measures: Sequence[str] = (COARSE, HELD_OUT)) -> list[int]:
+def _structured(
+    layers: Sequence[Layer], looks: int, measures: Sequence[str] = (COARSE, HELD_OUT)
+) -> list[int]:
     return [
         at
         for at, layer in enumerate(layers)
@@ -45,7 +47,9 @@ def _structured(layers: Sequence[Layer], looks: int, measures: Sequence[str] = (
     ]
 
 
-def structure(subject: str, layers: Sequence[Layer], places: Places, looks: int, *, coarse: bool = True) -> list[str]:
+def structure(
+    subject: str, layers: Sequence[Layer], places: Places, looks: int, *, coarse: bool = True
+) -> list[str]:
     """Where the score lies above that of noise, when `looks` layers have been looked at in all."""
     measure, several = leading_score(layers, coarse=coarse), len(layers) > 1
     if without := layers[0].without:
@@ -59,7 +63,9 @@ def structure(subject: str, layers: Sequence[Layer], places: Places, looks: int,
         at, value = highest(measure, clear)
         where = f" {places.some(clear)}" * several
         also = f" and {nats(layers[at].measures[HELD_OUT].mean)} on the fine one" * (measure == COARSE)
-        found = [f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, where pure noise scores 0"]
+        found = [
+            f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, where pure noise scores 0"
+        ]
         if fine := sorted({*_structured(layers, looks, [HELD_OUT])} - {*clear}):
             found.append(f"{places.some(fine)} it has only fine structure, which a slight blur removes")
         return list(map(sentence, found))
@@ -125,7 +131,9 @@ def following(whose: str, layers: Sequence[Layer], places: Places, *, quietly: b
     if followed:
         found = [f"{whose} follow {listed(clauses)}"]
         if "label" in known and "label" not in followed:
-            found[0] += f", but not clearly the label ({'at most ' * several}{max(known['label'].values()):.2f})"
+            found[0] += (
+                f", but not clearly the label ({'at most ' * several}{max(known['label'].values()):.2f})"
+            )
         return [" ".join(map(sentence, found + ([] if quietly else _nuisance(layers, places, followed))))]
     if quietly or not known:
         return []

@@ -59,7 +59,9 @@ class Places(NamedTuple):
             return self.one(places[0])
         if len(places) == count:
             return f"{self.preposition} every {self.noun}"
-        stretches = [[at for _, at in part] for _, part in groupby(enumerate(places), lambda it: it[1] - it[0])]
+        stretches = [
+            [at for _, at in part] for _, part in groupby(enumerate(places), lambda it: it[1] - it[0])
+        ]
         if len(stretches) == 1 and places[-1] == count - 1:
             return f"from {self.noun} {self._name(places[0])} on"
         if len(stretches) == 1 and places[0] == 0:
@@ -69,6 +71,8 @@ class Places(NamedTuple):
         parts = [
             part
             for each in stretches
-            for part in ([f"{self._name(each[0])} to {self._name(each[-1])}"] if each[2:] else map(self._name, each))
+            for part in (
+                [f"{self._name(each[0])} to {self._name(each[-1])}"] if each[2:] else map(self._name, each)
+            )
         ]
         return f"{self.preposition} {self.noun}s {listed(parts)}"

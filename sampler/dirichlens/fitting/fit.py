@@ -9,6 +9,8 @@ from scipy import special
 
 from dirichlens.arrays import Array, Floats, Labels, pack, unpack
 from dirichlens.errors import InputError
+from dirichlens.findings.evidence import Layer
+from dirichlens.findings.layers import of_layer
 from dirichlens.fitting.held_out import HeldOut, Ladder, RowEstimate
 from dirichlens.fitting.meaning import component_columns, suspicion
 from dirichlens.fitting.report import FitReport, counted
@@ -129,6 +131,11 @@ class Fit(Result):
     def follows(self) -> dict[str, Estimate]:
         """How closely the clusters follow each attribute, from 0 by chance to 1. The labels are "label"."""
         return dict(self.report.follows)
+
+    @property
+    def findings(self) -> list[str]:
+        """What the fit shows and what it leaves unchecked, in plain sentences."""
+        return of_layer(Layer("", [self.report.model_dump()], self.options.without))
 
     @cached_property
     def ladder(self) -> Ladder | None:

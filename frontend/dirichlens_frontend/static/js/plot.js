@@ -78,6 +78,8 @@ export class Plot {
   figure = null;
   /** Called when the user zooms or resets. */
   onZoom = () => {};
+  /** Called when it gets another figure, or none. */
+  onDraw = () => {};
   /** Called with a point that the user clicks. @type {(point: any) => void} */
   onPoint = () => {};
   /** Query parameters from controls outside the card. @type {() => Record<string, string>} */
@@ -191,6 +193,7 @@ export class Plot {
     };
     if (AXES.some(lost)) this.#forgetZoom();
     this.#annotate(figure?.layout.meta ?? {});
+    this.onDraw();
     if (figure) await this.render();
     else this.#say("empty", whileEmpty(this.card.dataset.empty ?? ""));
   }

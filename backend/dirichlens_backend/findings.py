@@ -1,0 +1,59 @@
+"""The findings of an experiment and of an analysis. They are made when asked for, so they are never stale."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+
+from sqlalchemy import func, select
+
+from dirichlens.findings.evidence import Layer
+from dirichlens.findings.layers import of_layer
+from dirichlens.inquiry import of_views
+from dirichlens_backend.pages._curves import CurvePlots
+from dirichlens_store import analyses, experiments
+from dirichlens_store.kinds.mixture import MIXTURE
+from dirichlens_store.store import Store
+from dirichlens_store.tables import ACTIVE, Job
+
+
+@dataclass(frozen=True)
+class _Question:
+    """Equal to another if both are about the same finished analyses."""
+
+    about: str
+    answer: Callable[[], list[str]] = field(compare=False)
+
+
+@lru_cache(maxsize=32)
+def _answered(about: _Question) -> list[str]:
+    return about.answer()
+
+
+def of_experiment(store: Store, id: str) -> list[str]:
+    """From its finished mixtures."""
+    with store.read() as session:
+        experiment = experiments.get(session, id)
+        curves = CurvePlots(store, session, [experiment])
+        states = select(Job.state, func.count()).where(Job.experiment_id == id).group_by(Job.state)
+        counts = {state: count for state, count in session.execute(states)}
+    points = curves.finished
+    inquiries = {view: curves.inquiry(view) for view in {point.view for point in points}}
+    about = hashlib.sha256(repr((experiment.axis, points)).encode()).hexdigest()
+    if not (found := _answered(_Question(about, partial(of_views, inquiries)))):
+        return []
+    running = any(counts.get(state) for state in (*ACTIVE, "paused"))
+    lost = counts.get("failed", 0) + counts.get("cancelled", 0)
+    return [
+        *["Some of the experiment's work has not finished, so these findings may change."] * running,
+        *found,
+        *[f"Work that failed or was cancelled is left out: {lost:,} of {sum(counts.values()):,} jobs."]
+        * bool(lost),
+    ]
+
+
+def of_analysis(store: Store, job: Job) -> list[str]:
+    """Only a mixture that has a result has any."""
+    if job.kind != MIXTURE.name or not analyses.has_result(store, job):
+        return []
+    return of_layer(Layer(job.name, [job.summary], job.options.get("without") or ()))

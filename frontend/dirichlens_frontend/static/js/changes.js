@@ -1,0 +1,44 @@
+/** What changed between two curves: the table and the findings follow the plot, and a row lists its examples. */
+
+import { showFindings } from "./findings.js";
+import { plotOf } from "./plot.js";
+import { RankedRows } from "./ranked.js";
+import { element, part } from "./restaurant/element.js";
+import { counted } from "./restaurant/words.js";
+
+/** @typedef {{cells: Record<string, string>, regrouped: number, analyses: string[]}} Layer */
+
+/** @param {HTMLElement} root */
+export function mount(root) {
+  const [plot, dialog] = [plotOf(part(root, "#plot-changes")), part(root, "dialog")];
+  const [card, rows] = [part(root, "#changed-layers"), new RankedRows(part(dialog, ".ranked"))];
+  const columns = [...card.querySelectorAll("[data-cell]")].map((each) => each.getAttribute("data-cell") ?? "");
+  let shown = "";
+
+  /** @param {Layer} layer */
+  function line({ cells, regrouped, analyses: [before, after] }) {
+    const button = element("button", { class: "button small", type: "button" }, counted(regrouped, "examples"));
+    button.addEventListener("click", () => {
+      part(dialog, "h2").textContent = `The examples that regrouped most in ${cells.layer}`;
+      rows.show(`/api/v1/analyses/${before}/regrouped/${after}?`);
+      dialog.showModal();
+    });
+    return element(
+      "tr",
+      {},
+      element("th", { scope: "row", class: "name" }, cells.layer),
+      ...columns.map((name) => element("td", {}, cells[name] || "–")),
+      element("td", {}, regrouped ? button : "none"),
+    );
+  }
+
+  plot.onDraw = () => {
+    const { layers = [], findings = [] } = plot.figure?.layout.meta ?? {};
+    card.hidden = !layers.length;
+    if (shown === JSON.stringify(layers)) return;
+    shown = JSON.stringify(layers);
+    part(card, "tbody").replaceChildren(...layers.map(line));
+    showFindings(card, findings);
+  };
+  plot.onDraw();
+}
