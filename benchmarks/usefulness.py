@@ -92,9 +92,8 @@ def score(recorded):
         fit = dl.fit(recorded[name], labels=recorded["labels"], attributes=length, preset="quick", threads=1)
         found = {measure: value.mean for measure, value in fit.report.measures.items()}
         if length:
-            without = dl.fit(recorded[name], attributes=length, without=["length"], preset="quick", threads=1)
             found |= {f"{measure} with length": found[measure] for measure in OURS}
-            found |= {measure: without.report.measures[measure].mean for measure in OURS}
+            found |= {measure: found[f"{measure}_without_length"] for measure in OURS}
         yield {"layer": name} | found
 
 

@@ -111,8 +111,8 @@ def changes(before: Fits, after: Fits) -> Changes:
     first, second = _by_name(before), _by_name(after)
     if not (names := shared_names(list(first), list(second))):
         raise InputError(
-            f"The two have no layer's name in common: one has {', '.join(map(repr, list(first)[:3]))}, and the "
-            f"other {', '.join(map(repr, list(second)[:3]))}. Name them alike, or give two lists in one order."
+            f"The two share no layer's name: one has {', '.join(map(repr, list(first)[:3]))}, and "
+            f"the other {', '.join(map(repr, list(second)[:3]))}. Name them alike, or give two lists."
         )
     if not isinstance(before, Mapping) and not isinstance(after, Mapping) and len(first) != len(second):
         raise InputError(
@@ -137,7 +137,7 @@ def _by_name(fits: Any) -> dict[str, Fit]:
 
 
 def shared_names(first: Sequence[str], second: Sequence[str]) -> dict[str, str]:
-    """The second's name for each layer of the first. A head puts a prefix, such as "bert.", before them all."""
+    """The second's name for each layer of the first. One's may all have a prefix, such as "bert"."""
     prefixes = {""} | {name.partition(".")[0] + "." for name in (*first, *second) if "." in name}
     theirs = set(second)
     ways = [
@@ -182,8 +182,8 @@ def compare_layer(before: Fit, after: Fit, names: tuple[str, str]) -> Compared:
 def _likeness(before: Fit, first: Stage, after: Fit, second: Stage) -> tuple[Likeness | None, list[str]]:
     if before._sketch is None or after._sketch is None:
         return None, [
-            "A fit made before version 0.3.0, or one class's fit, does not keep its layer's whole width, which "
-            "CKA needs. Analyse those rows again to get it."
+            "A fit made before version 0.3.0, or one class's fit, does not keep its layer's whole width, "
+            "which CKA needs. Analyse those rows again to get it."
         ]
     both = np.isin(first.rows, before._sketch.rows) & np.isin(second.rows, after._sketch.rows)
     if both.sum() < _FEWEST_SKETCHED:

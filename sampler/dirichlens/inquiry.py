@@ -35,23 +35,13 @@ class Inquiry:
     compare: Callable[[Reading, Reading], Compared]
 
     @classmethod
-    def of_fits(
-        cls,
-        placed: Sequence[tuple[str, float, str, Fit]],
-        axis: str = "layer",
-        view: str = "examples",
-        *,
-        layers: Mapping[str, str] | None = None,
-        controls: Mapping[str, str] | None = None,
-    ) -> Self:
-        """From fits, each after its curve, position and name. `layers` gives the layer of each name."""
-        fits = {name: fit for *_, name, fit in placed}
-        return cls(
-            readings_of(placed, view, controls),
-            axis,
-            lambda reading: (layers or {}).get(reading.name, reading.name),
-            lambda one, other: compare_layer(fits[one.name], fits[other.name], (one.name, other.name)),
-        )
+    def of_fits(cls, readings: Readings, axis: str, layers: Mapping[str, tuple[str, Fit]]) -> Self:
+        """`layers` gives the layer and the fit for each reading's name."""
+
+        def compare(one: Reading, other: Reading) -> Compared:
+            return compare_layer(layers[one.name][1], layers[other.name][1], (one.name, other.name))
+
+        return cls(readings, axis, lambda reading: layers[reading.name][0], compare)
 
     @property
     def _noun(self) -> str:
@@ -61,7 +51,7 @@ class Inquiry:
         return self.layer_of(knot.runs[0]) if self._noun == "layer" else f"{knot.position:g}"
 
     def _pairs(self, ours: Sequence[Knot], theirs: Sequence[Knot]) -> list[tuple[Knot, Knot]]:
-        """By their layers' names where those tell, and else by position. A reference line meets every point."""
+        """By name where the names tell, and else by position. A reference line meets every point."""
         for side, line in enumerate((ours, theirs)):
             control = line[0].runs[0].control
             if len(line) == 1 and control and (control == "input" or self._noun != "layer"):
@@ -188,7 +178,8 @@ def of_views(inquiries: Mapping[str, Inquiry]) -> list[str]:
 def findings_of_layers(fits: Mapping[str, Fit], view: str = "examples") -> list[str]:
     """Of one network's layers, in their order."""
     placed = [("", place, name, fit) for place, (name, fit) in enumerate(fits.items())]
-    return Inquiry.of_fits(placed, view=view).findings()
+    layers = {name: (name, fit) for name, fit in fits.items()}
+    return Inquiry.of_fits(readings_of(placed, view), "layer", layers).findings()
 
 
 def _thinned(points: Sequence[T]) -> list[T]:
@@ -206,7 +197,7 @@ def _folded_alike(ours: Sequence[Knot], theirs: Sequence[Knot]) -> bool:
 
 
 def _controls_of(name: str, names: Iterable[str], every: Mapping[str, Sequence[Knot]]) -> list[str]:
-    """A control whose name tells whose it is, as "8x64, untrained" does, serves that curve. Others serve all."""
+    """A control such as "8x64, untrained" serves the curves that its name points to, or else all."""
 
     def words(title: str) -> set[str]:
         return set(re.split(r"[,\s()]+", title)) - {"", "untrained"}

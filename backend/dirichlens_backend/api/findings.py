@@ -55,7 +55,7 @@ def get_changes(
 
 @router.get("/analyses/{id}/regrouped/{other}")
 def list_regrouped(store: StoreDep, id: str, other: str, paging: Paging) -> Page[Example]:
-    """This mixture's rows that have other companions in the other one. Those that regrouped most come first."""
+    """This mixture's rows that have other companions in the other one. The furthest moved come first."""
     found = mixture.compared(store, id, other)
     with store.read() as session:
         representation = analyses.get(session, id).inputs[0]

@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Say what changed in each layer between two networks, on the same examples.
 
-    Give two folders that `dirichlens analyze --save` wrote, two saved fits, one saved study, or the ids of one
-    or two experiments on a server.
+    Give two folders that `dirichlens analyze --save` wrote, two saved fits, one saved study, or the ids of
+    one or two experiments on a server.
     """
     if _saved.is_path(first):
         found = _of_files(first, second, before, after)

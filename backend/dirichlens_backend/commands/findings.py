@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def command(client: "Client", source: str, as_json: bool) -> None:
     """Say in plain sentences what was found, and what was not checked.
 
-    SOURCE is a saved fit or study, a folder that `dirichlens analyze --save` wrote, or the id of an experiment
-    or an analysis on a server.
+    SOURCE is a saved fit or study, a folder that `dirichlens analyze --save` wrote, or the id of an
+    experiment or an analysis on a server.
     """
     if not _saved.is_path(source):
         found = _remote.find(client, source).findings

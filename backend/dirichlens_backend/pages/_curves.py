@@ -169,7 +169,7 @@ class CurvePlots:
         )
 
     def sides(self, before: str | None, after: str | None) -> tuple[str, str]:
-        """The two curves whose changes are asked for. Across experiments, a condition is enough to name one."""
+        """The two curves to find changes between. Across experiments, a condition names one."""
         inquiry, asked = self.inquiry(), [before, after]
         for side, experiment in enumerate(self.experiments[:2] if self.experiments[1:] else ()):
             ids, condition = {point.analysis_id for point in self.points[experiment.id]}, asked[side]

@@ -138,7 +138,8 @@ class Curves:
             found += _on_dims(*beside[at][::-sign])
             if plain != HELD_OUT and (fine := self._contrast(*beside[at], HELD_OUT)).sign == -sign:
                 found.append(
-                    f"The fine score there says the opposite ({nats(fine.second)} against {nats(fine.first)})."
+                    f"The fine score there says the opposite ({nats(fine.second)} against "
+                    f"{nats(fine.first)})."
                 )
             if sign < 0 and other.control:
                 found.append("The score there is therefore no evidence of learning.")

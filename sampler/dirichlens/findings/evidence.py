@@ -152,7 +152,7 @@ class LayerChange(ReportPart):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def status(self) -> Status:
-        """By CKA and the probe. The scores have no say: they miss rewritten layers, and flag untouched ones."""
+        """By CKA and the probe. The scores have no say, since they can miss a rewritten layer."""
         if self.likeness is not None and self.likeness < REWRITTEN:
             return "rewritten"
         if (self.probe and self.probe.real) or (self.likeness is not None and self.likeness < UNCHANGED):

@@ -1,4 +1,4 @@
-"""What one fit, or the fits along one curve, show by themselves: where the structure is, and what it follows."""
+"""What one fit or one curve shows by itself: where the structure is, and what it follows."""
 
 from collections.abc import Sequence
 
@@ -64,7 +64,8 @@ def structure(
         where = f" {places.some(clear)}" * several
         also = f" and {nats(layers[at].measures[HELD_OUT].mean)} on the fine one" * (measure == COARSE)
         found = [
-            f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, where pure noise scores 0"
+            f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, "
+            "where pure noise scores 0"
         ]
         if fine := sorted({*_structured(layers, looks, [HELD_OUT])} - {*clear}):
             found.append(f"{places.some(fine)} it has only fine structure, which a slight blur removes")
@@ -77,13 +78,13 @@ def structure(
                 "score, where pure noise scores 0"
             )
         ]
-    most = max(layer.measures[HELD_OUT].mean for layer in layers)
+    most, rows = max(it.measures[HELD_OUT].mean for it in layers), min(it.rows for it in layers)
     return [
         sentence(
             f"{subject} shows no structure{f' {places.preposition} any {places.noun}' * several}: it scores "
             f"{'at most ' * several}{nats(most)} nats, which cannot be told from pure noise"
         )
-        + f" The score is a lower bound, so more than {min(layer.rows for layer in layers):,} rows might reveal some."
+        + f" The score is a lower bound, so more than {rows:,} rows might reveal some."
     ]
 
 

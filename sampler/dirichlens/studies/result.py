@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
+    from dirichlens.changed_layers import Changes
     from dirichlens.figures.curve_data import Readings
+    from dirichlens.inquiry import Inquiry
 
 _KIND, _VERSION = "study", 2
 _PLAIN = ("axis", "training", "failures", "conditions", "cautions")
@@ -82,6 +84,26 @@ class StudyResult(Result):
         return StudyReport(
             verdict=verdict, advice=advice, notices=notices, analyses=reports, failures=self.failures
         )
+
+    @property
+    def findings(self) -> list[str]:
+        """Where the structure is, how it compares with the controls, and what was not checked."""
+        from dirichlens.inquiry import of_views
+
+        found = of_views({view: self._inquiry(view) for view in {at.view for at in self.points.values()}})
+        return found + [f"Parts of the study failed, and are left out: {len(self.failures)} in all."] * bool(
+            self.failures
+        )
+
+    def changes(self, before: str | None = None, after: str | None = None) -> "Changes":
+        """What changed in each layer from one condition to another. By default they are the first two."""
+        return self._inquiry("examples").changes(before, after)
+
+    def _inquiry(self, view: View) -> "Inquiry":
+        from dirichlens.inquiry import Inquiry
+
+        placed = {at.name: (at.layer, fit) for at, fit in self.placed}
+        return Inquiry.of_fits(self._readings(view), self.axis, placed)
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """The curves and the networks' training, as a server exports them for an experiment."""

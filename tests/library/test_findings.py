@@ -1,0 +1,150 @@
+"""Findings say what the numbers show, and no more."""
+
+import numpy as np
+import pytest
+
+import dirichlens as dl
+from dirichlens.findings.evidence import Contrast
+from dirichlens.findings.phrases import Places
+from dirichlens.recordings import Point
+from dirichlens.studies.result import StudyResult
+
+BRIEF = {"preset": "quick", "folds": 2, "points": 100, "threads": 1}
+ROWS = 150
+LABELS, SOURCES = np.arange(ROWS) % 3, np.arange(ROWS) // 50
+
+
+def layer(seed, groups=LABELS, apart=0, rows=ROWS):
+    return (np.random.default_rng(seed).normal(size=(ROWS, 4)) + apart * np.eye(4)[groups])[:rows]
+
+
+def fit(values, **settings):
+    rows = len(values)
+    return dl.fit(values, labels=LABELS[:rows], attributes={"source": SOURCES[:rows]}, **BRIEF | settings)
+
+
+@pytest.fixture(scope="module")
+def fits():
+    return {
+        "noise": fit(layer(0)),
+        "more noise": fit(layer(1)),
+        "classes": fit(layer(2, apart=14)),
+        "same classes": fit(layer(3, apart=14)),
+        "nuisance": fit(layer(4, SOURCES, 14)),
+        "few rows": fit(layer(5, rows=60)),
+    }
+
+
+@pytest.fixture
+def study(fits):
+    def findings(curves, axis="layer"):
+        result = StudyResult(axis)
+        for curve, names in curves.items():
+            control = "input" if curve == "input" else "untrained" if "untrained" in curve else None
+            for place, name in enumerate(names, 1):
+                point = Point(
+                    f"{curve} {place}", "examples", curve, place, str(place), dl.FitOptions(), control=control
+                )
+                result.add(point, fits[name])
+        return " ".join(result.findings)
+
+    return findings
+
+
+def test_noise_has_no_structure_and_follows_nothing(fits, study):
+    [said] = fits["noise"].findings
+    assert said.startswith("This layer shows no structure")
+    said = study({"trained": ["noise", "more noise"] * 6, "untrained": ["more noise", "noise"] * 6})
+    assert "shows no structure in any layer" in said
+    assert "In every layer, the trained network cannot be told from the untrained network" in said
+    assert not [
+        claim for claim in ("clear structure", "more structure", "rises", "network follow") if claim in said
+    ]
+
+
+def test_a_fit_gives_its_numbers_and_does_not_credit_training(fits):
+    found = fits["classes"]
+    said = " ".join(found.findings)
+    assert f"has clear structure: {found.coarse_entropy.mean:.2f} nats on the coarse score" in said
+    assert f"Its clusters follow the label ({found.follows['label'].mean:.2f}" in said
+    assert "source" not in said
+    assert "cannot show whether training made this structure" in said
+
+
+def test_correlation_is_not_called_clusters_and_a_fitted_score_proves_nothing():
+    values = layer(6) @ (np.eye(4) + 2)
+    assert "from correlation between units" in (said := " ".join(dl.fit(values, **BRIEF).findings))
+    assert "no clusters were found" in said
+    assert "no labels or attributes" in said
+    said = " ".join(dl.fit(layer(2, apart=14), folds=0, chains=1, sweeps=4, points=100).findings)
+    assert "provisional" in said
+    assert "amount of structure was not checked" in said
+    assert "clear structure" not in said
+
+
+def test_a_planted_nuisance_is_named_and_taking_it_out_leaves_nothing(fits):
+    said = " ".join(fits["nuisance"].findings)
+    assert 'Its clusters follow "source" (' in said
+    assert "but not clearly the label (0.0" in said
+    assert 'may therefore owe more to "source"' in said
+    [said] = fit(layer(4, SOURCES, 14), without=["source"]).findings
+    assert said.startswith('This layer, with "source" taken out, shows no structure')
+
+
+def test_training_is_credited_only_in_the_layers_where_it_wins(fits, study):
+    said = study(
+        {"trained": ["noise", "classes", "classes"], "untrained": ["more noise"] * 3, "input": ["noise"]}
+    )
+    score = f"{fits['classes'].coarse_entropy.mean:.2f}"
+    assert (
+        f"From layer 2 on, the trained network has more structure than the untrained network ({score} ag"
+        in said
+    )
+    assert "From layer 2 on, the trained network has more structure than the raw input" in said
+    assert "The clusters of the trained network follow the label from layer 2 on" in said
+    assert f"to {score} in layer 2" in said
+    assert "differences between seeds were not checked" in said
+    assert "No untrained control" not in said
+
+
+def test_a_control_that_wins_or_draws_is_no_evidence_of_learning(study):
+    said = study({"trained": ["noise", "classes"], "untrained": ["nuisance", "same classes"]})
+    assert "In layer 1, the trained network has less structure than the untrained network" in said
+    assert "no evidence of learning" in said
+    assert 'and "source" in layer 1' in said
+    assert "more structure" not in said
+    assert "No untrained control has been analysed" in study(
+        {"": ["nuisance", "classes"], "input": ["noise"]}
+    )
+
+
+def test_scores_that_were_not_measured_alike_give_no_claim(study):
+    said = study({"trained": ["classes"], "untrained": ["few rows"]})
+    assert "could not be compared with the untrained network. They have 150 and 60 rows" in said
+    assert "more structure than" not in said
+
+
+def test_each_network_meets_its_own_control_and_a_line_meets_every_epoch(study):
+    curves = {"wide, true": ["classes"] * 2, "narrow, true": ["same classes"] * 2}
+    said = study(curves | {"wide, untrained": ["noise"], "narrow, untrained": ["nuisance"]}, "epoch")
+    assert 'At every epoch, "wide, true" has more structure than its untrained control' in said
+    assert '"narrow, true" has more structure' not in said
+
+
+def test_a_difference_that_one_look_in_twenty_would_find_is_no_claim_among_twenty():
+    marginal = Contrast(mean=1, low=0.1, high=1.9, first=1, second=2)
+    assert (marginal.allowing_for(1).sign, marginal.allowing_for(20).sign) == (1, 0)
+    assert not marginal.model_copy(update={"obstacle": "Unlike settings."}).real
+
+
+@pytest.mark.parametrize(
+    ("chosen", "words"),
+    [
+        ([0, 1], "up to layer 1"),
+        ([1, 2, 3, 6], "in layers 1 to 3 and 6"),
+        ([0, 2, 4, 6], "in 4 of the 8 layers"),
+        ([3, 4], "in layers 3 and 4"),
+    ],
+)
+def test_places_are_named_exactly(chosen, words):
+    assert Places("layer", list("01234567")).some(chosen) == words

@@ -1,0 +1,71 @@
+"""Findings and changes through the API and the commands, beside the library's."""
+
+import json
+
+import numpy as np
+from click.testing import CliRunner
+
+import dirichlens as dl
+from dirichlens_backend.cli import main
+from tests.support.findings import BRIEF, MOVED, NETWORKS, add_networks
+from tests.support.inline import drain
+
+
+def get(api, path, **query):
+    return api.get(f"/api/v1{path}", params=query).raise_for_status().json()
+
+
+def test_the_server_says_what_the_library_says(api, store):
+    id = add_networks(api, store)
+    assert get(api, f"/experiments/{id}/findings") == {"findings": []}
+    assert "two curves" in api.get(f"/api/v1/experiments/{id}/changes").json()["detail"]
+    drain(store)
+    points = get(api, f"/experiments/{id}/curves")["points"]
+    ids, fits = {}, {name: {} for name in NETWORKS}
+    for point in points:
+        ids[point["condition"], point["layer"]] = point["analysis_id"]
+        saved = api.get(f"/api/v1/analyses/{point['analysis_id']}/export/fit.npz").content
+        fits[point["condition"]][point["layer"]] = dl.Fit.from_bytes(saved)
+
+    expected = dl.changes(fits["base"], fits["tuned"])
+    assert dl.Changes.model_validate(get(api, f"/experiments/{id}/changes")) == expected
+    assert [each.status for each in expected.layers] == ["unchanged", "changed"]
+    assert get(api, f"/experiments/{id}/changes", before="fresh")["layers"][1]["status"] == "rewritten"
+    assert 'no curve "other"' in api.get(f"/api/v1/experiments/{id}/changes?after=other").json()["detail"]
+    rows = get(api, f"/analyses/{ids['base', 'late']}/regrouped/{ids['tuned', 'late']}")["items"]
+    assert sorted(each["row"] for each in rows) == MOVED
+
+    assert get(api, f"/analyses/{ids['base', 'late']}/findings")["findings"] == fits["base"]["late"].findings
+    said = " ".join(get(api, f"/experiments/{id}/findings")["findings"])
+    assert expected.findings[0] in said
+    assert 'In layer "late", "base" has more structure than its untrained control' in said
+    assert "has more structure than its untrained control" in api.get(f"/experiments/{id}/report").text
+
+    for layer in ("early", "late"):
+        api.delete(f"/api/v1/analyses/{ids['fresh', layer]}").raise_for_status()
+    assert "No untrained control has been analysed" in " ".join(
+        get(api, f"/experiments/{id}/findings")["findings"]
+    )
+
+
+def test_the_commands_read_saved_fits(tmp_path):
+    def run(*words):
+        return CliRunner().invoke(main, list(map(str, words)))
+
+    flags = [word for name, value in BRIEF.items() for word in (f"--{name}", value)]
+    for name in ("base", "tuned"):
+        np.savez(tmp_path / f"{name}.npz", **NETWORKS[name])
+        analysed = run("analyze", tmp_path / f"{name}.npz", "--save", tmp_path / name, "--threads", 1, *flags)
+        assert 'has clear structure in layer "late"' in analysed.stderr
+    assert run("findings", tmp_path / "tuned").stdout in analysed.stderr
+    single = json.loads(run("findings", tmp_path / "base/2-late-fit.npz", "--json").stdout)
+    assert single["findings"] == dl.load(tmp_path / "base/2-late-fit.npz").findings
+    lines = run("changes", tmp_path / "base", tmp_path / "tuned").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:3]] == [["early", "unchanged"], ["late", "changed"]]
+    for words, cause in (
+        (["changes", tmp_path / "base"], "Name a second"),
+        (["findings", tmp_path], "holds no fits"),
+        (["findings", tmp_path / "missing.npz"], "missing.npz"),
+    ):
+        refused = run(*words)
+        assert (refused.exit_code, cause in refused.stderr) == (2, True)
