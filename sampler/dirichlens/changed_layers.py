@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _FEWEST_SKETCHED, _MOST_AGREED, _MOST_EXAMPLES, _LONGEST_TEXT = 10, 4000, 20, 300
 _MOST_ARE_NEW, _LEAST_MOVE = 0.5, 0.05
+_UNCHANGED = "The layer is practically unchanged, so its scores differ by how they were sought."
 _CONTRASTS = ("probe", "coarse", "fine")
 
 
@@ -55,7 +56,12 @@ class Changes(ReportPart):
         for name, (change, *_) in named:
             known = ((key, contrast) for key in _CONTRASTS if (contrast := getattr(change, key)))
             widened = {key: contrast.allowing_for(len(named)) for key, contrast in known}
-            layers.append(change.model_copy(update={"layer": name, **widened}))
+            layer = change.model_copy(update={"layer": name, **widened})
+            if layer.status == "unchanged":
+                flagged = (key for key, contrast in widened.items() if contrast.real)
+                excused = {key: widened[key].model_copy(update={"obstacle": _UNCHANGED}) for key in flagged}
+                layer = layer.model_copy(update=excused)
+            layers.append(layer)
         said = [*notices, *(notice for _, each in named for notice in each.notices)]
         return cls(layers=layers, notices=list(dict.fromkeys(said)), noun=noun)
 

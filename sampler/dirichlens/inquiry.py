@@ -163,7 +163,10 @@ class Inquiry:
             changes = self.changes(before, after)
             if all(each.cka is not None for each in changes.layers):
                 first, *others = changes.findings
-                return [f'"{after}" was compared with "{before}" on the same examples. {first}', *others]
+                return [
+                    f'These changes are from "{before}" to "{after}", on the same examples. {first}',
+                    *others,
+                ]
         return []
 
 

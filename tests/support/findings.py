@@ -1,4 +1,4 @@
-"""Three networks of two layers. Tuning moved three examples of the late layer into another class's cluster."""
+"""Three networks of two layers. Tuning moved three examples of the late layer into another cluster."""
 
 import numpy as np
 

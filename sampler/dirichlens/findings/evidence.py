@@ -33,12 +33,12 @@ class Contrast(Estimate):
     first: float
     second: float
     obstacle: str | None = None
-    """Why the two are not comparable, if they are not."""
+    """Why the difference does not count whatever its size, as where the two are not comparable."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def real(self) -> bool:
-        """Whether the two are comparable, and the interval leaves out 0."""
+        """Whether there is no obstacle, and the interval leaves out 0."""
         return self.obstacle is None and (self.low > 0 or self.high < 0)
 
     @property
@@ -165,7 +165,8 @@ class LayerChange(ReportPart):
         def step(contrast: Contrast | None, form: str) -> str:
             if contrast is None:
                 return ""
-            verdict = " (not comparable)" if contrast.obstacle else " (real)" * contrast.real
+            unlike = contrast.obstacle and self.status != "unchanged"
+            verdict = " (not comparable)" if unlike else " (real)" * contrast.real
             return f"{contrast.first:{form}} to {contrast.second:{form}}{verdict}"
 
         cka = "" if self.cka is None else f"{self.cka:.3f}"

@@ -55,29 +55,23 @@ def structure(
     if without := layers[0].without:
         subject = f"{subject}, with {listed(list(map(attribute, without)))} taken out,"
 
-    def highest(name: str, among: Sequence[int]) -> tuple[int, str]:
+    def highest(name: str, among: Sequence[int]) -> str:
         at = max(among, key=lambda at: layers[at].measures[name].mean)
-        return at, f"{nats(layers[at].measures[name].mean)} nats{places.example(at, among)}"
+        scores = layers[at].measures
+        also = f" and {nats(scores[HELD_OUT].mean)} on the fine one" * (name == COARSE)
+        value = f"{nats(scores[name].mean)} nats on {score_name(name)}{also}"
+        return f"{value}{places.example(at, among)}, where pure noise scores 0"
 
     if clear := _structured(layers, looks, [measure]):
-        at, value = highest(measure, clear)
         where = f" {places.some(clear)}" * several
-        also = f" and {nats(layers[at].measures[HELD_OUT].mean)} on the fine one" * (measure == COARSE)
-        found = [
-            f"{subject} has clear structure{where}: {value} on {score_name(measure)}{also}, "
-            "where pure noise scores 0"
-        ]
+        found = [f"{subject} has clear structure{where}: {highest(measure, clear)}"]
         if fine := sorted({*_structured(layers, looks, [HELD_OUT])} - {*clear}):
             found.append(f"{places.some(fine)} it has only fine structure, which a slight blur removes")
         return list(map(sentence, found))
     if fine := _structured(layers, looks, [HELD_OUT]):
-        where, value = f" {places.some(fine)}" * several, highest(HELD_OUT, fine)[1]
-        return [
-            sentence(
-                f"{subject} has only fine structure{where}, which a slight blur removes: {value} on the fine "
-                "score, where pure noise scores 0"
-            )
-        ]
+        where = f" {places.some(fine)}" * several
+        value = highest(HELD_OUT, fine)
+        return [sentence(f"{subject} has only fine structure{where}, which a slight blur removes: {value}")]
     most, rows = max(it.measures[HELD_OUT].mean for it in layers), min(it.rows for it in layers)
     return [
         sentence(

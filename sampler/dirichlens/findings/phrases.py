@@ -18,7 +18,7 @@ def sentence(words: str) -> str:
 
 
 def nats(value: float) -> str:
-    return f"{value:.{1 if abs(value) >= 3 else 2}f}"
+    return f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
 
 def score_name(measure: str) -> str:
