@@ -36,7 +36,7 @@ def of_experiment(store: Store, id: str) -> list[str]:
         experiment = experiments.get(session, id)
         curves = CurvePlots(store, session, [experiment])
         states = select(Job.state, func.count()).where(Job.experiment_id == id).group_by(Job.state)
-        counts = dict(session.execute(states).tuples().all())
+        counts = dict(session.execute(states).all())
     points = curves.finished
     inquiries = {view: curves.inquiry(view) for view in {point.view for point in points}}
     about = hashlib.sha256(repr((experiment.axis, points)).encode()).hexdigest()

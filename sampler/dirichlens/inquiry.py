@@ -11,7 +11,7 @@ import numpy as np
 
 from dirichlens.changed_layers import Changes, Compared, compare_layer, on_unmatched, shared_names
 from dirichlens.errors import InputError
-from dirichlens.figures.curve_data import Knot, Reading, Readings, gather, readings_of
+from dirichlens.figures.curve_data import Knot, Reading, Readings, control_of, gather, is_level, readings_of
 from dirichlens.findings import layers as alone
 from dirichlens.findings.curves import Curves, Pairing
 from dirichlens.findings.evidence import Curve, Layer
@@ -52,10 +52,10 @@ class Inquiry:
 
     def _pairs(self, ours: Sequence[Knot], theirs: Sequence[Knot]) -> list[tuple[Knot, Knot]]:
         """By name where the names tell, and else by position. A reference line meets every point."""
-        for side, line in enumerate((ours, theirs)):
-            control = line[0].runs[0].control
-            if len(line) == 1 and control and (control == "input" or self._noun != "layer"):
-                return [(knot, line[0]) for knot in ours] if side else [(line[0], knot) for knot in theirs]
+        if is_level(theirs, self.axis):
+            return [(knot, theirs[0]) for knot in ours]
+        if is_level(ours, self.axis):
+            return [(ours[0], knot) for knot in theirs]
         first, second = ({self._name(knot): knot for knot in knots} for knots in (ours, theirs))
         names = shared_names(list(first), list(second))
         at = {knot.position: knot for knot in theirs}
@@ -67,9 +67,7 @@ class Inquiry:
     @cached_property
     def curves(self) -> dict[str, list[Knot]]:
         """Every curve of mixtures. The controls come last."""
-        return dict(
-            sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(it[1][0].runs[0].control))
-        )
+        return dict(sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(control_of(it[1]))))
 
     def paired(
         self, before: str | None = None, after: str | None = None
@@ -92,8 +90,8 @@ class Inquiry:
             )
         if len(names) < 2:
             raise InputError("Finding changes takes two curves of finished mixtures, on the same examples.")
-        if before is None and after is None and self.curves[names[1]][0].runs[0].control:
-            return min(names[1:], key=lambda name: self.curves[name][0].runs[0].control == "input"), names[0]
+        if before is None and after is None and control_of(self.curves[names[1]]):
+            return min(names[1:], key=lambda name: control_of(self.curves[name]) == "input"), names[0]
         before = next(name for name in names if name != after) if before is None else before
         return before, next(name for name in names if name != before) if after is None else after
 
@@ -110,7 +108,7 @@ class Inquiry:
 
     def findings(self) -> list[str]:
         every = gather(self.readings(HELD_OUT))
-        names = [name for name, knots in every.items() if not knots[0].runs[0].control] or list(every)
+        names = [name for name, knots in every.items() if not control_of(knots)] or list(every)
         if not names:
             return [alone.NOT_SCORED] * bool(self.curves)
         main = {name: _thinned(every[name]) for name in names[:MOST_CURVES]}
@@ -129,7 +127,7 @@ class Inquiry:
             return layers[id(knot)]
 
         def curve(name: str) -> Curve:
-            control = None if name in main else every[name][0].runs[0].control
+            control = None if name in main else control_of(every[name])
             return Curve(name, list(map(layer, _thinned(every[name]))), control)
 
         curves = {name: curve(name) for name in dict.fromkeys([*main, *(other for _, other in beside)])}
@@ -205,7 +203,7 @@ def _controls_of(name: str, names: Iterable[str], every: Mapping[str, Sequence[K
     def words(title: str) -> set[str]:
         return set(re.split(r"[,\s()]+", title)) - {"", "untrained"}
 
-    kinds = {other: kind for other, knots in every.items() if (kind := knots[0].runs[0].control)}
+    kinds = {other: kind for other, knots in every.items() if (kind := control_of(knots))}
     own = [
         other
         for other in kinds

@@ -31,8 +31,6 @@ def test_findings_and_changes_appear_as_the_analyses_finish(page, idle):
     page.get_by_label("The curve after").select_option("fresh")
     expect(rows).to_contain_text(["rewritten", "rewritten"])
     assert accessibility_problems(page) == []
-    page.screenshot(path="/tmp/findings1.png", full_page=True)
 
     visit(page, analysis.url)
     expect(page.locator("#findings li")).to_have_text(own)
-    page.screenshot(path="/tmp/findings2.png")

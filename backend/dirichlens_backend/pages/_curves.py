@@ -52,6 +52,12 @@ def _rank(condition: str, control: str | None) -> tuple[bool, bool, bool]:
     return condition.endswith(UNSEEN_COPIES), control is not None, control == "input"
 
 
+def _models(experiment: Experiment) -> list[str]:
+    """Those of a study of several pretrained models."""
+    models = (experiment.spec or {}).get("model")
+    return models if isinstance(models, list) else []
+
+
 def analysis_of(reading: Reading) -> str:
     return str(reading.link).rpartition("/")[2]
 
@@ -159,10 +165,16 @@ class CurvePlots:
 
     def inquiry(self, view: str = "examples") -> Inquiry:
         points = {point.analysis_id: point for point in self.finished if point.view == view}
+        # A study's models are compared in the order in which they were asked for.
+        models = [self.name(it, name) for it in self.experiments for name in _models(it)]
+        order = {name: place for place, name in enumerate(dict.fromkeys([*models, *self._order]))}
+
+        def readings(measure: str) -> list[Reading]:
+            found = (it for it in self._readings(view, measure, DEFAULT_KIND) if analysis_of(it) in points)
+            return sorted(found, key=lambda reading: order.get(reading.curve, len(order)))
+
         return Inquiry(
-            lambda measure: [
-                it for it in self._readings(view, measure, DEFAULT_KIND) if analysis_of(it) in points
-            ],
+            readings,
             self.experiments[0].axis,
             lambda reading: points[analysis_of(reading)].layer or reading.name,
             lambda one, other: mixture.compared(self._store, analysis_of(one), analysis_of(other)),
