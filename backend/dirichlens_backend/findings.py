@@ -38,7 +38,7 @@ def of_experiment(store: Store, id: str) -> list[str]:
         states = select(Job.state, func.count()).where(Job.experiment_id == id).group_by(Job.state)
         counts = dict(session.execute(states).all())
     points = curves.finished
-    inquiries = {view: curves.inquiry(view) for view in {point.view for point in points}}
+    inquiries = {str(view): curves.inquiry(view) for view in {point.view for point in points}}
     about = hashlib.sha256(repr((experiment.axis, points)).encode()).hexdigest()
     if not (found := _answered(_Question(about, partial(of_views, inquiries)))):
         return []

@@ -8,7 +8,7 @@ from pydantic import computed_field
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.errors import InputError
-from dirichlens.findings.changes import of_changes
+from dirichlens.findings.changes import of_changes, unchecked
 from dirichlens.findings.evidence import Contrast, LayerChange, Regrouped
 from dirichlens.fitting.comparability import UNLIKE_ROWS
 from dirichlens.fitting.comparison import Scored
@@ -75,7 +75,7 @@ class Changes(ReportPart):
     @property
     def findings(self) -> list[str]:
         """What changed and what was not checked, in plain sentences."""
-        return of_changes(self.layers, self.noun)
+        return [*of_changes(self.layers, self.noun), " ".join(unchecked(self.layers, self.noun))]
 
     def tables(self) -> "dict[str, pd.DataFrame]":
         """The table "changes" has a row for each layer, and "regrouped" the examples that regrouped most."""

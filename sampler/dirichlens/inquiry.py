@@ -113,7 +113,7 @@ class Inquiry:
             return [alone.NOT_SCORED] * bool(self.curves)
         main = {name: _thinned(every[name]) for name in names[:MOST_CURVES]}
         beside = [(name, other) for name in main for other in _controls_of(name, names, every)]
-        changed = self._changed(*names) if len(names) == 2 and self._noun == "layer" else []
+        changed = self._changed(*names) if len(names) == 2 and self._noun == "layer" else None
         beside += [] if changed else [(name, names[0]) for name in list(main)[1:]]
 
         layers: dict[int, Layer] = {}
@@ -145,27 +145,27 @@ class Inquiry:
             self._noun,
             coarse=main[names[0]][0].runs[0].view != "neurons",
         )
-        found = (
-            alone.provisional(list(layers.values())) + changed + together.findings() + together.unchecked()
-        )
-        found += [_thinning(self._noun)] * any(len(every[name]) > MOST_POINTS for name in main)
+        found, left = together.findings(), together.unchecked()
+        if changed:
+            first, *others, caveat = changed.findings
+            said = [f'These changes are from "{names[0]}" to "{names[1]}". {first}', *others]
+            # Networks that share no layer are rivals, and their curves say more than their likeness.
+            related = any(each.status == "unchanged" for each in changed.layers)
+            found, left = said + found if related else found + said, [*left, caveat]
+        left += [_thinning(self._noun)] * any(len(every[name]) > MOST_POINTS for name in main)
         if names[MOST_CURVES:]:
-            found.append(f"Only the first {MOST_CURVES} of the {len(names)} curves are described here.")
+            left.append(f"Only the first {MOST_CURVES} of the {len(names)} curves are described here.")
         if (unscored := len(self.readings(FITTED)) - len(self.readings(HELD_OUT))) > 0:
-            found.append(f"Analyses with no held-out score were left out: {unscored:,} of them.")
-        return found
+            left.append(f"Analyses with no held-out score were left out: {unscored:,} of them.")
+        return [*alone.provisional(list(layers.values())), *found, *[" ".join(left)] * bool(left)]
 
-    def _changed(self, before: str, after: str) -> list[str]:
-        """Nothing, unless the two curves are of the same examples."""
+    def _changed(self, before: str, after: str) -> Changes | None:
+        """None, unless the two curves are of the same examples."""
         with suppress(InputError):
             changes = self.changes(before, after)
             if all(each.cka is not None for each in changes.layers):
-                first, *others = changes.findings
-                return [
-                    f'These changes are from "{before}" to "{after}", on the same examples. {first}',
-                    *others,
-                ]
-        return []
+                return changes
+        return None
 
 
 def of_views(inquiries: Mapping[str, Inquiry]) -> list[str]:

@@ -73,7 +73,7 @@ def test_a_rewritten_layer_is_flagged_though_its_score_stays_and_an_untouched_on
     assert 'In layer "untouched", the representation is practically unchanged (CKA 1.000' in said
     assert 'In layer "rewritten", the representation was rewritten (CKA 0.0' in said
     assert 'accuracy fell in layer "rewritten" (from 100% to' in said
-    assert "The coarse score did not clearly change" in said
+    assert "any change in the coarse score is small or could be chance" in said
     assert dl.figures.changes_figure(found).data[0].y == tuple(table["cka"])
 
 

@@ -69,7 +69,8 @@ class CurvePlots:
         self._store, self.experiments = store, experiments
         self.points = {each.id: _worth_drawing(curves.points(session, each.id)) for each in experiments}
         self._every = [point for points in self.points.values() for point in points]
-        conditions, ranks = select(Representation.condition, Representation.control).distinct(), {}
+        conditions = select(Representation.condition, Representation.control).distinct()
+        ranks: dict[str, tuple[bool, bool, bool]] = {}
         for experiment in experiments:
             found = session.execute(conditions.where(Representation.experiment_id == experiment.id))
             controls = dict(found.all())

@@ -6,33 +6,33 @@ from dirichlens.findings.evidence import Contrast, LayerChange
 from dirichlens.findings.phrases import Places, nats, sentence
 
 
-def of_changes(layers: Sequence[LayerChange], noun: str = "layer") -> list[str]:
-    """The intervals must allow for the number of layers already."""
+def of_changes(layers: Sequence[LayerChange], noun: str) -> list[str]:
+    """Which layers changed, and what followed. The intervals must allow for the number of layers already."""
     places = Places(noun, [each.layer for each in layers])
-    found = [_on_likeness(layers, places, status) for status in ("unchanged", "changed", "rewritten")]
-    found.append(_on_contrasts([each.probe for each in layers], places, "a linear probe's accuracy"))
-    moved = [at for at, each in enumerate(layers) if each.status != "unchanged"]
+    likeness = [_on_likeness(layers, places, status) for status in ("unchanged", "changed", "rewritten")]
     coarse = all(each.coarse for each in layers)
-    scores = [
-        (each.coarse if coarse else each.fine) if at in moved else None for at, each in enumerate(layers)
+    scores = [None if it.status == "unchanged" else it.coarse if coarse else it.fine for it in layers]
+    effects = [
+        _on_contrasts([each.probe for each in layers], places, "a linear probe's accuracy"),
+        _on_contrasts(scores, places, f"the {'coarse' if coarse else 'fine'} score", in_nats=True),
     ]
-    found.append(_on_contrasts(scores, places, f"the {'coarse' if coarse else 'fine'} score", in_nats=True))
-    if (most := layers[at := max(range(len(layers)), key=lambda at: layers[at].regrouped)]).regrouped:
-        found.append(
-            sentence(
-                f"{places.one(at)}, {most.regrouped:,} of the {most.rows:,} examples joined other clusters"
-            )
+    at = max(range(len(layers)), key=lambda at: layers[at].regrouped)
+    if count := layers[at].regrouped:
+        effects.append(
+            sentence(f"{places.one(at)}, {count:,} of the {layers[at].rows:,} examples joined other clusters")
         )
+    return [" ".join(filter(None, said)) for said in (likeness, effects) if any(said)]
+
+
+def unchecked(layers: Sequence[LayerChange], noun: str) -> list[str]:
+    places, found = Places(noun, [each.layer for each in layers]), []
     if unknown := [at for at, each in enumerate(layers) if each.cka is None]:
-        found.append(
-            sentence(f"{places.some(unknown)} there is no CKA, so a change there may have been missed")
-        )
+        found.append(sentence(f"{places.some(unknown)} there is no CKA, so a change may have been missed"))
     if not any(each.probe for each in layers):
         found.append(
             "There is no probe accuracy, which needs labels, so the effect on a task was not checked."
         )
-    found.append("Other examples were not checked, and a layer can change for inputs that are unlike these.")
-    return list(filter(None, found))
+    return [*found, "Changes were checked on these examples alone, and may differ on other kinds of input."]
 
 
 def _on_likeness(layers: Sequence[LayerChange], places: Places, status: str) -> str:
@@ -76,8 +76,10 @@ def _on_contrasts(
         if (among := [at for at in signs if signs[at] == sign])
     ]
     if (alike := [at for at, each in contrasts.items() if each.obstacle is None]) and not found:
-        moved = f"it went {'at most ' * (len(alike) > 1)}{values(largest(alike), alike)}"
-        found.append(sentence(f"{subject} did not clearly change {places.some(alike)} ({moved})"))
+        moved = f"{'at most ' * (len(alike) > 1)}{values(largest(alike), alike)}"
+        found.append(
+            sentence(f"{places.some(alike)}, any change in {subject} is small or could be chance ({moved})")
+        )
     if unlike := [at for at in contrasts if at not in alike]:
         found += [
             sentence(f"{subject} could not be compared {places.some(unlike)}"),

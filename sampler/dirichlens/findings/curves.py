@@ -103,7 +103,7 @@ class Curves:
         layers, places = curve.layers, self._places(curve.layers)
         measure, last = alone.leading_score(layers, coarse=self.coarse), len(layers) - 1
         peak = max(range(len(layers)), key=lambda at: layers[at].measures[measure].mean)
-        steps, cautions = [], []
+        steps, cautions = list[str](), []
         for verb, start, stop, sign in (("rises", 0, peak, 1), ("falls", peak, last, -1)):
             if start < stop and (step := self._contrast(layers[start], layers[stop], measure)).sign == sign:
                 origin = "" if steps else f" from {nats(step.first)} nats {places.one(start)}"

@@ -111,7 +111,7 @@ def following(whose: str, layers: Sequence[Layer], places: Places, *, quietly: b
     for at, layer in enumerate(layers):
         for name, value in layer.follows.items():
             known.setdefault(name, {})[at] = value.mean
-    clauses, followed, several = [], [], len(layers) > 1
+    clauses, followed, several = [], list[str](), len(layers) > 1
     for name in sorted(known, key=lambda name: (name != "label", -max(known[name].values()))):
         beyond = [at for at in known[name] if layers[at].follows[name].low >= _least(layers[at])]
         if beyond and len(followed) < _MOST_ATTRIBUTES:

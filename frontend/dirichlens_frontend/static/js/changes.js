@@ -12,12 +12,18 @@ import { counted } from "./restaurant/words.js";
 export function mount(root) {
   const [plot, dialog] = [plotOf(part(root, "#plot-changes")), part(root, "dialog")];
   const [card, rows] = [part(root, "#changed-layers"), new RankedRows(part(dialog, ".ranked"))];
-  const columns = [...card.querySelectorAll("[data-cell]")].map((each) => each.getAttribute("data-cell") ?? "");
+  const columns = [...card.querySelectorAll("[data-cell]")].map(
+    (each) => each.getAttribute("data-cell") ?? "",
+  );
   let shown = "";
 
   /** @param {Layer} layer */
   function line({ cells, regrouped, analyses: [before, after] }) {
-    const button = element("button", { class: "button small", type: "button" }, counted(regrouped, "examples"));
+    const button = element(
+      "button",
+      { class: "button small", type: "button" },
+      counted(regrouped, "examples"),
+    );
     button.addEventListener("click", () => {
       part(dialog, "h2").textContent = `The examples that regrouped most in ${cells.layer}`;
       rows.show(`/api/v1/analyses/${before}/regrouped/${after}?`);
