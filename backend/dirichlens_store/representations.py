@@ -11,11 +11,14 @@ from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from dirichlens.arrays import Array
+from dirichlens.attributes import LABEL
 from dirichlens.errors import InputError
-from dirichlens.origins import Origins
+from dirichlens.origins import Origins, attribute_names
 from dirichlens_store import blobs, rows
 from dirichlens_store.store import Store
 from dirichlens_store.tables import Representation
+
+_DETAILS = ("tokens", "attributes")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Stored:
     origins_key: str | None = None
     tokens: bool = False
     """Whether the rows are tokens or patches."""
+    attributes: Sequence[str] = ()
+    """The names of those that the origins have."""
 
 
 def save_array(store: Store, array: Array) -> str:
@@ -64,6 +69,7 @@ def save(
         None if images is None else save_array(store, images),
         None if origins is None else store.blobs.put(origins.to_bytes()),
         origins is not None and origins.position is not None,
+        attribute_names(origins),
     )
 
 
@@ -94,8 +100,8 @@ def add(
         copy=copy,
         control=control,
         notices=list(notices),
-        details=dict(details or {}) | ({"tokens": True} if stored.tokens else {}),
-        **{name: value for name, value in vars(stored).items() if name != "tokens"},
+        details=dict(details or {}) | {name: noted for name in _DETAILS if (noted := getattr(stored, name))},
+        **{name: value for name, value in vars(stored).items() if name not in _DETAILS},
     )
     session.add(representation)
     session.flush()
@@ -138,6 +144,12 @@ def values(store: Store, representation: Representation) -> Array:
 
 def column_names(representation: Representation) -> list[str] | None:
     return representation.details.get("column_names")
+
+
+def attributes(representation: Representation) -> list[str]:
+    """The names of all that its clusters may follow, the labels included."""
+    named = representation.details.get("attributes", [])
+    return list(dict.fromkeys([LABEL] * (representation.labels_key is not None) + list(named)))
 
 
 def labels(store: Store, representation: Representation) -> Array | None:

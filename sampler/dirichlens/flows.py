@@ -48,12 +48,16 @@ class Stage:
             raise InputError(f"A flow takes the results of dirichlens.fit, not a {type(fit).__name__}.")
         prepared, rows = fit.prepared, fit.rows
         origins = fit._origins.take(rows) if fit._origins else Origins(rows)
-        length = None if fit._origins else len(rows) + len(prepared.aside)
+        length = None if fit._origins and not fit._origins.anonymous else len(rows) + len(prepared.aside)
         wild, values = np.isin(np.arange(len(rows)), prepared.wild), prepared.values
         values = (values - values[~wild].mean(axis=0)) / values[~wild].std(axis=0).max()
         values = np.where(wild[:, None], 0, values).astype(np.float32)
         texts = None if origins.texts is None else np.fromiter(map(hash, origins.texts), np.int64)
-        origins, count = replace(origins, texts=None), fit.labels.max() + 1
+        tokens = {"token": np.array(words, object)} if (words := origins.tokens) is not None else {}
+        origins, count = (
+            replace(origins, texts=None, attributes=tokens | dict(origins.attributes)),
+            fit.labels.max() + 1,
+        )
         return cls(rows, fit.labels, fit.user_labels, values, wild, origins, count, length, texts)
 
     def take(self, chosen: Array) -> "Stage":

@@ -1,6 +1,6 @@
 """Who each row is, whatever was dropped, sampled or pooled on its way to an analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 _FIELDS = {"source_row": "source_rows", "position": "position", "id": "ids", "text": "texts"}
 """For each column of a table."""
+_OWN_COLUMNS = {*_FIELDS, "token", "token_start", "row", LABEL}
+_MARK = "attribute:"
+"""In a table, it comes before an attribute's name that another column has."""
 _KIND, _VERSION = "record of rows", 2
 _WORDS = ("ids", "texts")
 _SHAPES = {"spans": (2,), "boxes": (4,)}
@@ -69,8 +72,12 @@ class Origins:
 
     def unless_plain(self) -> Self | None:
         """None if it says only that the rows are in their first order."""
-        plain = len(self._known) == 1 and np.array_equal(self.source_rows, np.arange(len(self)))
-        return None if plain and not self.attributes else self
+        return None if self.anonymous and not self.attributes else self
+
+    @property
+    def anonymous(self) -> bool:
+        """Whether nothing but their order says who the rows are."""
+        return len(self._known) == 1 and np.array_equal(self.source_rows, np.arange(len(self)))
 
     def take(self, rows: Array) -> Self:
         known, attributes = (
@@ -100,8 +107,11 @@ class Origins:
             return None
         return [text[start:stop] for text, (start, stop) in zip(self.texts, self.spans.tolist(), strict=True)]
 
-    def columns(self) -> dict[str, Any]:
-        """For a table with a line for each row. The texts of tokens are categories, so each is held once."""
+    def columns(self, beside: Collection[str] = ()) -> dict[str, Any]:
+        """For a table with a line for each row, which has the columns `beside` already.
+
+        The texts of tokens are categories, so each is held once.
+        """
         import pandas as pd
 
         every = {name: getattr(self, own) for name, own in _FIELDS.items()}
@@ -109,11 +119,14 @@ class Origins:
             codes, distinct = coded(self.texts)
             every["text"] = pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
         every |= {"token": self.tokens, "token_start": None if self.spans is None else self.spans[:, 0]}
+        for name, column in self.attributes.items():
+            clashes = name in _OWN_COLUMNS or name in beside or name.startswith(_MARK)
+            every[_MARK * clashes + name] = column
         return {name: values for name, values in every.items() if values is not None}
 
     @classmethod
     def from_table(cls, table: "pd.DataFrame") -> Self:
-        """From those of `columns` that it has."""
+        """From those of `columns` that it has. Any other column is an attribute."""
         known = {}
         for name, own in _FIELDS.items():
             if name in table:
@@ -122,7 +135,8 @@ class Origins:
         if "token" in table and "token_start" in table:
             starts = cls.checked(len(table), source_rows=table["token_start"]).source_rows
             known["spans"] = np.c_[starts, starts + table["token"].astype(str).str.len().to_numpy()]
-        return cls.checked(len(table), **known)
+        others = {str(name).removeprefix(_MARK): table[name] for name in table if name not in _OWN_COLUMNS}
+        return cls.checked(len(table), others, **known)
 
     def to_bytes(self) -> bytes:
         """Each text is stored once, however many tokens it has."""
@@ -148,6 +162,10 @@ class Origins:
             return cls.checked(len(arrays["source_rows"]), attributes, **arrays)
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The stored {_KIND} is damaged.") from error
+
+
+def attribute_names(origins: Origins | None) -> list[str]:
+    return list(attributes_of(origins and origins.take(np.arange(0))))
 
 
 def attributes_of(origins: Origins | None, labels: Array | None = None) -> dict[str, Array]:

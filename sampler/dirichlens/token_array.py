@@ -1,7 +1,7 @@
-"""An array of tokens that knows each row's example, so that one example's tokens can share a fold."""
+"""An array that knows each row's example and attributes, so that one example's tokens can share a fold."""
 
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,10 +19,16 @@ class _Tokens(NamedTuple):
 
     recording: str
     example: Array
-    position: Array
+    position: Array | None
+    """None where each row is a whole example."""
+    attributes: Mapping[str, Array]
 
     def take(self, rows: Any) -> Self:
-        return self._replace(example=self.example[rows], position=self.position[rows])
+        return self._replace(
+            example=self.example[rows],
+            position=None if self.position is None else self.position[rows],
+            attributes={name: column[rows] for name, column in self.attributes.items()},
+        )
 
 
 class TokenArray(np.ndarray[Any, Any]):
@@ -41,6 +47,11 @@ class TokenArray(np.ndarray[Any, Any]):
     def __array_finalize__(self, source: Any) -> None:
         self._tokens, self._prints = getattr(source, "_tokens", None), getattr(source, "_prints", _NO_PRINTS)
         self._places = None
+
+    @property
+    def _guarded(self) -> bool:
+        """Whether its rows are tokens, which must not pass for unrelated rows if they cannot be identified."""
+        return self._places is not None and (self._tokens is None or self._tokens.position is not None)
 
     def _plain(self) -> Array:
         return self.view(np.ndarray)
@@ -69,7 +80,7 @@ class TokenArray(np.ndarray[Any, Any]):
         return None
 
     def _with_same_rows(self, values: Any) -> Any:
-        return _marked(values, self._identified(), lost=self._places is not None)
+        return _marked(values, self._identified(), lost=self._guarded)
 
     def _remember(self, tokens: _Tokens | None) -> None:
         """After its rows were changed where they stand."""
@@ -158,7 +169,7 @@ class TokenArray(np.ndarray[Any, Any]):
         return self.copy("K")
 
     def __reduce_ex__(self, _protocol: Any) -> Any:
-        return _marked, (self._plain(), self._identified(), self._places is not None)
+        return _marked, (self._plain(), self._identified(), self._guarded)
 
     def __repr__(self) -> str:
         return repr(self._plain())
@@ -167,19 +178,22 @@ class TokenArray(np.ndarray[Any, Any]):
 _NO_PRINTS: Array = np.empty(0, np.uint64)
 
 
-def of_tokens(layers: Sequence[Array], example: Array, position: Array) -> list[Array]:
+def of_tokens(
+    layers: Sequence[Array], example: Array, position: Array | None, attributes: Mapping[str, Array]
+) -> list[Array]:
     """Views of one recording's layers, which all have these rows."""
-    tokens = _Tokens(uuid.uuid4().hex, example.copy(), position.copy())
+    tokens = _Tokens(uuid.uuid4().hex, example, position, attributes).take(np.arange(len(example)))
     return [_marked(values, tokens) for values in layers]
 
 
 def token_origins(values: Any) -> Origins | None:
-    """Who the rows are, if `values` is an array of tokens."""
+    """Who the rows are, if `values` is such an array."""
     if not isinstance(values, TokenArray):
         return None
     if (tokens := values._identified()) is not None:
-        return Origins.checked(len(values), source_rows=tokens.example, position=tokens.position)
-    if values._places is None:
+        examples = None if tokens.position is None else tokens.example
+        return Origins.checked(len(values), tokens.attributes, source_rows=examples, position=tokens.position)
+    if not values._guarded:
         return None
     raise InputError(
         "These rows are tokens, but they were changed in place or mixed, so it is no longer known which "
@@ -233,7 +247,7 @@ def _common(arrays: Sequence[Any]) -> tuple[_Tokens | None, bool]:
     own = [each for each in arrays if isinstance(each, TokenArray) and each.ndim == 2]
     own = [each for each in own if len(each) == max(map(len, own))]
     found = [each._identified() for each in own]
-    lost = any(each._places is not None for each in own)
+    lost = any(each._guarded for each in own)
     if any(tokens is None and each._places is not None for tokens, each in zip(found, own, strict=True)):
         return None, lost
     known = [tokens for tokens in found if tokens is not None]
@@ -245,15 +259,20 @@ def _stacked(arrays: Sequence[Any]) -> tuple[_Tokens | None, bool]:
     """The examples of another recording are numbered on from those before."""
     found = [each._identified() if isinstance(each, TokenArray) else None for each in arrays]
     parts = [tokens for tokens in found if tokens is not None]
-    if len(parts) < len(found):
-        return None, any(getattr(each, "_places", None) is not None for each in arrays)
+    positions = [part.position for part in parts if part.position is not None]
+    if len(parts) < len(found) or 0 < len(positions) < len(parts):
+        return None, any(getattr(each, "_guarded", False) for each in arrays)
     starts, count = {}, 0
     for recording in dict.fromkeys(part.recording for part in parts):
         starts[recording] = count
         count += 1 + max(int(part.example.max(initial=-1)) for part in parts if part.recording == recording)
     example = np.concatenate([part.example + starts[part.recording] for part in parts])
     name = parts[0].recording if len(starts) == 1 else repr(starts)
-    return _Tokens(name, example, np.concatenate([part.position for part in parts])), True
+    shared = (each for each in parts[0].attributes if all(each in part.attributes for part in parts))
+    attributes = {each: np.concatenate([part.attributes[each] for part in parts]) for each in shared}
+    return _Tokens(name, example, np.concatenate(positions) if positions else None, attributes), bool(
+        positions
+    )
 
 
 def _unwrapped(parts: Any) -> Any:

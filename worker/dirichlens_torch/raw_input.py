@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.attributes import LENGTH
 from dirichlens.recordings import Recording
 from dirichlens.steps import Step, Task, Work
 from dirichlens.studies.options import CnnStudy, PretrainedStudy
 from dirichlens.studies.plan import input_point
 from dirichlens.studies.text_options import TextOptions
+from dirichlens_torch.data.dataset import brightness
 from dirichlens_torch.data.pictures import THUMBNAIL_SIDE, square, thumbnails
 from dirichlens_torch.data.sources import study_data
 from dirichlens_torch.pretrained.examples import choose_examples
@@ -60,7 +63,7 @@ class InputWork(Work):
         data = study_data(study, self._task.site)
         pictures = thumbnails(data.test.pixels)
         point = input_point(study, "pixels")
-        return Recording(point, pixel_rows(pictures), data.test_labels, origins=data.test.known), pictures
+        return Recording(point, pixel_rows(pictures), data.test_labels, origins=data.test.described), pictures
 
     def _of_pretrained(self, study: PretrainedStudy) -> tuple[Recording, Array | None]:
         site, text, pictures = self._task.site, TextOptions.stored_in(self._task.options), None
@@ -70,10 +73,13 @@ class InputWork(Work):
                 side = min(THUMBNAIL_SIDE, *examples.fetch(examples.rows[0]).size)
                 pictures = np.stack([square(examples.fetch(row), side) for row in examples.rows])
                 point, values = input_point(study, "pixels"), pixel_rows(pictures)
+                known: dict[str, Any] = {"brightness": list(map(brightness, pictures))}
             else:
                 tokens = self._tokens(study, list(map(examples.fetch, examples.rows)))
                 point, values = input_point(study, "tokens"), bags_of_tokens(tokens)
-        return Recording(point, values, examples.labels, origins=examples.origins.unless_plain()), pictures
+                known = {LENGTH: list(map(len, tokens))}
+        origins = examples.origins.with_attributes(known | dict(examples.origins.attributes))
+        return Recording(point, values, examples.labels, origins=origins), pictures
 
     def _tokens(self, study: PretrainedStudy, texts: list[str]) -> list[list[int]]:
         """As the first model splits them, without the marks that it adds to every text."""

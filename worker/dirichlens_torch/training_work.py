@@ -88,7 +88,7 @@ class CnnWork(TrainingWork):
         study, network = self._study, self._network
         for (epoch, layer), values in layers if network.in_example_view(study) else ():
             point = network.point(study, layer, epoch)
-            yield Recording(point, values, self._data.test_labels, origins=self._data.test.known)
+            yield Recording(point, values, self._data.test_labels, origins=self._data.test.described)
 
 
 class UntrainedCnnWork(CnnWork):
@@ -127,7 +127,7 @@ class VaeWork(TrainingWork):
         decoding = PlannedJob("decoding", f"{point.name}, image grids", options)
         for _, codes in layers:
             weights = {WEIGHTS: self.checkpoint()}
-            labels, origins = self._data.test_labels, self._data.test.known
+            labels, origins = self._data.test_labels, self._data.test.described
             yield Recording(point, codes, labels, follower=decoding, handed_on=weights, origins=origins)
 
 

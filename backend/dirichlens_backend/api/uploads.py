@@ -48,7 +48,7 @@ class Upload(ReadOptions):
     labels_file: UploadFile | None = None
     """A file with one label for each row."""
     rows_file: UploadFile | None = None
-    """Who the rows are: a Parquet table with any of the columns of a representation's rows.parquet."""
+    """Who the rows are: a Parquet table with any of the columns of rows.parquet, and attributes."""
     column_names: Annotated[str, AfterValidator(_list_of_names)] | None = None
     """A JSON list with a name for each column, for arrays whose files have none."""
     experiment_id: Id | None = None
@@ -122,6 +122,7 @@ def _receive(store: Store, once: Idempotency, form: Upload) -> Uploaded:
                 blobs.put(each.labels) if each.labels else None,
                 origins_key=blobs.put(each.origins) if each.origins else None,
                 tokens=each.tokens,
+                attributes=each.attributes,
             )
             for each in parsed
         ]

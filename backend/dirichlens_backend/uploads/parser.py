@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
-from dirichlens.origins import Origins
+from dirichlens.origins import Origins, attribute_names
 from dirichlens.preparation.checks import row_chunks
 from dirichlens.readers.options import LONGEST_ID, LONGEST_TEXT, ReadLimits, ReadOptions
 from dirichlens.readers.representation import Representation, View, origins_of
@@ -49,6 +49,7 @@ class Parsed(BaseModel):
     labels: Path | None
     origins: Path | None
     tokens: bool
+    attributes: list[str]
 
 
 class ParsedText(BaseModel):
@@ -122,6 +123,10 @@ def _origins(found: Representation, given: Origins | None) -> Origins | None:
     if len(given) != found._source_count:
         raise InputError(f"rows_file has {len(given):,} rows, but {found.name} has {found._source_count:,}.")
     known = given.take(found.source_rows)
+    # Attributes alone do not overrule who the file says its rows are.
+    if given.anonymous and (own := origins_of(found)):
+        return own.with_attributes(known.attributes)
+    known = known.with_attributes(found.attributes | dict(known.attributes))
     return (known if found.position is None else replace(known, position=found.position)).unless_plain()
 
 
@@ -145,6 +150,7 @@ def _save(found: Representation, origins: Origins | None, folder: Path, number: 
     return Parsed(
         origins=folder / f"origins-{number}" if origins else None,
         tokens=origins is not None and origins.position is not None,
+        attributes=attribute_names(origins),
         name=found.name,
         view=found.view,
         rows=found.values.shape[0],

@@ -56,6 +56,7 @@ class Client:
         data: Any,
         *,
         labels: Any = None,
+        attributes: Any = None,
         labels_file: StrPath | None = None,
         name: str | None = None,
         experiment: Experiment | str | None = None,
@@ -70,13 +71,14 @@ class Client:
         `labels` are one value for each row, or the name of a column or array. The representations join
         `experiment`, or a new one called `name`. `replicate` numbers repeated runs. `control` marks their
         curve as a control: True, or "untrained" or "input" to say of which kind.
+        `attributes` are a dictionary of columns or a data frame, or a list of the names of columns.
         `options` are those of `dirichlens.read`.
         """
         joined = experiment.id if isinstance(experiment, Experiment) else experiment
         place: Json = {"name": name, "experiment_id": joined, "condition": condition, "position": position}
         place |= {"copy": replicate or None, "control": "control" if control is True else control or None}
         with tempfile.TemporaryDirectory(prefix="dirichlens-") as folder:
-            files, fields = pack_upload(Path(folder), data, labels, labels_file, options)
+            files, fields = pack_upload(Path(folder), data, labels, attributes, labels_file, options)
             return list(
                 self._connection.post_files("representations", files, fields | place)["representations"]
             )

@@ -27,7 +27,12 @@ _MOST_FILES = 200
 
 
 def pack_upload(
-    folder: Path, data: Any, labels: Any, labels_file: StrPath | None, options: Mapping[str, Any]
+    folder: Path,
+    data: Any,
+    labels: Any,
+    attributes: Any,
+    labels_file: StrPath | None,
+    options: Mapping[str, Any],
 ) -> tuple[Files, Json]:
     """The form's files and its fields for reading them. What is in memory is first written to `folder`."""
     # `dirichlens_torch.extract` returns the batches' labels with the layers.
@@ -35,13 +40,20 @@ def pack_upload(
     if labels is None and labels_file is None and getattr(carried, "ndim", 0) == 1:
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
+    if attributes is None or isinstance(attributes, str | list | tuple):
+        options, attributes = {**options, "attributes": attributes or ()}, None
     reading = ReadOptions.checked(**options, **named)
     fields = reading.model_dump(mode="json", exclude_defaults=True)
     if isinstance(data, Representation) and data.column_names and not reading.swapped:
         fields["column_names"] = json.dumps(names_of(data))
 
     files = [("file", name, path) for name, path in _data_files(folder, data).items()]
-    if origins := _origins(data):
+    origins = _origins(data)
+    if columns := {} if attributes is None else dict(attributes):
+        origins = (origins or Origins(np.arange(np.size(next(iter(columns.values())))))).with_attributes(
+            columns
+        )
+    if origins:
         import pandas as pd
 
         from dirichlens.exports.files import to_parquet
@@ -67,7 +79,9 @@ def _origins(data: Any) -> Origins | None:
     position = getattr(data, "position", None) if isinstance(data, Mapping) else None
     if known or position is None:
         return known[0] if known else None
-    return Origins.checked(len(position), source_rows=data.example, position=position)
+    return Origins.checked(
+        len(position), getattr(data, "attributes", None), source_rows=data.example, position=position
+    )
 
 
 def unpack_layer(about: Json, values: bytes, rows: bytes) -> Representation:

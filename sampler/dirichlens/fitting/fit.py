@@ -287,7 +287,7 @@ class Fit(Result):
         rows |= {"held_out_gain": self.held_out_entropy.per_row} if self.held_out_entropy else {}
         rows |= {"coarse_gain": self.coarse_entropy.per_row} if self.coarse_entropy else {}
         rows |= {} if self.user_labels is None else {"suspicion": self._suspicion}
-        rows |= self._origins.take(self.rows).columns() if self._origins else {}
+        rows |= self._origins.take(self.rows).columns(rows) if self._origins else {}
         components = component_columns(
             self.prepared.values, self.labels, self.certainty, self.rows, self.user_labels, self._origins
         )

@@ -51,6 +51,7 @@ def assemble(
         for each in entries
         if each.name in mask_names or each.values.dtype.kind in "iu" or each.values.ndim == 1
     ]
+    numbers = [each for each in entries if each.name in others and each.values.dtype.kind == "f"]
     per_column, layers = options.swapped, []
     tokens, marks = zip(*(_make_matrix(entry, options, beside) for entry in chosen), strict=True)
     used = set(marks)
@@ -71,7 +72,7 @@ def assemble(
         if found and not per_column:
             bad_rows |= found.missing
         taken = {found.name} if found else set()
-        who = name_rows(entry, [*candidates, *near], taken, options)
+        who = name_rows(entry, [*candidates, *near], taken, options, numbers)
         used |= taken | who.used
         layers.append(_CheckedLayer(entry, found.values if found else None, who, own_tokens, bad_rows))
 
@@ -228,5 +229,6 @@ def _finish(layer: _CheckedLayer, dropped: Array, options: ReadOptions) -> Repre
         options.view,
         names,
         *who,
+        attributes={name: column[source_rows] for name, column in layer.who.attributes.items()},
         _source_count=len(dropped),
     )

@@ -14,7 +14,7 @@ from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers import names as named
 from dirichlens.readers.options import NONE
-from dirichlens.readers.source import Entry, InputFile, left_out, listing
+from dirichlens.readers.source import Entry, InputFile, listing
 
 SAMPLE = 1000
 _ENOUGH_ROWS = 10
@@ -57,7 +57,11 @@ def sort_columns(source: InputFile, table: FirstValues, used: range, *, has_list
     options, names = source.options, table.names
     wanted = [at for at in used if names[at] not in options.ignore]
     index = next((at for at in wanted if table.index[at]), None)
-    numeric = [at for at in wanted if table.numeric[at] and names[at] not in (options.labels, options.ids)]
+    numeric = [
+        at
+        for at in wanted
+        if table.numeric[at] and names[at] not in (options.labels, options.ids, *options.attributes)
+    ]
     whole = ~(np.isfinite(table.numbers) & (table.numbers != table.numbers.round())).any(0)
     # Not the y of coordinates, nor one of label_0, label_1, ...
     labels = {at for at in numeric if whole[at] and named.sounds_like_labels(names[at])}
@@ -67,7 +71,7 @@ def sort_columns(source: InputFile, table: FirstValues, used: range, *, has_list
     apart = {at for at in data if table.index[at]}
     if has_lists or source.of_labels:
         fractions = [names[at] for at in data if not whole[at]]
-        notice = left_out(fractions, "the data is the column of lists. Set ignore to change that")
+        notice = f"The data is the column of lists, and not {listing(fractions)}. Set ignore to change that."
         return ColumnRoles([], wanted, index, [notice] if fractions else [])
     if options.index is not False:
         apart |= {at for at in data if whole[at] and named.sounds_like_ids(names[at])}
@@ -162,6 +166,16 @@ def rank_as_labels(name: str, values: Array, layer: str = "") -> tuple[object, .
         truths,
         bool(words & _DESIGN_WORDS),
         len(kinds),
+    )
+
+
+def sounds_like_classes(name: str) -> bool:
+    """Whether whole numbers under this name are codes, which have no order."""
+    words = named.words_of(named.last_part(name))
+    coded = _DESIGN_WORDS.union(*_CLASS_WORDS, {"speaker", "subject", "group", "source"})
+    counted = named.sounds_like_lengths(name) or words & {"n", "num", "count", "size", "age"}
+    return not counted and bool(
+        words & coded or named.sounds_like_labels(name) or named.sounds_like_ids(name)
     )
 
 

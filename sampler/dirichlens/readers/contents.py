@@ -71,7 +71,7 @@ class Contents:
                     )
                 self._add_zip(source)
             elif as_labels or _holds_labels(source, found):
-                if source.options.labels != NONE:
+                if as_labels or source.options.labels != NONE or set(source.options.attributes) - {NONE}:
                     from dirichlens.readers.label_files import read_labels  # which loads Arrow
 
                     self.labels += read_labels(source, found)

@@ -106,6 +106,8 @@ def gather(source: InputFile, prefix: str, examples: Iterable[tuple[str, dict[st
         layer = stack(parts, budget, _REMEDY)
         layer.name, layer.file, layer.where = name_of(key), "", f"the layer that starts with {parts[0].where}"
         layer.notices, layer.side_columns, layer.index = [taken, *parts[0].notices], dict(beside), MADE_INDEX
+        lengths = [part.lengths for part in parts if part.lengths is not None]
+        layer.lengths = np.concatenate(lengths) if len(lengths) == len(parts) else None
         budget.count_array(source.name, layer.name)
         layers.append(layer)
     return layers

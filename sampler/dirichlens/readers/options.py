@@ -12,7 +12,7 @@ Pool = Literal["auto", "channels_first", "channels_last", "first_token", "last_t
 _SAME_POOLS = {"mean": "channels_last", "first": "first_token", "last": "last_token"}
 
 NONE = "none"
-"""The setting for no labels, or no ids."""
+"""The setting for no labels, no ids or no attributes."""
 LONGEST_ID, LONGEST_TEXT = 1000, 100_000
 
 
@@ -26,6 +26,8 @@ class ReadOptions(Options):
     """The column or array that holds the labels, or "none" for no labels."""
     ids: str | None = None
     """The column or array that identifies the rows and joins a labels file, or "none" to join by position."""
+    attributes: tuple[str, ...] = ()
+    """The columns or arrays that describe the rows, or "none". By default all that are not data."""
     layers: tuple[str, ...] = ()
     """The arrays to read, in this order. By default all of them."""
     ignore: tuple[str, ...] = ()
@@ -61,7 +63,7 @@ class ReadOptions(Options):
     encoding: str = "utf-8-sig"
     """The encoding of text files."""
 
-    @field_validator("layers", "ignore", mode="before")
+    @field_validator("attributes", "layers", "ignore", mode="before")
     @classmethod
     def _one_or_several(cls, names: object) -> object:
         return (names,) if isinstance(names, str | int) else names

@@ -40,6 +40,7 @@ def reduce_axes(layer: Entry, beside: Sequence[Entry], options: ReadOptions) -> 
     padding, options = arrange_tokens(layer, beside, options)
     real, name = padding or (None, "")
     tokens = Tokens.of(layer.values, real, options)
+    layer.lengths = tokens.lengths if tokens else None
     real = tokens.averaged(real) if tokens else real
     layer.values, notice = pool(layer.where, layer.values, options.pool, real, name)
     layer.notices += [notice, *(tokens.notices if tokens else ())]

@@ -80,6 +80,10 @@ class Tokens:
         several = values.ndim > 2 and _resolve(values.shape, options.pool).startswith("channels")
         return cls(values, mask, options) if several else None
 
+    @property
+    def lengths(self) -> Array | None:
+        return self._real.sum(1) if self._in_sequence else None
+
     def averaged(self, mask: Array | None) -> Array | None:
         """The mask for a mean. An example with a single token keeps it."""
         if not self._skips:

@@ -30,8 +30,9 @@ def read(
 
     A file's arrays keep their order, and files are taken in natural order (layer2 before layer10). Every
     guess is stated in the result's `notices` and has an option that overrides it: `labels`, `ids`,
-    `layers`, `ignore`, `view`, `swap`, `pool`, `padding`, `max_token_rows`, `skip_first_token`, `lists`,
-    `drop_bad_rows`, `keep_zero_rows`, `header`, `index`, `delimiter`, `decimal`, `skip_lines` and `encoding`.
+    `attributes`, `layers`, `ignore`, `view`, `swap`, `pool`, `padding`, `max_token_rows`, `skip_first_token`,
+    `lists`, `drop_bad_rows`, `keep_zero_rows`, `header`, `index`, `delimiter`, `decimal`,
+    `skip_lines` and `encoding`.
     Raises `InputError`, naming the cause, for a file that cannot be used.
     """
     settings = ReadOptions.checked(**options)

@@ -50,6 +50,8 @@ class Representation:
         if self.source_rows is None and self.position is None and (tokens := token_origins(self.values)):
             object.__setattr__(self, "source_rows", tokens.source_rows)
             object.__setattr__(self, "position", tokens.position)
+            given = checked_attributes(self.attributes, len(tokens))
+            object.__setattr__(self, "attributes", {**tokens.attributes, **given})
         if self.source_rows is None:
             object.__setattr__(self, "source_rows", np.arange(np.shape(self.values)[0]))
         object.__setattr__(self, "attributes", checked_attributes(self.attributes, np.shape(self.values)[0]))

@@ -1,4 +1,4 @@
-"""The ids and texts of a layer's rows, from the columns and arrays beside it."""
+"""The ids, texts and attributes of a layer's rows, from the columns and arrays beside it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,17 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.attributes import LENGTH
 from dirichlens.errors import InputError
 from dirichlens.readers.columns import as_text, counts_from, identifies, ids_among, is_discrete, texts_among
 from dirichlens.readers.labels import Candidate, fitted_to
 from dirichlens.readers.names import is_called, of_another_split, sounds_like_row_numbers
 from dirichlens.readers.options import LONGEST_ID, LONGEST_TEXT, NONE, ReadOptions
+from dirichlens.readers.row_attributes import describe_rows
 from dirichlens.readers.source import Entry, left_out, listing
 
 
 class RowNames(NamedTuple):
     ids: Array | None
     texts: Array | None
+    attributes: dict[str, Array]
     used: set[str]
     """The columns and arrays that they are from."""
 
@@ -34,17 +37,35 @@ def columns_beside(layer: Entry, others: Sequence[Candidate]) -> dict[str, Array
     return layer.side_columns | arrays | layer.side_columns
 
 
-def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str], options: ReadOptions) -> RowNames:
-    """Every column beside the layer that is neither ids, texts nor its `labels` is named in a notice."""
+def name_rows(
+    layer: Entry,
+    others: Sequence[Candidate],
+    labels: set[str],
+    options: ReadOptions,
+    numbers: Sequence[Entry] = (),
+) -> RowNames:
+    """Every column beside the layer that gets no role is named in a notice. `numbers` may be attributes."""
     columns = columns_beside(layer, others)
     ids = _ids(layer, columns, labels, options.ids)
-    texts = texts_among({name: values for name, values in columns.items() if name != layer.own_index})
+    texts = texts_among(
+        {name: it for name, it in columns.items() if name not in (layer.own_index, *options.attributes)}
+    )
     used = {name for name in (ids, texts) if name}
     notices = [
         f"Took the {what} from {name!r}."
         for what, name in (("ids", ids), ("texts", texts))
         if name and name not in (*labels, layer.own_index)
     ]
+    attributes = {}
+    if not options.swapped:
+        fitting = (it for it in numbers if it.values.shape == layer.values.shape[:1] and it is not layer)
+        more = {it.name: it.values for it in fitting if not of_another_split(it.name, layer.name)}
+        attributes, described, said = describe_rows(
+            more | columns, {*used, *labels, layer.index}, options.attributes
+        )
+        used, notices = used | described, notices + said
+        if layer.lengths is not None and np.ptp(layer.lengths) and options.attributes != (NONE,):
+            attributes.setdefault(LENGTH, layer.lengths)
     if unused := [name for name in layer.side_columns if name not in (*used, *labels, layer.index)]:
         notices.append(left_out(unused, "not data"))
     found_ids, found_texts = (None if name is None else as_text(columns[name]) for name in (ids, texts))
@@ -56,7 +77,7 @@ def name_rows(layer: Entry, others: Sequence[Candidate], labels: set[str], optio
     if found_texts is not None:
         notices += shorten(found_texts)
     layer.notices[:0] = notices
-    return RowNames(found_ids, found_texts, used)
+    return RowNames(found_ids, found_texts, attributes, used)
 
 
 def shorten(texts: Array) -> list[str]:

@@ -53,6 +53,8 @@ class Entry:
     """The start of its name that is its file's, among several files."""
     real: Array | None = None
     """Where reading it padded the second axis, the places that are no padding."""
+    lengths: Array | None = None
+    """Once a sequence is pooled, the tokens that each example had."""
     joined: bool = False
     """It was saved as a list of batches."""
     filler: float | None = None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.delimited import rows_of
 from dirichlens.studies.text_options import TextOptions
@@ -25,6 +26,7 @@ class Texts:
     columns: list[str] = field(default_factory=list)
     """All of those of a table."""
     ids: list[str] | None = None
+    attributes: dict[str, Array] = field(default_factory=dict)
 
 
 def content_of(path: Path) -> bytes:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.readers.arrow_tables import class_names
 from dirichlens.readers.columns import may_be_labels, rank_as_labels
@@ -18,6 +19,7 @@ from dirichlens.readers.formats import suffix_of
 from dirichlens.readers.json_files import columns_of, records_of, starts_as_json
 from dirichlens.readers.names import sounds_like_ids, sounds_like_labels, sounds_like_texts
 from dirichlens.readers.options import LONGEST_ID, NONE
+from dirichlens.readers.row_attributes import describe_rows
 from dirichlens.readers.row_names import shorten
 from dirichlens.readers.source import left_out, listing
 from dirichlens.studies.lines import Texts, content_of, lines_of, one_a_line
@@ -120,14 +122,18 @@ def _choose(table: TextTable, options: TextOptions, text_format: TextFormat) -> 
     if ids := _ids(others):
         notices.append(f"Took the ids from column {ids!r}.")
     named = _as_text(ids, others.pop(ids)) if ids else None
-    if others:
-        notices.append(left_out(list(others), "neither the texts nor the labels"))
+    attributes, used, said = describe_rows(_plain(others))
+    notices += said
+    if unused := [name for name in others if name not in used]:
+        notices.append(left_out(unused, "neither the texts nor the labels"))
     if blank := [row for row, text in enumerate(cells, 1) if not text]:
         notices.append(f"Left out row {listing(blank)}: the text is blank.")
     reading = TextOptions(
         text_format=text_format, header=table.header, text_column=text_column, label_column=label_column
     )
-    return Texts([cells[row] for row in kept], labels, notices, reading, kept, list(columns), named)
+    return Texts(
+        [cells[row] for row in kept], labels, notices, reading, kept, list(columns), named, attributes
+    )
 
 
 def _ids(columns: dict[str, list[Any]]) -> str | None:
@@ -159,13 +165,18 @@ def _text_column(columns: dict[str, list[Any]], label_column: str | None) -> str
     return max(wordy, key=lambda name: (sounds_like_texts(name) and 4 * words(name) > most, words(name)))
 
 
-def _label_column(columns: dict[str, list[Any]], *, wanted: bool) -> str:
-    """One named like labels, in words rather than numbers, or else the one that most looks like classes."""
-    cells = {
+def _plain(columns: dict[str, list[Any]]) -> dict[str, Array]:
+    """As text, those that hold single values."""
+    return {
         name: np.array(_as_text(name, values), "T")
         for name, values in columns.items()
         if not any(isinstance(value, list | dict | bytes) for value in values)
     }
+
+
+def _label_column(columns: dict[str, list[Any]], *, wanted: bool) -> str:
+    """One named like labels, in words rather than numbers, or else the one that most looks like classes."""
+    cells = _plain(columns)
     kinds = {name: set(values.tolist()) - {""} for name, values in cells.items()}
     # The target of a translation is no class.
     repeats = [

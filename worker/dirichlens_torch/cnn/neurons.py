@@ -9,6 +9,7 @@ import numpy as np
 
 from dirichlens.arrays import Array, pack, unpack
 from dirichlens.errors import InputError
+from dirichlens.origins import Origins
 from dirichlens.recordings import Recording
 from dirichlens.steps import Step, Task, Work
 from dirichlens.studies.plan import activations_name, network_of
@@ -53,6 +54,7 @@ class PoolingWork(Work):
         epoch, layer = layers[self._state["pooled"]]
         name, points = activations_name(epoch, layer), self._network.pooled_points(study, layer, epoch)
         values, labels = pool_units({copy: partial(self._activations, copy, name) for copy in copies})
+        origins = Origins.checked(len(labels), {"copy": labels})
         notice = f"Only {len(copies)} of the {study.copies} copies finished training."
         notices = [notice] * (len(copies) < study.copies)
         self._state["pooled"] += 1
@@ -61,7 +63,7 @@ class PoolingWork(Work):
             completed=self._state["pooled"],
             total=len(layers),
             stage="pooling",
-            recordings=[Recording(point, values, labels, notices) for point in points],
+            recordings=[Recording(point, values, labels, notices, origins=origins) for point in points],
         )
 
     def checkpoint(self) -> bytes:

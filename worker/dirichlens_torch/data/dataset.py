@@ -25,6 +25,11 @@ class Images:
     def origins(self) -> Origins:
         return self.known or Origins(np.arange(len(self)))
 
+    @property
+    def described(self) -> Origins:
+        """Their origins, with each picture's brightness."""
+        return self.origins.with_attributes({"brightness": list(map(brightness, self.pixels))})
+
     def __len__(self) -> int:
         return len(self.pixels)
 
@@ -70,6 +75,11 @@ class SplitImages:
     def test_labels(self) -> Array | None:
         """The class name of each test example."""
         return None if self.test.labels is None else np.array(self.classes)[self.test.labels]
+
+
+def brightness(pixels: Array) -> float:
+    """Of one picture of bytes, from 0 to 1."""
+    return float(pixels.mean() / 255)
 
 
 def sample_rows(total: int, count: int | None, seed: int) -> Array:

@@ -59,6 +59,6 @@ def choose_examples(
         )
     found = read_texts(own, text)
     origins = Origins.checked(
-        len(found.texts), source_rows=found.source_rows, ids=found.ids, texts=found.texts
+        len(found.texts), found.attributes, source_rows=found.source_rows, ids=found.ids, texts=found.texts
     )
     return choose("text", origins, found.labels, found.texts.__getitem__)

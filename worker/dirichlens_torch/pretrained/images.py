@@ -13,6 +13,7 @@ from PIL import Image
 from dirichlens.arrays import Array
 from dirichlens.errors import InputError
 from dirichlens.studies.options import PretrainedStudy
+from dirichlens_torch.data.dataset import brightness
 from dirichlens_torch.pretrained.loading import SAFELY, explained
 from dirichlens_torch.pretrained.recording import ModelRecorder
 from dirichlens_torch.probing.activations import Activations
@@ -35,6 +36,7 @@ class ImageRecorder(ModelRecorder):
     def record(self, examples: list[Image.Image]) -> Activations:
         inputs = list(map(self._inputs, examples))
         rows = self._extract(_by_size(inputs))
+        rows._brightness = np.array([brightness(np.asarray(each)) for each in examples])[rows.example]
         if rows.position is not None:
             shapes = np.array([each["pixel_values"].shape[-2:] for each in inputs])
             square = (shapes[:, 0] == shapes[:, 1]) & (inputs[0]["pixel_values"].ndim == 4)

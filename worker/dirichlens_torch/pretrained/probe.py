@@ -108,7 +108,8 @@ class PretrainedProbe(ExitStack):
         """From the joined rows of all batches."""
         labels = None if self.examples.labels is None else self.examples.labels[rows.example]
         tokens: dict[str, Any] = {"position": rows.position, "spans": rows._spans, "boxes": rows._boxes}
-        origins = replace(self.examples.origins.take(rows.example), **tokens).unless_plain()
+        known = replace(self.examples.origins.take(rows.example), **tokens)
+        origins = known.with_attributes(rows.attributes | dict(known.attributes)).unless_plain()
         said = [*notices, *self.settled.notices]
         if isinstance(self.recorder, TextRecorder) and self.settled.cut:
             said.append(self.recorder.on_cutting(self.settled.cut, self.count))

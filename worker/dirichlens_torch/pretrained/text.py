@@ -38,6 +38,7 @@ class TextRecorder(ModelRecorder):
         rows = self._extract(batches)
         rows.example = order[rows.example]
         rows = take(rows, np.argsort(rows.example, kind="stable"))
+        rows._length = tokens["attention_mask"].sum(1).numpy()[rows.example]
         # A model may add tokens of its own, or merge some. The tokenizer's places are then not its rows'.
         count = tokens["attention_mask"].sum() - len(examples) * bool(self.layers.skips_first)
         if "offset_mapping" in tokens and rows.position is not None and len(rows.position) == count:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from dirichlens.arrays import Array
+from dirichlens.attributes import LENGTH
 
-PER_ROW = ("labels", "example", "position", "_spans", "_boxes")
+PER_ROW = ("labels", "example", "position", "_spans", "_boxes", "_length", "_brightness", "_token")
 
 
 class Activations(dict[str, Array]):
@@ -20,6 +21,16 @@ class Activations(dict[str, Array]):
     """Where rows are tokens or patches, each one's place among its example's, from 0."""
     _spans: Array | None = None
     _boxes: Array | None = None
+    _length: Array | None = None
+    _brightness: Array | None = None
+    _token: Array | None = None
+
+    @property
+    def attributes(self) -> dict[str, Array]:
+        """Those of the rows' length, brightness and token that are known, and that vary."""
+        known = {LENGTH: self._length, "brightness": self._brightness}
+        known["token"] = None if self._token is None or self._spans is not None else self._token.astype(str)
+        return {name: it for name, it in known.items() if it is not None and (it != it[:1]).any()}
 
 
 def about(rows: Activations) -> dict[str, Array]:

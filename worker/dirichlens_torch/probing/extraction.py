@@ -69,8 +69,8 @@ def extract(
         warnings.warn(notice, stacklevel=2)
     if not len(activations.example):
         raise InputError("Without the first tokens there are none left.")
-    if activations.position is not None:
-        marked = of_tokens(list(activations.values()), activations.example, activations.position)
+    if (attributes := activations.attributes) or activations.position is not None:
+        marked = of_tokens(list(activations.values()), activations.example, activations.position, attributes)
         activations.update(zip(list(activations), marked, strict=True))
     return activations
 

@@ -16,6 +16,7 @@ from dirichlens.options import Options, TokenPool, TokenRows
 from dirichlens.tokens import EXAMPLES_TO_WEIGH, EvenSample
 from dirichlens_torch.probing.activations import Activations, join, made_of, take
 from dirichlens_torch.probing.batches import Batch
+from dirichlens_torch.probing.descriptions import describe
 from dirichlens_torch.probing.first_token import FirstTokenScale
 from dirichlens_torch.probing.layers import default_layers, named_layers
 from dirichlens_torch.probing.layouts import SAME_FOR_ALL, SaysNothing, Unreadable
@@ -89,6 +90,7 @@ class LayerRecorder:
             self._sameness.see_inputs(batch)
             rows = self._in_order(list(map(self._rows_of, passes)))
             rows.labels = None if labels is None else _of_rows(labels, rows, batch)
+            describe(rows, batch)
             rows.example += seen
             parts.append(take(rows, sample.offer(rows.example, rows.position)) if most else rows)
             seen, held = seen + batch.size, held + len(parts[-1].example)
