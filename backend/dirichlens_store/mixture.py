@@ -8,7 +8,7 @@ from dirichlens.changed_layers import Compared, compare_layer
 from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import HeldOut
-from dirichlens.fitting.stored import FOLDS, SEATINGS
+from dirichlens.fitting.stored import FOLDS, LENGTH_FOLDS, SEATINGS
 from dirichlens.flows import Flow, Stage, join
 from dirichlens.options import FitOptions
 from dirichlens.steps import FIT
@@ -35,8 +35,13 @@ def scored(store: Store, job_id: str) -> Scored:
         folds = session.get(Artifact, (job_id, FOLDS))
         if folds is None:
             raise Conflict(f"{job.name} has no held-out score. It needs folds, and a first step.")
+        shorn = session.get(Artifact, (job_id, LENGTH_FOLDS))
         return Scored(
-            _held_out(store, folds.key), job.summary, FitOptions(**job.options), job.inputs[0].labels_key
+            _held_out(store, folds.key),
+            job.summary,
+            FitOptions(**job.options),
+            job.inputs[0].labels_key,
+            _held_out(store, shorn.key) if shorn else None,
         )
 
 

@@ -148,7 +148,8 @@ def column_names(representation: Representation) -> list[str] | None:
 
 def attributes(representation: Representation) -> list[str]:
     """The names of all that its clusters may follow, the labels included."""
-    named = representation.details.get("attributes", [])
+    noted = representation.details.get("attributes")
+    named = map(str, noted) if isinstance(noted, list) else ()
     return list(dict.fromkeys([LABEL] * (representation.labels_key is not None) + list(named)))
 
 

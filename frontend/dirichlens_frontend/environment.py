@@ -10,6 +10,7 @@ from dirichlens.quantities import (
     COARSE,
     DIAGNOSED,
     FAMILIAR,
+    FOLLOWS,
     HEADLINES,
     RUNGS,
     SUMMARISED,
@@ -39,6 +40,7 @@ templates.filters.update(
 )
 templates.globals.update(
     plotly_version=version("plotly"),
+    follows=FOLLOWS,
     quantity=quantity,
     measures_in=measures_in,
     diagnosed=DIAGNOSED,

@@ -70,6 +70,7 @@ LABELS = {
     "private": "Private topics",
     "rotate": "Principal axes for narrow layers too",
     "scale": "Scale of the units",
+    "attributes": "Columns of attributes",
     "without": "Attributes to take out",
     "search": "Search during warm-up",
     "shared": "Shared topics",

@@ -4,7 +4,7 @@ A numeric attribute is an array of numbers, with NaN where one is missing. A cat
 Python strings, with "" where one is missing.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -50,6 +50,17 @@ def checked_attributes(given: Any, rows: int) -> dict[str, Array]:
     return {name: checked_column(name, given[name], rows) for name in names}
 
 
+def require(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        have = ", ".join(map(repr, known)) or "none"
+        raise InputError(f"These rows have no attribute {name[:LONGEST_NAME]!r}. They have {have}.")
+
+
+def named(attributes: Mapping[str, Array], name: str) -> Array:
+    require(name, attributes)
+    return attributes[name]
+
+
 def is_name(name: Any) -> bool:
     return isinstance(name, str) and 0 < len(name) <= LONGEST_NAME and name.isprintable()
 
@@ -89,26 +100,24 @@ class Bins(NamedTuple):
 
     codes: Indices
     names: list[str]
-    ordered: bool
-    """Whether the bins are of numbers, from the least."""
 
     @classmethod
-    def of(cls, column: Array, count: int = _BINS) -> Self:
+    def of(cls, column: Array, count: int = _BINS, few: int = _FEW_NUMBERS) -> Self:
         """Rows that have no value make the last bin."""
         if not is_numeric(column):
             codes, words = coded(column.tolist())
             order = sorted(range(len(words)), key=lambda place: (not words[place], words[place]))
-            return cls(np.argsort(order)[codes], [words[place] or MISSING for place in order], False)
+            return cls(np.argsort(order)[codes], [words[place] or MISSING for place in order])
         known = np.isfinite(column)
         values, places, sizes = np.unique(column[known], return_inverse=True, return_counts=True)
         bins = np.arange(len(values))
-        if len(values) > max(count, _FEW_NUMBERS):
+        if len(values) > max(count, few):
             # Equal numbers share a bin, which is that of their middle rank.
             bins = np.unique((sizes.cumsum() - sizes / 2) * count // len(places), return_inverse=True)[1]
         names = [_span(values[bins == each]) for each in np.unique(bins)]
         codes = np.full(len(column), len(names))
         codes[known] = bins[places]
-        return cls(codes, names + [MISSING] * (not known.all()), True)
+        return cls(codes, names + [MISSING] * (not known.all()))
 
 
 def _span(values: Array) -> str:

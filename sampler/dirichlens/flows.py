@@ -13,7 +13,7 @@ from dirichlens.errors import InputError
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.summary import adjusted_information
 from dirichlens.measures.linear import debiased_cka
-from dirichlens.origins import Origins
+from dirichlens.origins import Origins, attribute_names
 from dirichlens.row_order import labellings, out_of_order
 
 if TYPE_CHECKING:
@@ -77,6 +77,11 @@ class Flow:
 
     def __repr__(self) -> str:
         return f"<Flow of {len(self._stages[0].rows)} rows through {len(self.names)} fits>"
+
+    @property
+    def attributes(self) -> list[str]:
+        """The names of those that it can be coloured by, beside the labels."""
+        return list(dict.fromkeys(name for each in self._stages for name in attribute_names(each.origins)))
 
     @cached_property
     def counts(self) -> list[Indices]:

@@ -27,7 +27,7 @@ class Quantity(NamedTuple):
     sampled: bool = True
     """If not, it comes from the whole layer at once, and neither the settings nor the verdict bear on it."""
     beside: str | None = None
-    """A familiar measure that its curves show dashed."""
+    """A measure that its curves show dashed."""
     detail: bool = False
     """Whether it is a variant of the held-out score, which lists leave to the control for the detail."""
 
@@ -67,7 +67,14 @@ def _blurred(blur: float) -> dict[str, Quantity]:
         "Fine detail vanishes, and well-separated structure remains. Pure noise scores 0."
     ).replace(".0%", "%")
     return {
-        name: Quantity(label, "nats", about, summarised=name == COARSE, detail=name != COARSE),
+        name: Quantity(
+            label,
+            "nats",
+            about,
+            summarised=name == COARSE,
+            detail=name != COARSE,
+            beside=WITHOUT_LENGTH.get(name),
+        ),
         WITHOUT_CORRELATION[name]: Quantity(f"{label}, beyond correlation", "nats", about, detail=True),
     }
 
@@ -80,6 +87,7 @@ QUANTITIES = {
         "columns. It is a lower bound: more rows may reveal more.",
         summarised=True,
         headline=True,
+        beside=WITHOUT_LENGTH[HELD_OUT],
     ),
     **{name: about for blur in BLURS[1:] for name, about in _blurred(blur).items()},
     WITHOUT_LENGTH[HELD_OUT]: Quantity("Held-out, without length", "nats", _WITHOUT_LENGTH),
@@ -235,7 +243,7 @@ def quantity(name: str) -> Quantity:
     if name.startswith(FOLLOWS):
         return Quantity(
             f"Follows {name.removeprefix(FOLLOWS)}",
-            explanation="How closely the clusters follow this attribute: 0 by chance, and 1 if they are "
+            explanation="How closely the clusters follow an attribute: 0 by chance, and 1 if they are "
             "exactly its values. It is their adjusted mutual information.",
         )
     return QUANTITIES.get(name) or Quantity(name.replace("_", " ").capitalize(), least=None)

@@ -50,7 +50,7 @@ class TokenArray(np.ndarray[Any, Any]):
 
     @property
     def _guarded(self) -> bool:
-        """Whether its rows are tokens, which must not pass for unrelated rows if they cannot be identified."""
+        """Whether its rows are tokens, which must never pass for unrelated rows."""
         return self._places is not None and (self._tokens is None or self._tokens.position is not None)
 
     def _plain(self) -> Array:

@@ -8,7 +8,7 @@ import dirichlens as dl
 from tests.dashboard.watching import plot, visit
 from tests.support.browser import accessibility_problems
 from tests.support.inline import drain
-from tests.support.meaning import MISLABELLED, SHORT, TEXTS, TOPICS, X, files
+from tests.support.meaning import GROUPS, MISLABELLED, SHORT, TEXTS, TOPICS, X, files
 
 
 @pytest.fixture
@@ -80,3 +80,39 @@ def test_a_band_of_the_flow_lists_its_examples(page, idle, analyses):
     with page.expect_download() as saved:
         plot(page, "flow").get_by_role("button", name="Save as CSV").click()
     assert sum(int(line.rpartition(",")[2]) for line in saved.value.path().read_text().splitlines()[1:]) == 89
+
+
+def test_attributes_colour_the_restaurant_the_map_and_the_flow_and_have_curves(page, idle):
+    name, sites = "<i>a&b</i> site", np.where(GROUPS == 0, "<b>north", "south")
+    with dl.Client(idle.url) as client:
+        layers, attributes = {"a": X, "b": X[:, ::-1]}, {name: sites, "length": np.arange(90)}
+        stored = client.upload(layers, attributes=attributes)
+        first, _ = (client.submit(each, preset="quick", describe=False) for each in stored)
+    drain(idle.store)
+    visit(page, f"{idle.url}/analyses/{first.id}?chain=1")
+    expect(page.locator("#follows li").first).to_contain_text(name)
+    page.get_by_label("Colour by").select_option(label=name)
+    expect(page.get_by_label("Partition")).to_have_value("0")
+    page.reload()
+    expect(page.locator(".labels")).to_contain_text("<b>north")
+    page.locator(".largest button").first.click()
+    expect(page.locator("[data-mix] h4")).to_have_text(name)
+    expect(page.locator(".mix li")).to_have_count(1)
+    plot(page, "map").scroll_into_view_if_needed()
+    expect(plot(page, "map").locator(".trace:has(.point)")).to_have_count(2)
+    assert not accessibility_problems(page)
+    page.screenshot(path="/tmp/trees/attr_a.png", full_page=True)
+    page.get_by_label("Partition").select_option("2")
+    expect(page.get_by_label("Colour by")).to_have_value("table")
+
+    visit(page, f"{idle.url}/experiments/{stored[0]['experiment_id']}")
+    expect(plot(page, "curve")).to_contain_text("without the texts' length")
+    expect(page.get_by_label("Attribute", exact=True)).to_be_hidden()
+    page.screenshot(path="/tmp/trees/attr_b.png", full_page=True)
+    page.get_by_role("radio", name="Follows").check(force=True)
+    expect(plot(page, "curve")).to_contain_text(f"Follows {name}")
+    page.get_by_label("Attribute", exact=True).select_option("length")
+    expect(plot(page, "curve")).to_contain_text("Follows length")
+    page.get_by_label("Colour the flow by").select_option("length")
+    expect(plot(page, "flow")).to_contain_text("0 to 14")
+    page.screenshot(path="/tmp/trees/attr_c.png", full_page=True)

@@ -146,7 +146,7 @@ def test_embeddings_printed_into_cells(tmp_path, printed, suffix):
     frame.to_parquet(path) if suffix == ".parquet" else frame.to_csv(path, sep=",\t"[suffix == ".tsv"])
     found = only(path)
     assert (found.labels.tolist(), found.texts.tolist()) == (ANIMALS, SENTENCES)
-    assert "Left out 'score'" in said(found)
+    assert list(found.attributes) == ["score"]
 
 
 @pytest.mark.parametrize(
@@ -293,4 +293,4 @@ def test_a_labels_file_of_the_wrong_length_is_not_passed_over_for_a_column(tmp_p
             dl.read(path, **options)
     save_lines(labels, ["x", "y"] * 15)
     found = only(table, labels_file=labels)
-    assert (found.labels.tolist(), "Left out 'animal'" in said(found)) == (["x", "y"] * 15, True)
+    assert (found.labels.tolist(), list(found.attributes)) == (["x", "y"] * 15, ["animal"])

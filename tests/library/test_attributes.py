@@ -6,12 +6,16 @@ import pytest
 from sklearn.metrics import adjusted_mutual_info_score
 
 import dirichlens as dl
+from dirichlens.figures import flow_figure, map_figure, restaurant_figure
 from dirichlens.fitting.dealing import deal
 from dirichlens.fitting.following import follows
 from dirichlens.fitting.without import for_fold
+from dirichlens.fitting.work import MixtureWork
 from dirichlens.origins import Origins
 from dirichlens.preparation.preparing import prepare_for
 from dirichlens.quantities import measures_in, quantity
+from dirichlens.readers.representation import as_input
+from dirichlens.steps import Task, store_files
 
 QUICK = {"preset": "quick", "describe": False}
 ROWS = 480
@@ -139,3 +143,28 @@ def test_attributes_are_stored_and_follow_their_rows():
 def test_bad_attributes_are_refused_by_name(given, message):
     with pytest.raises(dl.InputError, match=message):
         dl.fit(NOISE, **given)
+
+
+def test_work_that_is_resumed_after_every_step_gives_the_plain_score_first_and_the_same_result(by_length):
+    given, files, checkpoint, summaries = as_input(BY_LENGTH, None, {"length": LENGTHS}), {}, None, []
+    while True:
+        work = MixtureWork(Task([given], QUICK, files, checkpoint))
+        store_files(step := work.advance(0.05, 1), files)
+        if step.result:
+            break
+        checkpoint = work.checkpoint()
+        summaries.append(work.summary())
+    last = next(each for each in summaries if each.get("held_out_entropy_without_length"))
+    assert (last, last["sweeps"]) == (summaries[-1], step.result.report.sweeps)
+    assert dl.compare(step.result, by_length, measure="coarse_entropy_without_length").mean == 0
+
+
+def test_figures_take_their_colours_from_any_attribute(by_length):
+    flow = dl.flow([by_length, by_length])
+    for draw, of in ((restaurant_figure, by_length), (map_figure, by_length), (flow_figure, flow)):
+        names = [trace.name for trace in draw(of, colour="length").data if trace.showlegend is not False]
+        assert [name for name in names if name] == ["2", "5", "12", "40"]
+        with pytest.raises(dl.InputError, match="no attribute 'size'"):
+            draw(of, colour="size")
+    for trace in map_figure(by_length, colour="length").data[-4:]:
+        assert set(LENGTHS[trace.meta["columns"]["row"]]) == {int(trace.name)}

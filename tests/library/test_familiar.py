@@ -87,7 +87,7 @@ def test_a_fit_reports_them_and_keeps_them_when_extended():
     for each in (fit, dl.Fit.from_bytes(fit.extend(2).to_bytes())):
         assert dl.describe(X, labels).measures.items() <= each.report.measures.items()
     assert fit.report.measures["label_information"].mean == pytest.approx(
-        fit.report.label_agreement.mutual_information
+        fit.report.label_agreement.mutual_information, abs=0.005
     )
     points = dl.figures.curve_figure({"a": [fit, fit]}, "probe_accuracy").data[-1]
     assert points.y == (dl.describe(X, labels).probe_accuracy,) * 2

@@ -92,6 +92,7 @@ def test_a_study_of_a_table_of_text_needs_no_server(tmp_path):
     result = run_study(study, data=tmp_path / "a.csv", label_column="pet", progress=False)
     assert result.fits["encoder.layer.1"].user_labels.tolist() == table["pet"].tolist()
     assert "Left out 'label': neither the texts nor the labels." in result.notices
+    assert all("length" in fit.follows for fit in result.fits.values())
 
 
 def test_pickled_weights_are_refused(tmp_path, lines):

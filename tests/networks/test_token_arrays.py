@@ -151,3 +151,29 @@ def test_it_is_a_plain_array_to_other_libraries(X):
         np.float32,
     ]
     assert repr(X) == repr(np.array(X))
+
+
+class Embedding(nn.Embedding):
+    def forward(self, input_ids, attention_mask):
+        return super().forward(input_ids)
+
+
+def test_rows_keep_their_texts_lengths_and_their_tokens():
+    lengths = np.arange(EXAMPLES) % 5 + 2
+    mask = torch.tensor(np.arange(TOKENS) < lengths[:, None])
+    ids = torch.tensor(np.random.default_rng(0).integers(2, 50, mask.shape)) * mask
+    model, batch = Embedding(50, 4), {"input_ids": ids, "attention_mask": mask.long()}
+    means = extract(model, batch)[""]
+    moved = np.vstack([means[::-1], means[:3]]) * 2
+    assert_array_equal(as_input(moved, None).origins.attributes["length"], np.r_[lengths[::-1], lengths[:3]])
+    # Whole examples share no fold, so they may be mixed with rows that nothing is known of.
+    assert as_input(np.vstack([means, np.ones((1, 4))]), None).origins is None
+    tokens = dl.Representation("tokens", extract(model, batch, pool="tokens")[""])
+    assert tokens.attributes["token"].tolist() == list(map(str, ids[mask].tolist()))
+
+
+def test_pictures_have_their_brightness():
+    pictures = torch.rand(8, 3, 5, 5)
+    found = extract(nn.Conv2d(3, 4, 3), pictures).attributes
+    np.testing.assert_allclose(found.pop("brightness"), pictures.mean((1, 2, 3)), rtol=1e-5)
+    assert not found

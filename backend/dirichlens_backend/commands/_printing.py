@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from dirichlens.quantities import RUNGS, measures_in, quantity
+from dirichlens.quantities import FOLLOWS, RUNGS, measures_in, quantity
 
 FAILED, BAD_INPUT, UNREACHABLE, DOUBTFUL, INTERRUPTED = 1, 2, 3, 4, 130
 
@@ -45,18 +45,22 @@ def print_findings(findings: Iterable[str], *, aside: bool = False) -> None:
 def measures(report: Mapping[str, Any]) -> dict[str, str]:
     """The cells for whatever a report of any kind has estimated: "3.32 (3.28 to 3.37)".
 
-    The familiar measures and the other blurs would be too wide for a terminal, and are left to --json.
+    The familiar measures, the other blurs and all but three attributes would be too wide for a terminal.
+    They are left to --json.
     """
     cells = {}
     for name, value in measures_in(report).items():
-        if value["mean"] is not None and not (quantity(name).detail or quantity(name).familiar):
+        if value["mean"] is not None and not (
+            quantity(name).detail or quantity(name).familiar or name.startswith(FOLLOWS)
+        ):
             about = quantity(name)
             brief = about.whole or name in RUNGS
             bounded = value.get("low") is not None and value.get("high") is not None and not brief
             interval = f" ({value['low']:.2f} to {value['high']:.2f})" if bounded else ""
             heading = about.axis if about.unit == "nats" and not brief else about.label
             cells[heading.lower()] = f"{value['mean']:.2f}{interval}"
-    return cells
+    closest = sorted((report.get("follows") or {}).items(), key=lambda each: -each[1]["mean"])[:3]
+    return cells | {"follows": ", ".join(f"{name} {each['mean']:.2f}" for name, each in closest)}
 
 
 def doubtful(results: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:

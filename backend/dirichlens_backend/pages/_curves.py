@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from dirichlens.attributes import LABEL
 from dirichlens.figures.curve_data import Reading, can_blur, dims_for, gather, in_order, leading, ticks_of
 from dirichlens.figures.curves import draw_measure
 from dirichlens.figures.differences import draw_difference
@@ -19,10 +20,12 @@ from dirichlens.quantities import (
     COARSE,
     FAMILIAR,
     FITTED,
+    FOLLOWS,
     HELD_OUT,
     QUANTITIES,
     RUNGS,
     SUMMARISED,
+    WITHOUT_LENGTH,
     quantity,
 )
 from dirichlens.recordings import UNSEEN_COPIES
@@ -87,10 +90,16 @@ class CurvePlots:
         usual = [name for point in self._every for name in kind_named(point.kind).measures]
         if FITTED in present and HELD_OUT not in present:
             usual = [name for name in usual if name != HELD_OUT]
-        alone = present - {*FAMILIAR, *RUNGS}
+        alone = present - {*FAMILIAR, *RUNGS, *WITHOUT_LENGTH.values()}
         in_turn = [*(name for name in QUANTITIES if name in alone), *sorted(alone)]
         offered = dict.fromkeys([*usual, *in_turn] or SUMMARISED)
         return [name for name in offered if name != COARSE and not quantity(name).detail]
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that some analysis says how closely it follows, with the labels first."""
+        names = (name for point in self._every for name in point.measures if name.startswith(FOLLOWS))
+        return list(dict.fromkeys(sorted((name.removeprefix(FOLLOWS) for name in names), key=LABEL.__ne__)))
 
     def score(self, view: str = "examples", blur: float | None = None) -> str:
         """The held-out score at that blur or, where there is no such choice, the one to open on."""

@@ -16,7 +16,7 @@ from dirichlens.arrays import Floats
 from dirichlens.figures.curves import along
 from dirichlens.figures.flow import Likeness, agreement_figure, flow_figure
 from dirichlens.figures.metrics import add_metric
-from dirichlens.quantities import HELD_OUT
+from dirichlens.quantities import FOLLOWS, HELD_OUT
 from dirichlens_backend.dependencies import Search, StoreDep
 from dirichlens_backend.pages import _training
 from dirichlens_backend.pages._curves import CurvePlots
@@ -99,7 +99,8 @@ def experiment_page(
             state=experiment.state,
             experiment=experiment,
             views=sorted(session.scalars(select(Representation.view).where(own).distinct())),
-            measures=curves.measures,
+            measures=[name for name in curves.measures if not name.startswith(FOLLOWS)],
+            attributes=curves.attributes,
             blur=curves.blur,
             held_out_curves=curves.held_out_curves,
             familiar=curves.familiar,
@@ -133,12 +134,15 @@ def curve(
     view: View = "examples",
     trend: bool = False,
     metric: Search = "",
+    attribute: str = "",
     overlaid: Overlaid = None,
 ) -> Response:
     with store.read() as session:
         curves = CurvePlots(store, session, drawn_experiments(session, id, overlaid))
     logged = _logged(store, curves, metric) if metric else {}
     # The page's choice may be of what only an overlay or a deleted analysis had.
+    if measure == FOLLOWS and curves.attributes:
+        measure += attribute if attribute in curves.attributes else curves.attributes[0]
     measure = measure if measure in curves.measures else curves.measures[0]
     drawn = curves.figure(curves.score(view, blur) if measure == HELD_OUT else measure, view, trend=trend)
     if logged:
@@ -169,7 +173,12 @@ def familiar(
 
 @router.get("/ui/experiments/{id}/flow")
 def flow(
-    store: StoreDep, id: str, series: str = "", likeness: Likeness | None = None, overlaid: Overlaid = None
+    store: StoreDep,
+    id: str,
+    series: str = "",
+    colour: str = "",
+    likeness: Likeness | None = None,
+    overlaid: Overlaid = None,
 ) -> Response:
     """The Sankey diagram or, with a `likeness`, the matrix of that."""
     with store.read() as session:
@@ -179,7 +188,7 @@ def flow(
     found = mixture.flow(store, chosen.analyses, chosen.names)
     if likeness:
         return figure_response(agreement_figure(found, likeness))
-    drawn = flow_figure(found)
+    drawn = flow_figure(found, colour=colour if colour in found.attributes else None)
     about = {"analyses": chosen.analyses, "names": chosen.names, "notices": chosen.notices + found.notices}
     drawn.layout.meta |= about
     return figure_response(drawn)

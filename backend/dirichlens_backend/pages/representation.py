@@ -32,6 +32,7 @@ class Preview:
     labels: list[object]
     names: list[str]
     """Each row's token, id or text, if it has one."""
+    attributes: dict[str, list[object]]
     more: int
     """The count of columns left out."""
 
@@ -50,6 +51,7 @@ def preview_of(store: Store, representation: Representation, *, rows: int) -> Pr
         corner.tolist(),
         [] if labels is None else labels[:rows].tolist(),
         [] if origins is None else _names(origins.take(np.arange(len(corner)))),
+        {name: column[:rows].tolist() for name, column in origins.attributes.items()} if origins else {},
         representation.columns - corner.shape[1],
     )
 

@@ -14,6 +14,7 @@ from fastapi.responses import JSONResponse
 from dirichlens.arrays import Floats
 from dirichlens.figures import component_map, table_sizes
 from dirichlens.figures.coassignment import coassignment_figure
+from dirichlens.figures.colouring import colours_for
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.meaning import members
 from dirichlens.fitting.stored import PREPARED
@@ -46,6 +47,16 @@ class _Chain:
     job: Job
     representation: Representation
     index: int
+    attribute: str | None = None
+    """What colours the summary, if not the labels. A chain's seatings have counted only those."""
+
+    def colours(self) -> LabelCodes | None:
+        """For the modelled rows."""
+        labels = representations.labels(self.store, self.representation)
+        return None if labels is None else LabelCodes.of(labels[_plane(self.store, self.prepared_key()).rows])
+
+    def colour_names(self) -> list[str] | None:
+        return self.job.summary.get("label_names")
 
     def seatings(self, sweep: int, *, before: int, after: int = 0) -> list[history.Seating]:
         with self.store.read() as session:
@@ -70,16 +81,19 @@ class _Chain:
 class _Summary(_Chain):
     """The summary partition, in the place of the chain that it was drawn by."""
 
+    def colours(self) -> LabelCodes | None:
+        return colours_for(self._fit, self.attribute)
+
+    def colour_names(self) -> list[str] | None:
+        return coded.names if (coded := self.colours()) else None
+
     @property
     def _fit(self) -> Fit:
         return mixture.fit(self.store, self.job.id)
 
     def seatings(self, sweep: int, *, before: int, after: int = 0) -> list[history.Seating]:
         fit, (drawn, tables) = self._fit, self.partition(sweep)
-        ids, coded = (
-            np.arange(tables.max() + 1),
-            None if fit.user_labels is None else LabelCodes.of(fit.user_labels),
-        )
+        ids, coded = np.arange(tables.max() + 1), self.colours()
         found = super().seatings(drawn + 1, before=1)
         chains = list(found[0]["chains"]) if found else [{"tables": [], "sizes": []}] * fit.options.chains
         chains[self.index] = describe_seating(tables, ids, np.full(len(ids), -1), coded)
@@ -96,12 +110,14 @@ class _Summary(_Chain):
         return "Summary partition"
 
 
-def _chain(id: str, store: StoreDep, chain: Annotated[int, Query(ge=0)] = 1) -> _Chain:
+def _chain(
+    id: str, store: StoreDep, chain: Annotated[int, Query(ge=0)] = 1, attribute: str | None = None
+) -> _Chain:
     with store.read() as session:
         job = analyses.get(session, id, MIXTURE)
         representation = job.inputs[0]
     if chain == 0:
-        return _Summary(store, job, representation, mixture.fit(store, id)._summary.chain)
+        return _Summary(store, job, representation, mixture.fit(store, id)._summary.chain, attribute)
     if chain > job.options["chains"]:
         raise NotFound(f"This analysis has no chain {chain}.")
     return _Chain(store, job, representation, chain - 1)
@@ -128,7 +144,7 @@ def seatings(chain: Chain, sweep: Annotated[int | None, Query(ge=0, le=_NEWEST)]
     summary = chain.job.summary
     return JSONResponse(
         {
-            "labels": summary.get("label_names"),
+            "labels": chain.colour_names(),
             "warmup": summary.get("warmup", FitOptions(**chain.job.options).warmup_sweeps),
             "latest": newest[0],
             "stretch": [] if sweep is None else own(chain.seatings(sweep, before=25, after=50)),
@@ -166,8 +182,7 @@ def map_plot(
     if partition is None:
         return figure_response(None)
     plane = _plane(chain.store, chain.prepared_key())
-    labels = representations.labels(chain.store, chain.representation) if by_label else None
-    guests = None if labels is None else LabelCodes.of(labels[plane.rows])
+    guests = chain.colours() if by_label else None
     note = chain.title(partition.sweep)
     tables = partition.tables.astype(int)
     return figure_response(component_map.draw_map(plane, tables, guests, selected=table, note=note))

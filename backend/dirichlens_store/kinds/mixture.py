@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from dirichlens import figures
 from dirichlens.arrays import Floats
+from dirichlens.attributes import require
+from dirichlens.classes.splitting import NO_WITHOUT
 from dirichlens.errors import InputError
 from dirichlens.fitting.stored import TRACE
 from dirichlens.measures.familiar import MOST_ROWS
@@ -12,6 +14,7 @@ from dirichlens.mixture.checkpoint import Checkpoint
 from dirichlens.options import FitOptions
 from dirichlens.preparation.preparing import modelled_dims
 from dirichlens.quantities import DIAGNOSED, FAMILIAR, SUMMARISED, TRACES, quantity
+from dirichlens_store import representations
 from dirichlens_store.kinds.declaration import AnalysisKind, Panel, Tracing
 from dirichlens_store.settings import Settings
 from dirichlens_store.tables import Representation
@@ -30,6 +33,9 @@ def _dims(options: FitOptions, representation: Representation) -> int:
 def _check(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
     if options.fold_by_label and inputs[0].labels_key is None:
         raise InputError(f"fold_by_label: {inputs[0].name} has no labels.")
+    # A study is checked before it has rows, and the origins of tokens may say more than is noted of them.
+    for name in options.without if inputs[0].id and not inputs[0].details.get("tokens") else ():
+        require(name, representations.attributes(inputs[0]))
     limits = [
         ("chains", options.chains, settings.max_chains),
         ("sweeps", options.sweeps, settings.max_sweeps),
@@ -47,6 +53,8 @@ def _check(options: FitOptions, inputs: Sequence[Representation], settings: Sett
 def _check_labelled(options: FitOptions, inputs: Sequence[Representation], settings: Settings) -> None:
     if inputs[0].labels_key is None:
         raise InputError(f"A per-class analysis needs labels, and {inputs[0].name} has none.")
+    if options.without:
+        raise InputError(NO_WITHOUT)
     _check(options, inputs, settings)
 
 

@@ -102,7 +102,7 @@ class ClassFit(Result):
         pairs = {"label": np.repeat(names, len(names)), "other": np.tile(names, len(names))}
         pairs |= {name: np.ravel(getattr(report, name)) for name in ("divergence", "divergence_mcse")}
         rows = {"row": np.arange(len(self.log_density)), "label": self.user_labels}
-        who = self._origins.columns() if self._origins else {}
+        who = self._origins.columns(["log_density"]) if self._origins else {}
         return {
             "classes": pd.DataFrame(classes),
             "divergence": pd.DataFrame(pairs),

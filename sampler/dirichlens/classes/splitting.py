@@ -16,6 +16,7 @@ from dirichlens.preparation.remainder import with_remainder
 
 MOST_CLASSES = 200
 FEWEST_ROWS = 8
+NO_WITHOUT = 'A per-class analysis places rows as they are, so it cannot take "without".'
 _KIND, _VERSION = "split into classes", 2
 _MOST_NAMED = 8
 
@@ -63,7 +64,7 @@ def split_classes(X: Any, labels: Any, options: FitOptions, columns: Names = Non
     if labels is None:
         raise InputError("A per-class analysis needs a label for each row.")
     if options.without:
-        raise InputError('A per-class analysis places rows as they are, so it cannot take "without".')
+        raise InputError(NO_WITHOUT)
     given = as_labels(labels, len(matrix))
     distinct, codes, sizes = np.unique(given, return_inverse=True, return_counts=True)
     names = [

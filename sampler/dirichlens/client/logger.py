@@ -48,7 +48,7 @@ class Logger:
         def pack(folder: Path) -> tuple[Files, Json]:
             if activations is None:
                 return [], {}
-            return pack_upload(folder, activations, usual if labels is None else labels, None, reading)
+            return pack_upload(folder, activations, usual if labels is None else labels, None, None, reading)
 
         place = self._place | {"position": float(epoch)}
         logged = unsent.Epoch(

@@ -41,7 +41,7 @@ def pack_upload(
         labels = carried
     named = {"labels": labels} if isinstance(labels, str) else {}
     if attributes is None or isinstance(attributes, str | list | tuple):
-        options, attributes = {**options, "attributes": attributes or ()}, None
+        options, attributes = {"attributes": attributes or (), **options}, None
     reading = ReadOptions.checked(**options, **named)
     fields = reading.model_dump(mode="json", exclude_defaults=True)
     if isinstance(data, Representation) and data.column_names and not reading.swapped:

@@ -6,6 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dirichlens.arrays import Array, Floats, Indices
+from dirichlens.figures.colouring import colours_for
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
 from dirichlens.fitting.fit import Fit
 from dirichlens.mixture.identities import LabelCodes
@@ -55,10 +56,12 @@ def ellipse(points: Floats) -> Floats:
     return np.asarray(points.mean(axis=0) + (np.c_[np.cos(_TURN), np.sin(_TURN)] * radii) @ axes.T)
 
 
-def map_figure(fit: Fit, *, by_label: bool = True) -> go.Figure:
-    """A sample of rows on their first two principal axes, with ellipses for the summary partition."""
-    guests = LabelCodes.of(fit.user_labels) if by_label and fit.user_labels is not None else None
-    return draw_map(plane(fit.prepared), fit.labels, guests)
+def map_figure(fit: Fit, *, by_label: bool = True, colour: str | None = None) -> go.Figure:
+    """A sample of rows on their first two principal axes, with ellipses for the summary partition.
+
+    They are coloured by the attribute `colour`, or else by any labels.
+    """
+    return draw_map(plane(fit.prepared), fit.labels, colours_for(fit, colour, by_label=by_label))
 
 
 def draw_map(

@@ -24,7 +24,7 @@ from dirichlens.figures.curve_data import (
 )
 from dirichlens.figures.style import NEUTRAL, PALETTE, figure, series_color, text, translucent
 from dirichlens.fitting.fit import Fit
-from dirichlens.quantities import FITTED, HELD_OUT, quantity
+from dirichlens.quantities import FITTED, HELD_OUT, WITHOUT_LENGTH, quantity
 from dirichlens.recordings import UNSEEN_COPIES
 
 SYMBOLS = {
@@ -36,6 +36,7 @@ SYMBOLS = {
 }
 """For each verdict, and for a measure that needs none."""
 _DASHES = ("solid", "dashdot", "dot")
+_ON_LENGTH = "The dashed line that goes with each curve is its score without the texts' length."
 _CONTROL_DASHES = {"untrained": "dash", "input": "dot", "control": "longdash"}
 _AXES = {"beta": "Beta (weight of the penalty)", "depth": "Relative depth"}
 
@@ -104,6 +105,7 @@ def draw_measure(
     if not quantity(measure).sampled:
         # Analyses of one layer all give the same value, and are no repeats.
         shown = list({(each.curve, each.position, each.mean): as_unsampled(each) for each in shown}.values())
+    said = [*said, *[_ON_LENGTH] * bool(beside and measure in WITHOUT_LENGTH)]
     return draw_curves(shown, measure, axis, beside=beside, notices=[*notices, *said], **more)
 
 
@@ -150,7 +152,7 @@ def draw_curves(
         bands += smooth
         lines += _repeats(knots, color, shared)
         if name in references:
-            lines.append(_reference(references[name], color, shared))
+            lines.append(_reference(references[name], color, shared, measure))
         lines.append(_line(knots if joined else knots[:1], color, dash, shared))
         lines.append(_points(knots, color, shared, labels, banded=joined))
 
@@ -159,6 +161,11 @@ def draw_curves(
         for name, knots in sorted(controls.items(), key=lambda item: control_of(item[1]) == "input")
         for trace in _control(name, knots, _control_color(name, coloured), labels, axis)
     ]
+    for name in (name for name in controls if name in references):
+        knots, shared = references[name], {"name": text(name), "legendgroup": text(name), "showlegend": False}
+        knots = level_at(knots[0], labels) if is_level(knots, axis) else knots
+        drawn = _reference(knots, _control_color(name, coloured), shared, measure)
+        quiet.append(drawn.update(line={"width": 1, "dash": "longdash"}, opacity=0.6))
     about = quantity(measure)
     alike = [reading for reading in readings if not reading.curve.endswith(UNSEEN_COPIES)]
     return along(
@@ -341,9 +348,9 @@ def _control(
     return [line, points.update(marker_size=6, marker_opacity=0 if hidden else 0.7)]
 
 
-def _reference(knots: list[Knot], color: str, shared: dict[str, Any]) -> go.Scatter:
+def _reference(knots: list[Knot], color: str, shared: dict[str, Any], measure: str) -> go.Scatter:
     return go.Scatter(
-        shared | {"name": f"{shared['name']}: participation ratio"},
+        shared | {"name": f"{shared['name']}: {quantity(quantity(measure).beside or '').label.lower()}"},
         x=[knot.position for knot in knots],
         y=[knot.mean for knot in knots],
         mode="lines" if len(knots) > 1 else "markers",

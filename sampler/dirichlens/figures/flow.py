@@ -26,9 +26,9 @@ _THIN, _NAMED = 0.004, 0.035
 _HEIGHT, _LONGEST_NAME, _MOST_PRINTED = 480, 14, 8
 
 
-def flow_figure(flow: Flow) -> go.Figure:
-    """A Sankey diagram, coloured by label. Where a fit has many components, the small ones share nodes."""
-    nodes, bands, colours = plan(flow)
+def flow_figure(flow: Flow, *, colour: str | None = None) -> go.Figure:
+    """A Sankey diagram, coloured by the attribute `colour` or else by label. Small components share nodes."""
+    nodes, bands, colours = plan(flow, colour)
     total, last, names = (
         sum(node.rows for node in nodes if not node.stage),
         len(flow.names) - 1,
@@ -44,11 +44,11 @@ def flow_figure(flow: Flow) -> go.Figure:
         gaps = at - firsts[node.stage] - (counts[node.stage] - 1) / 2
         return 0.5 + room * (node.middle - 0.5) + _GAP * gaps
 
-    def colour(code: int | None) -> str:
+    def shade(code: int | None) -> str:
         return NEUTRAL if code is None else series_color(code)
 
     def mostly(code: int | None) -> str:
-        return "" if code is None or colours is None else f"<br>mostly labelled {text(colours[code])}"
+        return "" if code is None or colours is None else f"<br>mostly {text(colours[code])}"
 
     ends = [(nodes[band.source], nodes[band.target]) for band in bands]
     sankey = go.Sankey(
@@ -61,7 +61,7 @@ def flow_figure(flow: Flow) -> go.Figure:
             "pad": _GAP * (_HEIGHT - 80),
             "thickness": 10,
             "line": {"width": 0},
-            "color": [colour(node.colour) for node in nodes],
+            "color": [shade(node.colour) for node in nodes],
             "label": [_number(node) if node.rows >= _NAMED * total else "" for node in nodes],
             "customdata": [
                 f"{text(flow.names[node.stage])}, {_tables(node)}: {node.rows:,} rows{mostly(node.colour)}"
@@ -74,8 +74,7 @@ def flow_figure(flow: Flow) -> go.Figure:
             "target": [band.target for band in bands],
             "value": [band.rows for band in bands],
             "color": [
-                translucent(colour(band.colour), 0.42 if band.rows >= _THIN * total else 0.1)
-                for band in bands
+                translucent(shade(band.colour), 0.42 if band.rows >= _THIN * total else 0.1) for band in bands
             ],
             "customdata": [
                 f"{band.rows:,} from {_tables(a)} to {_tables(b)}{mostly(band.colour)}"

@@ -1,13 +1,17 @@
 """A flow as nodes and bands, few enough to be read however many components there are."""
 
+from collections import ChainMap
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from dirichlens.arrays import Array, Indices
+from dirichlens.attributes import LABEL
+from dirichlens.figures.colouring import colours_of
 from dirichlens.flows import Flow, Stage
 from dirichlens.mixture.identities import LabelCodes, contingency, largest_overlaps
+from dirichlens.origins import attributes_of
 
 MOST_NODES = 16
 _REGIONS = 8
@@ -36,13 +40,17 @@ class Plan(NamedTuple):
     nodes: list[Node]
     bands: list[Band]
     colours: list[str] | None
-    """The labels that the colours stand for. Without labels, they are regions of the first fit."""
+    """What the colours stand for. Without labels or an attribute, they are regions of the first fit."""
 
 
-def plan(flow: Flow) -> Plan:
+def plan(flow: Flow, attribute: str | None = None) -> Plan:
     stages = flow._stages
     labels = next((each.labels for each in stages if each.labels is not None), None)
     names, colours = (None, _regions(stages[0])) if labels is None else LabelCodes.of(labels)
+    if attribute is not None and (attribute != LABEL or labels is None):
+        # Of fits that share a name, the first has the say, as with labels.
+        known = ChainMap(*(attributes_of(each.origins, each.labels) for each in stages))
+        names, colours = colours_of(known, attribute)
     nodes: list[Node] = []
     seats, heights = [], colours.astype(float)
     for number, stage in enumerate(stages):

@@ -7,6 +7,7 @@ import plotly.graph_objects as go
 
 from dirichlens.arrays import Array, Floats
 from dirichlens.figures import floor_plan
+from dirichlens.figures.colouring import colours_for
 from dirichlens.figures.style import NEUTRAL, figure, series_color, text, translucent
 from dirichlens.fitting.fit import Fit
 from dirichlens.mixture.identities import LabelCodes
@@ -45,14 +46,17 @@ def room(tables: Array, guests: LabelCodes | None) -> Room:
     return Room(ids[drawn], sizes[drawn], mix, shapes, centres, per_dot, len(ids) - len(drawn))
 
 
-def restaurant_figure(fit: Fit, *, by_label: bool = True) -> go.Figure:
-    """The summary partition as round tables, with guests coloured by the fit's labels if it has any."""
-    return seating_figure(fit.labels, labels=fit.user_labels if by_label else None)
+def restaurant_figure(fit: Fit, *, by_label: bool = True, colour: str | None = None) -> go.Figure:
+    """The summary partition as round tables, coloured by the attribute `colour` or else by any labels."""
+    return _drawn(fit.labels, colours_for(fit, colour, by_label=by_label), "rows")
 
 
 def seating_figure(tables: Array, *, labels: Array | None = None, guests: str = "rows") -> go.Figure:
     """Any partition as round tables. `tables` numbers each guest's table, and `guests` says what they are."""
-    coded = None if labels is None else LabelCodes.of(labels)
+    return _drawn(tables, None if labels is None else LabelCodes.of(labels), guests)
+
+
+def _drawn(tables: Array, coded: LabelCodes | None, guests: str) -> go.Figure:
     plan = room(tables, coded)
     reaches = np.array([shape.reach for shape in plan.shapes])[:, None]
     low, high = (plan.centres - reaches).min(axis=0) - 0.5, (plan.centres + reaches).max(axis=0) + 0.5
@@ -139,7 +143,7 @@ def _counts(plan: Room, names: list[str] | None, guests: str, pixels: float) -> 
     hovers = [f"Table {table}: {count} {guests}" for table, count in zip(plan.tables, counts, strict=True)]
     if names is not None and plan.mix is not None:
         for rank, mix in enumerate(plan.mix):
-            hovers[rank] += f"<br>{mix.max() / mix.sum():.0%} labelled {text(names[mix.argmax()])}"
+            hovers[rank] += f"<br>{mix.max() / mix.sum():.0%} are {text(names[mix.argmax()])}"
     # A bare number would read as the table's name.
     printed = [
         f"{count}<br><sub>table {table}</sub>" if radius >= _NAMED_RADIUS else count

@@ -14,7 +14,7 @@ from dirichlens.fitting.comparability import obstacles, remarks
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.held_out import SPANS, HeldOut
 from dirichlens.options import FitOptions
-from dirichlens.quantities import AT_BLUR, HELD_OUT, WITHOUT_CORRELATION
+from dirichlens.quantities import AT_BLUR, HELD_OUT, WITHOUT_CORRELATION, WITHOUT_LENGTH
 from dirichlens.results.report import Estimate
 
 _SHARED = 0.9
@@ -66,6 +66,7 @@ class Scored(NamedTuple):
     options: FitOptions
     labels: object
     """Anything that is equal where the rows' labels are, or None if there are none."""
+    without_length: HeldOut | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
@@ -74,7 +75,13 @@ class Scored(NamedTuple):
         if fit._scored is None:
             raise InputError(NO_SCORE)
         labels = None if fit.user_labels is None else fit.user_labels.tolist()
-        return cls(fit._scored, fit.report.model_dump(), fit.options, labels and list(map(str, labels)))
+        return cls(
+            fit._scored,
+            fit.report.model_dump(),
+            fit.options,
+            labels and list(map(str, labels)),
+            fit._without_length,
+        )
 
 
 def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_OUT) -> Difference:
@@ -91,8 +98,12 @@ def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_O
 
 def difference(a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, measure: str) -> Difference:
     """Between the means of two sets of repeated runs. Usually each is a single run."""
+    for plain, name in WITHOUT_LENGTH.items():
+        if measure == name:
+            return difference(_without_length(a), _without_length(b), paired, plain)
     if measure not in SPANS:
-        raise InputError(f"Only held-out measures can be compared: {', '.join(SPANS)}. Not {measure!r}.")
+        known = ", ".join([*SPANS, *WITHOUT_LENGTH.values()])
+        raise InputError(f"Only held-out measures can be compared: {known}. Not {measure!r}.")
     if not all(run.held_out.has(measure) for run in (*a, *b)):
         raise InputError(NO_SCORE)
     pairs = [(a[i % len(a)], b[i % len(b)]) for i in range(max(len(a), len(b)))]
@@ -123,6 +134,13 @@ def difference(a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, me
         notices=list(dict.fromkeys(notices)) + ([] if unlike else _on_flip(by_blur)),
         by_blur=by_blur,
     )
+
+
+def _without_length(runs: Sequence[Scored]) -> list[Scored]:
+    found = [run._replace(held_out=run.without_length) for run in runs if run.without_length]
+    if len(found) < len(runs):
+        raise InputError('One of the two has no score without length. It takes a varying attribute "length".')
+    return found
 
 
 def _pairs_up(a: Scored, b: Scored, paired: bool | None) -> bool:

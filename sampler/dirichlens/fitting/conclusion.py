@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from dirichlens.arrays import Array, Floats
+from dirichlens.arrays import Floats
+from dirichlens.attributes import LABEL
 from dirichlens.fitting.cautions import on_flatness, on_overfitting, overfitting
 from dirichlens.fitting.diagnostics import estimate
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.following import follows
 from dirichlens.fitting.report import counted
-from dirichlens.fitting.summary import adjusted_information, evenly, label_agreement
+from dirichlens.fitting.summary import evenly, label_agreement
 from dirichlens.measures.entropy import Entropies, entropies
 from dirichlens.mixture.clustering import Clustering
 from dirichlens.mixture.model import Model
@@ -72,16 +73,10 @@ def conclude(fit: Fit, model: Model, threads: int) -> Fit:
     final["follows"] = follows([fit.labels, *last], attributes_of(origins, fit.user_labels), groupings)
     if (labels := fit.user_labels) is not None:
         final["label_agreement"] = label_agreement(fit.labels, labels)
-        final["label_information"] = _around(fit.labels, last, labels)
+        final["label_information"] = final["follows"].get(LABEL) or Estimate(mean=0, low=0, high=0)
     if len(fit.prepared.aside):
         final["held_out_log_density"] = _of_rows_aside(fit.chain_log_densities(fit.prepared.aside))
     return replace(fit, report=report.model_copy(update=final))
-
-
-def _around(summary: Array, others: Array, labels: Array) -> Estimate:
-    """The summary partition's agreement with the labels, within the range that other partitions give."""
-    every = [adjusted_information(each, labels) for each in (summary, *others)]
-    return Estimate(mean=every[0], low=min(every), high=max(every))
 
 
 def _early_end(sweeps: int, warmup: int, options: FitOptions) -> list[str]:

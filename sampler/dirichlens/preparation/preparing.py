@@ -26,7 +26,7 @@ _AUTO_DIMS = 64
 # Each component of the full model keeps a triangle of this size squared.
 _MOST_FULL_DIMS = 2048
 _NOISE_STREAM = 1
-_FEWEST_WITHIN, _MOST_WITHIN_VALUES, _LEAST_LEFT = 4000, 2**23, 1e-3
+_FEWEST_AT_ONCE, _VALUES_AT_ONCE, _LEAST_LEFT = 64, 2**21, 1e-3
 _FLAT = 2
 """A layer is flat if it is thinner than this many resolutions in some direction."""
 
@@ -155,19 +155,20 @@ def prepare(
 def _within_bins(
     matrix: Array, bins: Indices, columns: Columns, options: FitOptions
 ) -> tuple[Array, Columns]:
-    """Some rows with the attributes roughly taken out, and their columns: these set the axes and the blur."""
-    most = max(_FEWEST_WITHIN, _MOST_WITHIN_VALUES // matrix.shape[1])
-    some = np.sort(np.random.default_rng(0).permutation(len(matrix))[:most])
-    varying, units = columns.varying, np.ones(matrix.shape[1])
-    units[varying] = 1 / weights_for(columns.spread[varying], options.scale)
-    within = matrix[some].astype(np.float64)
-    within[:, varying] = taken_out(
-        within[:, varying], bins[some], np.arange(len(some)), units[varying], rough=True
-    )
+    """The rows with the attributes roughly taken out, and their columns, which set the axes and the blur."""
+    varying, within = columns.varying, matrix.astype(np.promote_types(matrix.dtype, np.float32))
+    units = 1 / weights_for(columns.spread[varying], options.scale)
+    mean, spread = columns.mean.copy(), columns.spread.copy()
+    # A large layer goes in parts, to spare memory. Each has enough columns to show how the bins spread.
+    parts = max(1, min(len(varying) // _FEWEST_AT_ONCE, -(-matrix.size // _VALUES_AT_ONCE)))
+    for part in range(parts):
+        some = varying[part::parts]
+        left = taken_out(matrix[:, some], bins, np.arange(len(matrix)), units[part::parts], rough=True)
+        within[:, some], mean[some], spread[some] = left, left.mean(axis=0), left.std(axis=0)
     # A unit that the attributes explain wholly keeps some resolution, or its rounding would count.
-    spread = np.maximum(within.std(axis=0), _LEAST_LEFT * columns.spread)
+    spread = np.maximum(spread, _LEAST_LEFT * columns.spread)
     spread = np.maximum(spread, np.minimum(2 * columns.noise, columns.spread))
-    return within, replace(columns, mean=within.mean(axis=0), spread=spread)
+    return within, replace(columns, mean=mean, spread=spread)
 
 
 def _remaining(groups: Indices, share: float, seed: int) -> Indices:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from dirichlens.arrays import Array, Floats, Indices
-from dirichlens.attributes import Bins
+from dirichlens.attributes import Bins, named
 from dirichlens.errors import InputError
 
 _PASSES = 3
@@ -24,11 +24,8 @@ def bins_of(attributes: Mapping[str, Array], names: Sequence[str]) -> Indices | 
     """Rows x names of bin numbers. More rows afford finer bins, which leave less of a number behind."""
     found = []
     for name in names:
-        if name not in attributes:
-            known = f"They have {', '.join(map(repr, attributes))}." if attributes else "They have none."
-            raise InputError(f"without names the attribute {name!r}, which these rows lack. {known}")
-        rows = len(attributes[name])
-        bins = Bins.of(attributes[name], int(np.clip(np.sqrt(rows) / 2, _FEWEST_BINS, _MOST_BINS)))
+        rows = len(column := named(attributes, name))
+        bins = Bins.of(column, int(np.clip(np.sqrt(rows) / 2, _FEWEST_BINS, _MOST_BINS)))
         if len(bins.names) > 0.75 * rows:
             raise InputError(
                 f"The attribute {name!r} has {len(bins.names)} values in {rows} rows, so it cannot be taken "

@@ -37,7 +37,7 @@ def describe_rows(
         have = f" There are {listing(list(columns), 20)}." if columns else ""
         raise InputError(f"There is no column or array {listing(missing)} for attributes.{have}")
     wanted = [name for name in columns if any(names.is_called(name, it) for it in chosen)]
-    found, used = dict[str, Array](), set[str]()
+    found, used = dict[str, Array](), dict[str, str]()
     for name in wanted if chosen else (name for name in columns if name not in taken):
         own = _own_name(name, {*found, *(columns.keys() - {name})})
         try:
@@ -49,19 +49,23 @@ def describe_rows(
                 raise
             continue
         if chosen or _could_be_followed(name, column):
-            found[own] = column
-            used.add(name)
+            found[own], used[name] = column, own
     kinds = {
-        "numbers": [name for name in found if is_numeric(found[name])],
-        "categories": [name for name in found if not is_numeric(found[name])],
+        "numbers": [name for name, own in used.items() if is_numeric(found[own])],
+        "categories": [name for name, own in used.items() if not is_numeric(found[own])],
     }
     said = ", and ".join(f"{listing(some)} as {kind}" for kind, some in kinds.items() if some)
-    return Described(found, used, [f"Kept attributes of the rows: {said}."] * bool(found))
+    renamed = (
+        f" {name!r} goes by {own!r}." for name, own in used.items() if own != name.removeprefix("obs/")
+    )
+    return Described(
+        found, set(used), [f"Kept attributes of the rows: {said}.{''.join(renamed)}"] * bool(found)
+    )
 
 
 def _own_name(name: str, others: set[str]) -> str:
     """As cell_type for obs/cell_type, where that is clear."""
-    short = names.last_part(name) if name.startswith("obs/") else name
+    short = name.removeprefix("obs/")
     short = LENGTH if _TOKEN_COUNTS.fullmatch(short) else short
     short = name if short in others else short
     return f"{LABEL} column" if short == LABEL else short

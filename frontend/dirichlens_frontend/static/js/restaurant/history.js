@@ -14,10 +14,20 @@ export class History {
   /** @type {Moment[]} */
   #stretch = [];
 
-  /** @param {string} base The restaurant's routes. @param {number} chain From 1; 0 is the summary. */
-  constructor(base, chain) {
+  /**
+   * @param {string} base The restaurant's routes.
+   * @param {number} chain From 1; 0 is the summary.
+   * @param {string} [attribute] What colours the summary, if not the labels.
+   */
+  constructor(base, chain, attribute = "") {
+    this.attribute = attribute;
     this.base = base;
     this.chain = chain;
+  }
+
+  /** What tells the routes which partition is meant, and in which colours. */
+  get query() {
+    return `chain=${this.chain}${this.attribute && `&attribute=${encodeURIComponent(this.attribute)}`}`;
   }
 
   /** Take what the event stream delivers. @param {{sweep: number, chains: import("./seats.js").Seating[]}[]} seatings */
@@ -44,7 +54,7 @@ export class History {
   /** Fetch the newest seating, and the stretch around a sweep if one is given. @param {number} [sweep] */
   async load(sweep) {
     const around = sweep === undefined ? "" : `&sweep=${sweep}`;
-    const found = await getJson(`${this.base}/seatings?chain=${this.chain}${around}`);
+    const found = await getJson(`${this.base}/seatings?${this.query}${around}`);
     if (!found) return;
     this.labels = found.labels;
     this.warmup = found.warmup;

@@ -3,7 +3,7 @@
 import { Problem } from "../requests.js";
 import { hasResult, onResult, whileEmpty } from "../states.js";
 import { throttle } from "../throttle.js";
-import { keepInView, queryOf, view } from "../view.js";
+import { keepInView, view } from "../view.js";
 import { part } from "./element.js";
 import { follower } from "./following.js";
 import { History } from "./history.js";
@@ -20,19 +20,27 @@ export function mount(root, page) {
   const base = `/ui/analyses/${root.dataset.restaurant}/restaurant`;
   const [card, form] = [part(root, ".dining"), part(root, ".dining form")];
   const partition = part(form, "[name=chain]");
+  /** @type {HTMLSelectElement} */
+  const colours = part(form, "[name=colour]");
+  const attribute = () => /^attribute:(.*)/.exec(colours.value)?.[1] ?? "";
+  // Only the summary has every row's table, so only it can be coloured by an attribute.
+  colours.addEventListener("input", () => attribute() && (partition.value = "0"));
+  partition.addEventListener("input", () => attribute() && (colours.selectedIndex = 0));
   keepInView(form, "", onChoice);
   // A link to a sweep is to a chain's replay.
   if (!partition.value || (view.get("chain") === null && view.get("sweep"))) partition.value = "1";
   offerSummary();
+  if (!colours.value || (attribute() && partition.value !== "0")) colours.selectedIndex = 0;
   /** 0 is the summary partition. */
   const chain = () => Number(partition.value);
-  const byLabel = () => queryOf(form).get("colour") === "label";
+  const byLabel = () => colours.value !== "table";
   let selected = /^\d{1,15}$/.test(view.get("table") ?? "") ? Number(view.get("table")) : null;
   let described = false;
 
   const room = new Restaurant(part(root, ".restaurant"), { onSelect: select });
   const panel = new TablePanel(part(root, ".table-panel"), select);
-  const replay = new Replay(part(root, ".replay"), new History(base, chain()), (moment, byHand) => {
+  const chosenHistory = () => new History(base, chain(), attribute());
+  const replay = new Replay(part(root, ".replay"), chosenHistory(), (moment, byHand) => {
     card.dataset.status = "ready";
     room.show(moment);
     describeTables();
@@ -44,7 +52,7 @@ export function mount(root, page) {
     chain() ? `Chain ${chain()}, sweep ${replay.shown?.sweep}` : "Summary partition",
   );
 
-  const here = () => `chain=${chain()}&sweep=${replay.shown?.sweep ?? 0}`;
+  const here = () => `${replay.history.query}&sweep=${replay.shown?.sweep ?? 0}`;
   const marked = () => (selected === null ? "" : `&table=${selected}`);
   const followers = [
     follower(
@@ -67,6 +75,7 @@ export function mount(root, page) {
 
   function offerSummary() {
     partition.options[0].disabled = !hasResult();
+    for (const option of colours.options) option.disabled = option.value.includes(":") && !hasResult();
     if (!hasResult() && partition.value === "0") partition.value = "1";
   }
 
@@ -88,23 +97,23 @@ export function mount(root, page) {
   }
 
   function colour() {
-    const { labels } = replay.history;
-    part(form, "[data-colours]").hidden = !labels;
-    room.setLabels(labels, byLabel());
+    part(root, "[data-mix] h4").textContent = attribute() || "Labels";
+    room.setLabels(replay.history.labels, byLabel());
   }
 
   /** @param {boolean} [afresh] */
   function onChoice(afresh) {
     // The default changes as the analysis ends, so a chosen chain is always written down.
     if (!afresh) view.set("chain", chain() ? partition.value : null);
-    if (!afresh && chain() === replay.history.chain) {
+    const stays = !afresh && chain() === replay.history.chain;
+    if (stays && attribute() === replay.history.attribute) {
       colour();
       return select(selected);
     }
-    // Each chain numbers its own tables.
-    replay.history = new History(base, chain());
+    replay.history = chosenHistory();
     described = false;
-    select(null);
+    // Each chain numbers its own tables.
+    select(stays ? selected : null);
     load();
   }
 
