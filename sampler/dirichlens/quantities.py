@@ -53,10 +53,7 @@ WITHOUT_CORRELATION = {name: f"{name}_{BEYOND}" if blur else BEYOND for blur, na
 WITHOUT_LENGTH = {name: f"{name}_without_length" for name in (HELD_OUT, COARSE)}
 FOLLOWS = "follows:"
 """With an attribute's name after it, this names the measure of how closely the clusters follow that."""
-_WITHOUT_LENGTH = (
-    "The same score once texts of like length are centred and rescaled together. A mean over few tokens "
-    "varies more than one over many, and that alone can pass for structure."
-)
+_WITHOUT_LENGTH = "The same once the texts' length is taken out, since that alone can pass for structure."
 
 
 def _blurred(blur: float) -> dict[str, Quantity]:

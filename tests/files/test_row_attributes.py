@@ -59,16 +59,25 @@ def test_a_metadata_file_is_joined_by_id_and_loses_the_rows_that_are_dropped(tmp
     assert (layer.labels is None) == (labels == "none")
 
 
+@pd.option_context("future.infer_string", False)  # AnnData cannot write the strings of pandas 3.
 def test_anndatas_categories_stay_categories(tmp_path):
     obs = pd.DataFrame(
         {
-            "cell_type": pd.Categorical(ABOUT.site),
-            "res_2": pd.Categorical(EXPECTED["speaker"]),
+            "cell_type": pd.Categorical(ABOUT.site.tolist()),
+            "res_2": pd.Categorical(EXPECTED["speaker"].tolist()),
             "mito": np.abs(X[:, 0]),
         }
     )
-    anndata.AnnData(X, obs=obs.set_axis(ABOUT.id.astype(object).rename(None))).write_h5ad(tmp_path / "a.h5ad")
+    anndata.AnnData(X, obs=obs.set_axis(ABOUT.id.tolist())).write_h5ad(tmp_path / "a.h5ad")
     assert listed(dl.read(tmp_path / "a.h5ad")[0].attributes) == listed(obs[["res_2", "mito"]])
+
+
+def test_a_metadata_files_numbers_are_neither_ids_nor_texts(tmp_path):
+    np.save(tmp_path / "layer.npy", X)
+    ABOUT[["label", "n_tokens"]].assign(loss=X[:, 0]).to_csv(tmp_path / "metadata.csv", index=False)
+    [layer] = dl.read(tmp_path)
+    assert (layer.ids, layer.texts) == (None, None)
+    assert listed(layer.attributes) == {"length": ABOUT.n_tokens.tolist(), "loss": X[:, 0].tolist()}
 
 
 def test_pooled_tokens_know_their_lengths(tmp_path):
@@ -88,8 +97,7 @@ def test_attributes_go_to_a_server_and_come_back(server):
         with pytest.raises(dl.InputError, match="no attribute 'sight'"):
             client.submit(stored, without=["sight"])
         analysis = client.submit(stored, without=["site"], preset="quick", describe=False)
-        analysis.wait()
-        fit = analysis.result()
+        fit = analysis.wait().fit()
     assert (fit.options.without, list(fit.follows)) == (("site",), list(given))
     assert fit.report.held_out_entropy_without_length.mean < 0.2
     table = fit.tables()["assignments"]

@@ -162,7 +162,11 @@ def test_work_that_is_resumed_after_every_step_gives_the_plain_score_first_and_t
 def test_figures_take_their_colours_from_any_attribute(by_length):
     flow = dl.flow([by_length, by_length])
     for draw, of in ((restaurant_figure, by_length), (map_figure, by_length), (flow_figure, flow)):
-        names = [trace.name for trace in draw(of, colour="length").data if trace.showlegend is not False]
+        names = [
+            trace.name
+            for trace in draw(of, colour="length").data
+            if getattr(trace, "showlegend", None) is not False
+        ]
         assert [name for name in names if name] == ["2", "5", "12", "40"]
         with pytest.raises(dl.InputError, match="no attribute 'size'"):
             draw(of, colour="size")

@@ -64,7 +64,7 @@ def test_columns_can_be_chosen(read):
         found = read(name, content, text_column="title", label_column="stars")
         assert (found.texts, found.labels) == (list("abcdef"), list("155121"))
         assert "Left out 'text'" in found.notices[-1]
-    assert "label column" in found.attributes
+        assert "label column" in found.attributes
         assert read(name, content, label_column="none").labels is None
     found = read("a.txt", table.to_csv(index=False, header=False), text_column=3, label_column=2)
     assert (found.texts, found.labels) == (list("abcdef"), LABELS)

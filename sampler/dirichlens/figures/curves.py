@@ -36,7 +36,7 @@ SYMBOLS = {
 }
 """For each verdict, and for a measure that needs none."""
 _DASHES = ("solid", "dashdot", "dot")
-_ON_LENGTH = "The dashed line that goes with each curve is its score without the texts' length."
+_ON_LENGTH = " Beside each curve, dashed, is its score without the texts' length."
 _CONTROL_DASHES = {"untrained": "dash", "input": "dot", "control": "longdash"}
 _AXES = {"beta": "Beta (weight of the penalty)", "depth": "Relative depth"}
 
@@ -105,7 +105,6 @@ def draw_measure(
     if not quantity(measure).sampled:
         # Analyses of one layer all give the same value, and are no repeats.
         shown = list({(each.curve, each.position, each.mean): as_unsampled(each) for each in shown}.values())
-    said = [*said, *[_ON_LENGTH] * bool(beside and measure in WITHOUT_LENGTH)]
     return draw_curves(shown, measure, axis, beside=beside, notices=[*notices, *said], **more)
 
 
@@ -176,7 +175,10 @@ def draw_curves(
         yaxis={"rangemode": "normal" if about.least is None else "tozero"}
         | ({"type": "log"} if about.log else {}),
         showlegend=any(curves),
-        meta={"notices": [*notices, *cautions(alike, axis)], "explanation": about.explanation},
+        meta={
+            "notices": [*notices, *cautions(alike, axis)],
+            "explanation": about.explanation + _ON_LENGTH * bool(references and measure in WITHOUT_LENGTH),
+        },
     )
 
 

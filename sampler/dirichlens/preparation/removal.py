@@ -54,7 +54,7 @@ def _without_one(values: Floats, codes: Indices, train: Indices, rough: bool) ->
     if between < 1 or within < 2:
         return values
     member = sparse.csr_array((1 / sizes[own], (own, train)), shape=(count, len(values)))
-    means = member @ values
+    means = np.asarray(member @ values)
     residuals = values[train] - means[own]
     variances = _variances(np.einsum("ij,ij->i", residuals, residuals), own, sizes)
     residuals /= np.sqrt(variances)[own, None]

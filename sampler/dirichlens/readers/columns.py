@@ -17,6 +17,8 @@ from dirichlens.readers.options import NONE
 from dirichlens.readers.source import Entry, InputFile, listing
 
 SAMPLE = 1000
+NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?[iI]nf")
+"""It does not match "007", which as a number would lose its zeros."""
 _ENOUGH_ROWS = 10
 # Words in a column's name, from the most telling of classes to the least.
 _CLASS_WORDS = (
@@ -179,17 +181,31 @@ def sounds_like_classes(name: str) -> bool:
     )
 
 
+def _are_amounts(name: str, values: Array) -> bool:
+    """Whether it holds counts or fractions, which a text file gives as strings."""
+    cells = set(as_text(values[:SAMPLE]).tolist()) - {""}
+    numbers = all(map(NUMBER.fullmatch, cells))
+    return numbers and (
+        named.sounds_like_lengths(name) or any(not float(cell).is_integer() for cell in cells)
+    )
+
+
 def texts_among(columns: Mapping[str, Array]) -> str | None:
     """The column that is named like texts, or else the longest text that differs in most rows."""
     strings = {
         name: values[:SAMPLE]
         for name, values in columns.items()
-        if values.dtype.kind in "SUT" and not named.sounds_like_ids(name)
+        if values.dtype.kind in "SUT" and not named.sounds_like_ids(name) and not _are_amounts(name, values)
     }
     varied = [name for name, values in strings.items() if 2 * len(set(values.tolist())) > len(values)]
     known = (name for name in strings if name in varied or not named.sounds_like_labels(name))
     return next(filter(named.sounds_like_texts, known), None) or max(
-        (name for name in varied if not named.sounds_like_labels(name)),
+        (
+            name
+            for name in varied
+            if not named.sounds_like_labels(name)
+            and not all(map(NUMBER.fullmatch, as_text(strings[name]).tolist()))
+        ),
         key=lambda name: np.strings.str_len(strings[name]).sum(),
         default=None,
     )
@@ -204,7 +220,7 @@ def ids_among(columns: Mapping[str, Array]) -> str | None:
         counted = sample.dtype.kind in "iuf" and (
             len(sample) < _ENOUGH_ROWS or named.sounds_like_lengths(name)
         )
-        return not counted and " " not in "".join(as_text(sample))
+        return not counted and not _are_amounts(name, sample) and " " not in "".join(as_text(sample))
 
     keys = (*filter(named.sounds_like_ids, columns), *filter(is_short, columns))
     return next((name for name in keys if identifies(columns[name])), None)

@@ -10,14 +10,12 @@ from dirichlens.arrays import Array
 from dirichlens.attributes import LABEL, LENGTH, MOST_ATTRIBUTES, checked_column, is_name, is_numeric
 from dirichlens.errors import InputError
 from dirichlens.readers import names
-from dirichlens.readers.columns import as_text, counts_from, gaps_in, is_discrete, sounds_like_classes
+from dirichlens.readers.columns import NUMBER, as_text, counts_from, gaps_in, is_discrete, sounds_like_classes
 from dirichlens.readers.options import NONE
 from dirichlens.readers.source import listing
 
 _TOKEN_COUNTS = re.compile(r"(?i)(seq_?)?len(gth)?s?|(n|num)_?tokens|token_counts?")
 _GAPS = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
-# "007" is a name: as a number it would lose its zeros.
-_NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?[iI]nf")
 
 
 class Described(NamedTuple):
@@ -77,7 +75,7 @@ def _typed(name: str, values: Array) -> Array:
         values = as_text(values)
         gaps = np.isin(values, np.array(_GAPS, "T"))
         # AnnData says which of its columns are categories.
-        if name.startswith("obs/") or not all(map(_NUMBER.fullmatch, set(values[~gaps].tolist()))):
+        if name.startswith("obs/") or not all(map(NUMBER.fullmatch, set(values[~gaps].tolist()))):
             return values.astype(object)
         values = np.where(gaps, "nan", values).astype(np.float64)
     if values.dtype.kind == "b" or not is_discrete(values):

@@ -56,7 +56,7 @@ def name_rows(
         for what, name in (("ids", ids), ("texts", texts))
         if name and name not in (*labels, layer.own_index)
     ]
-    attributes = {}
+    attributes: dict[str, Array] = {}
     if not options.swapped:
         fitting = (it for it in numbers if it.values.shape == layer.values.shape[:1] and it is not layer)
         more = {it.name: it.values for it in fitting if not of_another_split(it.name, layer.name)}
