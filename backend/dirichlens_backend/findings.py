@@ -1,27 +1,30 @@
 """The findings of an experiment and of an analysis. They are made when asked for, so they are never stale."""
 
-import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from operator import attrgetter
 
 from sqlalchemy import func, select
 
 from dirichlens.findings.evidence import Layer
 from dirichlens.findings.layers import of_layer
 from dirichlens.inquiry import of_views
+from dirichlens.quantities import FITTED
 from dirichlens_backend.pages._curves import CurvePlots
 from dirichlens_store import analyses, experiments
 from dirichlens_store.kinds.mixture import MIXTURE
 from dirichlens_store.store import Store
 from dirichlens_store.tables import ACTIVE, Job
 
+_PLACE = attrgetter("analysis_id", "name", "view", "condition", "position", "layer", "control", "verdict")
+
 
 @dataclass(frozen=True)
 class _Question:
     """Equal to another if both are about the same finished analyses."""
 
-    about: str
+    about: Hashable
     answer: Callable[[], list[str]] = field(compare=False)
 
 
@@ -39,7 +42,11 @@ def of_experiment(store: Store, id: str) -> list[str]:
         counts = dict(session.execute(states).all())
     points = curves.finished
     inquiries = {str(view): curves.inquiry(view) for view in {point.view for point in points}}
-    about = hashlib.sha256(repr((experiment.axis, points)).encode()).hexdigest()
+    # Only a longer run changes a finished analysis, and that moves its fitted score.
+    about = (
+        experiment.axis,
+        *((*_PLACE(point), getattr(point.measures.get(FITTED), "mean", None)) for point in points),
+    )
     if not (found := _answered(_Question(about, partial(of_views, inquiries)))):
         return []
     running = any(counts.get(state) for state in (*ACTIVE, "paused"))

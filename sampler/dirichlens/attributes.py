@@ -11,9 +11,10 @@ import numpy as np
 
 from dirichlens.arrays import Array, Indices
 from dirichlens.errors import InputError
+from dirichlens.quantities import LONGEST_NAME
 
 LABEL, LENGTH = "label", "length"
-MOST_ATTRIBUTES, LONGEST_NAME, LONGEST_VALUE = 100, 100, 200
+MOST_ATTRIBUTES, LONGEST_VALUE = 100, 200
 MISSING = "missing"
 _BINS = 6
 _FEW_NUMBERS = 20

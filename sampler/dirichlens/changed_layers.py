@@ -1,5 +1,6 @@
 """What changed in each layer between two networks, on the same examples."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -12,7 +13,7 @@ from dirichlens.findings.changes import of_changes, unchecked
 from dirichlens.findings.evidence import Contrast, LayerChange, Regrouped
 from dirichlens.fitting.comparability import UNLIKE_ROWS
 from dirichlens.fitting.comparison import Scored
-from dirichlens.fitting.contrasts import of_scores, unpaired
+from dirichlens.fitting.contrasts import of_scores
 from dirichlens.fitting.fit import Fit
 from dirichlens.fitting.summary import adjusted_information
 from dirichlens.flows import Stage, matched
@@ -209,7 +210,11 @@ def _probe(before: Fit, first: Stage, after: Fit, second: Stage) -> Contrast | N
         obstacle = "The probes were trained on different examples. Analyse the same examples in both."
     elif not _same_classes(first.labels, second.labels):
         obstacle = "The two label the same examples differently, so their probes had different tasks."
-    return unpaired(one, other, obstacle)
+    # As if the two were independent, which errs on the wide side.
+    mean = other.mean - one.mean
+    low = mean - math.hypot(other.mean - other.low, one.high - one.mean)
+    high = mean + math.hypot(other.high - other.mean, one.mean - one.low)
+    return Contrast(mean=mean, low=low, high=high, first=one.mean, second=other.mean, obstacle=obstacle)
 
 
 def _same_classes(first: Array, second: Array) -> bool:

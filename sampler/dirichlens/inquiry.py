@@ -1,7 +1,7 @@
 """The findings and the changes of a study's or an experiment's curves, whoever holds their fits."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,7 +67,9 @@ class Inquiry:
     @cached_property
     def curves(self) -> dict[str, list[Knot]]:
         """Every curve of mixtures. The controls come last."""
-        return dict(sorted(gather(self.readings(FITTED)).items(), key=lambda it: bool(control_of(it[1]))))
+        # Repeated runs share their scored dimensions, while those of their chains may differ.
+        runs = {(it.name, it.link): it for measure in (FITTED, HELD_OUT) for it in self.readings(measure)}
+        return dict(sorted(gather(list(runs.values())).items(), key=lambda it: bool(control_of(it[1]))))
 
     def paired(
         self, before: str | None = None, after: str | None = None
@@ -197,17 +199,19 @@ def _folded_alike(ours: Sequence[Knot], theirs: Sequence[Knot]) -> bool:
     return len({bool(knots[0].runs[0].settings.get("fold_by_label")) for knots in (ours, theirs)}) == 1
 
 
-def _controls_of(name: str, names: Iterable[str], every: Mapping[str, Sequence[Knot]]) -> list[str]:
+def _controls_of(name: str, names: Sequence[str], every: Mapping[str, Sequence[Knot]]) -> list[str]:
     """A control such as "8x64, untrained" serves the curves that its name points to, or else all."""
 
     def words(title: str) -> set[str]:
         return set(re.split(r"[,\s()]+", title)) - {"", "untrained"}
 
-    kinds = {other: kind for other, knots in every.items() if (kind := control_of(knots))}
-    own = [
-        other
-        for other in kinds
-        if other not in names
-        and (words(other) <= words(name) or not any(words(other) <= words(it) for it in names))
+    kinds = {
+        other: kind for other, knots in every.items() if (kind := control_of(knots)) and other not in names
+    }
+    named = [other for other in kinds if words(other) <= words(name)]
+    free = [other for other in kinds if not any(words(other) <= words(it) for it in names)]
+    if any(kinds[other] == "untrained" for other in named):
+        free = [other for other in free if kinds[other] != "untrained"]
+    return sorted(named + free, key=lambda other: ("untrained", "control", "input").index(kinds[other]))[
+        :MOST_CURVES
     ]
-    return sorted(own, key=lambda other: kinds[other] == "input")[:MOST_CURVES]

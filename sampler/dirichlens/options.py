@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from dirichlens.attributes import LONGEST_NAME
 from dirichlens.errors import InputError
+from dirichlens.quantities import LONGEST_NAME
 
 Covariance = Literal["full", "diagonal"]
 Preset = Literal["quick", "paper"]

@@ -51,6 +51,8 @@ BLURS = tuple(AT_BLUR)
 WITHOUT_CORRELATION = {name: f"{name}_{BEYOND}" if blur else BEYOND for blur, name in AT_BLUR.items()}
 """For each of those, the same without its first rung."""
 WITHOUT_LENGTH = {name: f"{name}_without_length" for name in (HELD_OUT, COARSE)}
+LONGEST_NAME = 100
+"""Of an attribute."""
 FOLLOWS = "follows:"
 """With an attribute's name after it, this names the measure of how closely the clusters follow that."""
 _WITHOUT_LENGTH = "The same once the texts' length is taken out, since that alone can pass for structure."

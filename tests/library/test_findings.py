@@ -1,5 +1,7 @@
 """Findings say what the numbers show, and no more."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -129,6 +131,18 @@ def test_each_network_meets_its_own_control_and_a_line_meets_every_epoch(study):
     said = study(curves | {"wide, untrained": ["noise"], "narrow, untrained": ["nuisance"]}, "epoch")
     assert 'At every epoch, "wide, true" has more structure than its untrained control' in said
     assert '"narrow, true" has more structure' not in said
+
+
+def test_repeated_runs_are_one_curve_whatever_their_chains_dimensions(fits):
+    result = StudyResult("layer")
+    for curve, copy, name in (("a", 1, "classes"), ("a", 2, "same classes"), ("b", 1, "classes")):
+        fewer = replace(fits[name], report=fits[name].report.model_copy(update={"dims": copy}))
+        result.add(Point(f"{curve} {copy}", "examples", curve, 1, "last", dl.FitOptions(), copy), fewer)
+    changes = result.changes("a", "b")
+    assert (changes.layers[0].status, changes.notices) == (
+        "unchanged",
+        ["Of repeated runs, only the first are compared."],
+    )
 
 
 def test_a_difference_that_one_look_in_twenty_would_find_is_no_claim_among_twenty():

@@ -64,6 +64,8 @@ def test_a_data_folder_shows_what_it_showed(expected, application):
             assert get(api, f"/analyses/{id}/export/{file}").content
     for experiment in get(api, "/experiments").json()["items"]:
         assert api.get(f"/experiments/{experiment['id']}").status_code == 200
+        get(api, f"/experiments/{experiment['id']}/findings")
+    assert get(api, f"/analyses/{expected['finished']['mixture']}/findings").json()["findings"]
     assert get(api, "/datasets").json()["items"][0]["examples"] == 20
 
 
@@ -111,6 +113,8 @@ def test_its_saved_fits_load(expected, tmp_path):
     summary = expected["jobs"][expected["finished"]["mixture"]]["summary"]
     assert fit.relative_entropy.mean == summary["relative_entropy"]["mean"]
     assert fit.score_samples(np.array(expected["rows"])) == pytest.approx(expected["scores"]["log_density"])
+    assert fit.findings
+    assert (dl.changes(fit, fit).layers[0].cka is None) == (fit.options.resolution is None)
     assert fit.extend(3).trace["log_joint"].shape == (2, 15)
     assert dl.load(tmp_path / "latent.npz").relevance.shape == (1, 2)
     assert len(dl.load(tmp_path / "groups.npz").groups) == 4

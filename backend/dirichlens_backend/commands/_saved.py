@@ -19,7 +19,7 @@ def stem(number: int, name: str) -> str:
 
 def is_path(source: str) -> bool:
     """Whether this names a file or a folder, and no id or page of a server."""
-    return "://" not in source and (Path(source).exists() or not source.isalnum())
+    return "://" not in source and (Path(source).exists() or not re.fullmatch("[0-9a-f]{12}", source))
 
 
 def fits_in(folder: Path) -> "dict[str, Fit]":

@@ -96,11 +96,13 @@ def compare(a: Fit, b: Fit, paired: bool | None = None, *, measure: str = HELD_O
     return difference([first], [second], paired if np.array_equal(a.rows, b.rows) else bool(paired), measure)
 
 
-def difference(a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, measure: str) -> Difference:
+def difference(
+    a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, measure: str, *, every_blur: bool = True
+) -> Difference:
     """Between the means of two sets of repeated runs. Usually each is a single run."""
     for plain, name in WITHOUT_LENGTH.items():
         if measure == name:
-            return difference(_without_length(a), _without_length(b), paired, plain)
+            return difference(_without_length(a), _without_length(b), paired, plain, every_blur=every_blur)
     if measure not in SPANS:
         known = ", ".join([*SPANS, *WITHOUT_LENGTH.values()])
         raise InputError(f"Only held-out measures can be compared: {known}. Not {measure!r}.")
@@ -121,7 +123,7 @@ def difference(a: Sequence[Scored], b: Sequence[Scored], paired: bool | None, me
     names = {
         blur: name
         for blur, name in zip(AT_BLUR, family, strict=False)
-        if all(it.held_out.has(name) for it in (*a, *b))
+        if every_blur and all(it.held_out.has(name) for it in (*a, *b))
     }
     found = {name: of(name) for name in {measure, *names.values()}}
     by_blur = [AtBlur(blur=blur, **found[name].model_dump()) for blur, name in names.items()]
