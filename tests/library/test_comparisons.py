@@ -1,5 +1,6 @@
 """A difference is real only between scores that were measured alike, and beyond the luck of a seed."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -34,6 +35,14 @@ def test_fits_that_were_measured_differently_are_never_really_different(fit, row
     assert difference.low > 0
     assert (difference.comparable, difference.real, difference.holds_at) == (False, False, [])
     assert advice in difference.notices[0]
+
+
+def test_stored_fits_of_unrecorded_width_are_not_comparable_in_unlike_axes():
+    fits = (dl.fit(X, dims=dims, **QUICK) for dims in (1, 3))
+    stored = (replace(each, report=each.report.model_copy(update={"columns": None})) for each in fits)
+    difference = dl.compare(*stored)
+    assert not difference.comparable
+    assert "dims=1" in difference.notices[0]
 
 
 def test_a_real_difference_says_at_which_blurs_it_holds(fit):

@@ -48,7 +48,9 @@ def obstacles(a: Run, b: Run, measure: str) -> list[str]:
     if a.held_out.running or b.held_out.running:
         found.append("The folds of one have not finished. Let them finish, or extend that run.")
     narrow, wide = sorted((a.report, b.report), key=lambda report: report["scored_dims"])
-    if narrow["scored_dims"] < min(wide["scored_dims"], narrow.get("columns") or 0) / UNLIKE_ROWS:
+    # Where its width was not recorded, a reduced layer may have had any.
+    columns = narrow.get("columns") or (wide if narrow.get("reduced") else narrow)["scored_dims"]
+    if narrow["scored_dims"] < min(wide["scored_dims"], columns) / UNLIKE_ROWS:
         found.append(
             f"They were scored in {a.report['scored_dims']} and {b.report['scored_dims']} dimensions, and "
             f"scores grow with dimensions. Rerun both with dims={narrow['scored_dims']}."
