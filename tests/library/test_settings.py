@@ -86,3 +86,13 @@ def test_one_class_takes_new_rows_after_it_is_saved_alone(tmp_path):
     loaded = dl.load(tmp_path / "one.npz")
     np.testing.assert_array_equal(loaded.score_samples(wide), one.score_samples(wide))
     np.testing.assert_array_equal(loaded.novelty(wide), one.novelty(wide))
+
+
+@pytest.mark.parametrize("settings", [{}, {"scale": "rows"}])
+def test_one_class_reads_new_rows_as_its_own_were_read_even_at_the_same_width(settings):
+    flat = X @ np.random.default_rng(0).normal(size=(3, 4)) + 5
+    classes = dl.fit_classes(flat, CLASSES, sweeps=4, **SMALL | settings)
+    assert classes.report.dims == 4
+    np.testing.assert_array_equal(classes.fits["0"].transform(flat), classes.transform(flat))
+    each = [fit.score_samples(flat) + np.log(fit.report.rows / len(flat)) for fit in classes.fits.values()]
+    np.testing.assert_allclose(np.logaddexp.reduce(each), classes.score_samples(flat))

@@ -70,7 +70,7 @@ class ClassFit(Result):
         """Classes x rows of log(the class's share x its density)."""
         points = self.transform(Y)
         shares = np.log([each.rows / self.report.rows for each in self.report.classes])
-        return np.asarray([fit.score_samples(points) for fit in self.fits.values()] + shares[:, None])
+        return np.asarray([fit._log_densities(points) for fit in self.fits.values()] + shares[:, None])
 
     def predict(self, Y: Any) -> Array:
         """Each row's most probable label, as `fits` names it."""

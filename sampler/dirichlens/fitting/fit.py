@@ -192,14 +192,16 @@ class Fit(Result):
         return np.asarray(special.logsumexp(scores, axis=1) - np.log(scores.shape[1]))
 
     def _way_in(self, Y: Any) -> Projection:
-        """One class's fit takes rows with the user's columns, as well as in the shared dimensions."""
+        """One class's fit also takes rows in the shared dimensions, if their width tells them apart."""
         if self.options.without:
             raise InputError(
                 f"This fit was made without {' and '.join(map(repr, self.options.without))}, so it describes "
                 'rows with that taken out, and cannot place new ones. Fit again with no "without" for them.'
             )
         own, shared = self.prepared.projection, self._shared
-        return own if shared is None or (width_of(Y) == own.columns and not shared.knows(Y)) else shared
+        if shared is None or (width_of(Y) == own.columns != shared.columns and not shared.knows(Y)):
+            return own
+        return shared
 
     def transform(self, Y: Any) -> Floats:
         """Rows with the original columns, in the modelled dimensions."""
@@ -220,7 +222,10 @@ class Fit(Result):
 
     def score_samples(self, Y: Any) -> Floats:
         """The log predictive density, in the modelled dimensions, of rows with the original columns."""
-        by_chain = self.chain_log_densities(self.transform(Y))
+        return self._log_densities(self.transform(Y))
+
+    def _log_densities(self, points: Floats) -> Floats:
+        by_chain = self.chain_log_densities(points)
         return np.asarray(special.logsumexp(by_chain, axis=0) - np.log(len(by_chain)))
 
     def novelty(self, Y: Any) -> Floats:
