@@ -272,3 +272,19 @@ def test_ids_and_texts_have_limits(tmp_path):
     with pytest.raises(dl.InputError, match=r"id of row 30 in 'id' is over the limit of 1,000"):
         dl.read(path)
     assert only(path, ids="none").ids is None
+
+
+@pytest.mark.parametrize("names", [("subject", "trial"), ("subject_id", "trial_id")])
+def test_columns_that_identify_rows_only_together_join_a_labels_file(tmp_path, names):
+    keys = dict(zip(names, np.divmod(np.arange(30), 5), strict=True))
+    data, labels = save(tmp_path / "a.csv", SERIES.assign(**keys)), pd.DataFrame(keys | {"label": ANIMALS})
+    shuffled = save(tmp_path / "labels.csv", labels.iloc[SHUFFLED])
+    assert only(data, labels_file=shuffled).labels.tolist() == list(ANIMALS)
+
+
+def test_a_shared_column_in_another_order_forbids_a_join_by_position(tmp_path):
+    labels = pd.DataFrame({"subject": np.arange(30) // 5, "label": ANIMALS})
+    data = save(tmp_path / "a.csv", SERIES.assign(subject=labels.subject))
+    assert only(data, labels_file=save(tmp_path / "labels.csv", labels)).labels.tolist() == list(ANIMALS)
+    with pytest.raises(dl.InputError, match=r"'subject' show .* different orders.*ids to none"):
+        dl.read(data, labels_file=save(tmp_path / "labels.csv", labels.iloc[SHUFFLED]))

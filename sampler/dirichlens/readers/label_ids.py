@@ -1,6 +1,7 @@
 """A labels file that has ids is joined to a layer by them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -63,12 +64,16 @@ def joined_by_id(
     own, joined, kept, refusal = _keys(beside, options, layer.index), [], [], None
     for columns in files.values():
         alike = [column for column in columns if len(column.values) == len(columns[0].values)]
-        theirs = _keys({column.name: column.values for column in alike}, options) if alike[1:] else []
+        table = {column.name: column.values for column in alike} if alike[1:] else {}
+        file, theirs, shared = columns[0].file, _keys(table, options), _shared_keys(beside, table, options)
+        keys = ([*own, shared[0]], [*theirs, shared[1]]) if shared and shared[0].distinct else (own, theirs)
         try:
-            if match := _match(layer, columns[0].file, own, theirs, options):
+            if match := _match(layer, file, *keys, options):
                 joined += _reordered(layer, alike, match)
-            else:
-                kept += columns
+                continue
+            if shared:
+                _check_order(layer, file, *shared)
+            kept += columns
         except InputError as error:
             refusal = error  # Of several files, this may be another layer's.
     if refusal and not joined:
@@ -87,6 +92,36 @@ def _keys(columns: Mapping[str, Array], options: ReadOptions, index: str | None 
         if chosen or name == index or (not is_labels and (varied or names.sounds_like_ids(name))):
             keys.append(_Key(name, as_text(values).tolist(), identifies(values), counts_from(values, 0, 1)))
     return keys
+
+
+def _shared_keys(
+    ours: Mapping[str, Array], theirs: Mapping[str, Array], options: ReadOptions
+) -> tuple[_Key, _Key] | None:
+    """The columns that both have, such as a subject and a trial, as one key on each side."""
+    shared = [
+        name
+        for name in ours
+        if name in theirs and not name.isdigit() and is_discrete(ours[name])
+        if not (names.is_called(name, options.labels) or names.sounds_like_labels(name))
+        if not names.sounds_like_row_numbers(name)
+    ]
+    if not shared or options.ids or any(identifies(ours[name]) for name in shared):
+        return None
+
+    def key(columns: Mapping[str, Array]) -> _Key:
+        values = list(map(" ".join, zip(*(as_text(columns[name]).tolist() for name in shared), strict=True)))
+        return _Key(" and ".join(shared), values, len(set(values)) == len(values), False)
+
+    return key(ours), key(theirs)
+
+
+def _check_order(layer: Entry, file: str, ours: _Key, theirs: _Key) -> None:
+    """Columns that identify no row may still show that a join by position would be wrong."""
+    if ours.values != theirs.values and Counter(ours.values) == Counter(theirs.values):
+        raise InputError(
+            f"The values of {ours.name!r} show that {file} and {layer.where} have their rows in different "
+            f"orders. Give both a column of ids, or {_BY_POSITION}."
+        )
 
 
 def _match(
