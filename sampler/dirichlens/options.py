@@ -29,7 +29,7 @@ MAX_TOKEN_ROWS = 20_000
 RESOLUTION = 0.05
 Resolution = Annotated[float, Field(ge=0, le=1)] | None
 AttributeNames = Annotated[
-    tuple[Annotated[str, Field(min_length=1, max_length=LONGEST_NAME)], ...],
+    tuple[Annotated[str, Field(min_length=1, max_length=1000)], ...],
     Field(max_length=8),
     BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
     AfterValidator(lambda names: tuple(sorted(set(names)))),

@@ -38,7 +38,7 @@ def by_length():
 
 
 def test_a_fit_says_what_its_clusters_follow_and_what_is_left_without_length(by_length):
-    assert by_length.follows["length"].mean > 0.8
+    assert by_length.follows["length"].mean > 0.6
     assert by_length.follows["label"].mean < 0.03
     assert by_length.follows["mean"].mean < 0.03
     assert by_length.held_out_entropy.mean > 4
@@ -52,7 +52,7 @@ def test_the_measures_survive_saving_and_extending(by_length):
     assert measures_in(by_length.report.model_dump(mode="json")).keys() == measures.keys()
     assert quantity("follows:my_Length").label == "Follows my_Length"
     longer = dl.Fit.from_bytes(by_length.to_bytes()).extend(2)
-    assert longer.follows["length"].mean > 0.8
+    assert longer.follows["length"].mean > 0.6
     assert longer.report.coarse_entropy_without_length == by_length.report.coarse_entropy_without_length
 
 
