@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 import dirichlens as dl
 from dirichlens.fitting.work import MixtureWork
 from dirichlens.measures.blurring import Students, blurred_reference, blurred_scores
+from dirichlens.options import FitOptions
 from dirichlens.preparation import related
 from dirichlens.preparation.preparing import prepare
 from dirichlens.preparation.scaling import dominant
@@ -198,3 +199,10 @@ def test_rounds_in_fewer_axes_give_the_same_bytes_when_resumed_after_every_step(
         checkpoint = work.checkpoint()
     assert step.result.report.dims < step.result.report.scored_dims
     assert step.result.to_bytes() == dl.fit(X, **options).to_bytes()
+
+
+@pytest.mark.parametrize("settings", [{"dims": None}, {"covariance": "diagonal"}])
+def test_a_flat_layer_that_keeps_its_columns_says_what_sets_its_score(settings):
+    rows = np.random.default_rng(0).normal(size=(100, 4))
+    assert not prepare(rows, FitOptions(**settings)).notices
+    assert "the resolution sets" in prepare(np.c_[rows, rows[:, 0]], FitOptions(**settings)).notices[0]

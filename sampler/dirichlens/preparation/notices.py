@@ -14,6 +14,10 @@ _MOST_NAMED = 12
 # spread, the column is constant to the last digit.
 _COARSE, _CONSTANT = 0.3, 8
 _FAR_OFF = 10
+FLAT = (
+    "Some columns nearly determine others, so the resolution sets their correlation, and with it much of "
+    "the score. Give dims a number to leave correlation out."
+)
 
 
 def named(indices: Array, kind: str, noun: str = "column") -> str:

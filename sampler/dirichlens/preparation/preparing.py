@@ -29,6 +29,7 @@ _NOISE_STREAM = 1
 _FEWEST_AT_ONCE, _VALUES_AT_ONCE, _LEAST_LEFT = 64, 2**21, 1e-3
 _FLAT = 2
 """A layer is flat if it is thinner than this many resolutions in some direction."""
+_MOST_JUDGED = 512
 
 
 class _Flaws(NamedTuple):
@@ -240,12 +241,14 @@ def _project(
             'Reduce them with dims, or choose covariance="diagonal".'
         )
     reduced = isinstance(dims, int) or wanted < len(varying)
-    if dims == "auto" and full and not reduced:
-        # In a flat layer's columns, the resolution alone would set the correlation, and so the score.
-        reduced = options.rotate or (
-            bool(noise.any()) and thinnest(matrix, columns) < _FLAT * (options.resolution or 0)
-        )
+    # In a flat layer's columns, the resolution alone would set the correlation, and so the score.
+    # With too few rows for its columns, any layer would seem flat.
+    judged = not reduced and bool(noise.any()) and len(varying) <= min(_MOST_JUDGED, len(matrix) / 2)
+    flat = judged and thinnest(matrix, columns) < _FLAT * (options.resolution or 0)
+    if dims == "auto" and full:
+        reduced = reduced or options.rotate or flat
     if not reduced:
+        notices += [say.FLAT] * flat
         projection = selection(
             matrix, columns, independent(matrix, columns) if full and not noise.any() else varying
         )
