@@ -22,7 +22,7 @@ from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import BLURS, COARSE_BLUR
 
-_FEWEST_AXES, _MOST_WITHOUT_SEARCH = 8, 12
+_FEWEST_AXES = 8
 _CLEAR_CLUSTERS = 0.5
 """A mixture that adds this many nats has found the layer's clusters."""
 _LEVEL = 0.97
@@ -138,9 +138,7 @@ class Folds:
 
     def _seat(self, axes: int, warmup: int, states: list[ChainState | None], *, trial: bool) -> None:
         prepared, options = self.prepared.leading(axes) if axes else self.prepared, self._options
-        # Spare components cost a fold next to nothing, since the ladder has the simpler densities anyway.
-        search = bool(axes) or not options.learn_prior or prepared.projection.dims > _MOST_WITHOUT_SEARCH
-        course = Course(warmup, search and not trial, heat=False, keeps_prior=True)
+        course = Course(warmup, search=not trial, heat=False, keeps_prior=True)
         space = Space.of(prepared, self.held_out.split, options)
         self._folds = [Fold(space, options, number, course, state) for number, state in enumerate(states)]
 

@@ -21,7 +21,9 @@ def starting_labels(model: Model, chain: int, rng: np.random.Generator) -> Indic
         case 2:
             return np.zeros(model.rows, np.int64)
         case _:
-            return compact_groups(model, min(math.ceil(0.75 * math.sqrt(model.rows)), 192), rng)
+            # In few dimensions spare components overlap, and a short chain would not shed them.
+            share = np.clip(model.dims / 24, 0.15, 1)
+            return compact_groups(model, min(math.ceil(share * math.sqrt(model.rows)), 192), rng)
 
 
 def compact_groups(model: Model, count: int, rng: np.random.Generator) -> Indices:

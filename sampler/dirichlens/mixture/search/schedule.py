@@ -20,7 +20,9 @@ _COOLED_AT = 0.85
 # Small data gets this much work, in rows per sweep, even though its sweeps cost less.
 _LEAST_WORK = 8000
 # Plain sweeps from a good start do most of the work, so the moves are kept to about a sweep's cost.
-_OPENINGS, _LARGE_MOVES, _ROWS_PER_MOVE = 5, 3, 1000
+_OPENINGS, _ROWS_PER_MOVE = 7, 1000
+_LARGE_MOVES = (40, 3)
+"""In few dimensions, where they are cheap and only they remove spare components, and in many."""
 
 
 def strength(dims: int, *, learning: bool) -> float:
@@ -44,7 +46,8 @@ def search(
     for _ in range(min(1 + clustering.used // 3, _OPENINGS + model.rows // _ROWS_PER_MOVE, 20)):
         moves.open_small(trials)
     clustering.settle()
-    for _ in range(min(1 + clustering.used * 3 // 4, _LARGE_MOVES + model.rows // _ROWS_PER_MOVE, 200)):
+    most = int(np.interp(strength, (0, 1), _LARGE_MOVES)) + model.rows // _ROWS_PER_MOVE
+    for _ in range(min(1 + clustering.used * 3 // 4, most, 200)):
         # Small components are many, but large ones hold more of the log joint.
         urgency = np.cumsum(clustering.sizes**0.3)
         component = int(clustering.occupied[np.searchsorted(urgency, rng.random() * urgency[-1])])
