@@ -39,7 +39,7 @@ def untrained(model: Model, seed: int = 0, *, keep: Sequence[str] = ()) -> Model
     """
     seed, keep = whole_number("seed", seed), [keep] if isinstance(keep, str) else keep
     for name, value in model.state_dict(keep_vars=True).items():
-        if isinstance(value, nn.parameter.UninitializedTensorMixin):
+        if isinstance(value, nn.UninitializedParameter | nn.UninitializedBuffer):
             raise InputError(f"{name} has no shape yet. Run the model once before you make its control.")
         whole = isinstance(value, nn.Parameter) and not (value.is_floating_point() or value.is_complex())
         if whole or "_packed_params" in name or getattr(value, "is_quantized", False):
@@ -107,11 +107,14 @@ def _initialise(module: nn.Module, *, built: bool = False) -> None:
     with parametrize.cached():
         for method in filter(callable, (getattr(module, name, None) for name in _INITIALISERS)):
             parameters = inspect.signature(method).parameters.values()
-            needed = [each for each in parameters if each.default is each.empty and each.kind < 2]
+            needed = [
+                each for each in parameters if each.default is each.empty and each.kind < each.VAR_POSITIONAL
+            ]
             if not needed:
                 method()
             elif len(needed) == 1 and needed[0].name in ("m", "module", "layer"):
-                module.apply(method)
+                for inner in reversed(list(module.modules())):
+                    method(inner)
         computed = {name: getattr(module, name) for name in getattr(module, "parametrizations", ())}
     for name, value in computed.items():
         setattr(module, name, value)  # Under weight norm, this sets the parameters that it is computed from.
