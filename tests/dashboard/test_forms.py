@@ -283,4 +283,4 @@ def test_forms_suggest_a_quick_run_and_start_what_they_show(page, idle):
         press(page, "Start the study")
         page.wait_for_url("**/experiments/*")
         started = idle.client.get(f"/api/v1/experiments/{page.url.split('/')[-1]}").json()["spec"]["analysis"]
-        assert (started["preset"], started["sweeps"], started["dims"]) == (preset, count, 8)
+        assert (started["preset"], started["sweeps"], started["dims"]) == (preset, count, FitOptions().dims)

@@ -49,14 +49,27 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
     expect(field(page, "warmup").locator(".error")).to_contain_text("must be less than “Sweeps”")
     expect(field(page, "chains").locator(".error")).to_be_empty()
     refused(page)
-    fill(page, warmup=20, points=200)
+    fill(page, warmup=20, points=200, resolution=0.1)
+    field(page, "scale").locator("select").select_option(label="None")
     page.keyboard.press("Enter")
 
     expect(page.locator("#head [data-state=done]")).to_be_visible()
     experiment = page.url.rpartition("/")[2]
     points = server.client.get(f"/api/v1/experiments/{experiment}/curves").json()["points"]
-    means = [point["measures"]["held_out_entropy"]["mean"] for point in points]
-    wait_for(page, lambda: lines(page, "curve")[-1]["y"] == pytest.approx(means))
+    coarse, means = (
+        [point["measures"][name]["mean"] for point in points]
+        for name in ("coarse_entropy", "held_out_entropy")
+    )
+
+    def shows(scores):
+        wait_for(page, lambda: lines(page, "curve")[-1]["y"] == pytest.approx(scores))
+        wait_for(page, lambda: lines(page, "difference")[-1]["y"] == pytest.approx([scores[1] - scores[0]]))
+
+    shows(coarse)
+    page.get_by_label("Detail", exact=True).select_option(label="Fine (no blur)")
+    shows(means)
+    visit(page, page.url)
+    shows(means)
     expect(plot(page, "curve").locator("g.xtick")).to_have_text(["early", "late"])
 
     box = plot(page, "curve").locator(".point").last.bounding_box()
@@ -64,6 +77,8 @@ def test_from_a_dropped_file_to_a_result(page, server, tmp_path):
     page.wait_for_url(f"**/analyses/{points[1]['analysis_id']}")
     analysis = server.client.get(f"/api/v1/analyses/{points[1]['analysis_id']}").json()
     assert analysis["options"]["prior"]["kappa"] == 0.02
+    assert (analysis["options"]["resolution"], analysis["options"]["scale"]) == (0.1, "none")
+    assert lines(page, "blur")[-1]["y"][::3] == [means[1], coarse[1]]
     expect(page.locator("#summary")).to_contain_text(analysis["advice"])
     shown = page.locator("[data-measure=held_out_entropy] .value").inner_text().split()[0]
     assert float(shown) == pytest.approx(means[1], abs=0.005)
@@ -216,7 +231,7 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     assert header == [
         "series",
         "Layer",
-        "Held-out relative entropy (nats)",
+        "Coarse score (nats)",
         "low",
         "high",
         "verdict",
@@ -225,9 +240,9 @@ def test_markup_stays_text_in_pages_plots_and_files(page, server, marked):
     ]
     assert row[0] == f"'{MARKUP}"
     assert [float(cell) for cell in row[2:5]] == [
-        marked["held_out_entropy"][key] for key in ("mean", "low", "high")
+        marked["coarse_entropy"][key] for key in ("mean", "low", "high")
     ]
-    assert b"Held-out relative entropy (nats)" in saved(page, "curve", "SVG")
+    assert b"Coarse score (nats)" in saved(page, "curve", "SVG")
     assert Image.open(io.BytesIO(saved(page, "curve", "PNG"))).width >= 1440
 
     visit(page, f"{server.url}/representations/{marked['representation_id']}")
@@ -263,16 +278,16 @@ def test_the_report_opens_with_no_server_and_the_archive_imports(page, server, m
     page.get_by_label("Archive", exact=True).set_input_files(tmp_path / "archive.zip")
     expect(page.locator("h1")).to_have_text(MARKUP)
     assert marked["experiment_id"] not in page.url
-    assert lines(page, "curve")[-1]["y"] == [marked["held_out_entropy"]["mean"]]
+    assert lines(page, "curve")[-1]["y"] == [marked["coarse_entropy"]["mean"]]
 
     page.goto("about:blank")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator(".js-plotly-plot")).to_have_count(10)
+    expect(page.locator(".js-plotly-plot")).to_have_count(11)
     page.locator("summary").click()
-    expect(page.locator(".js-plotly-plot")).to_have_count(15)
+    expect(page.locator(".js-plotly-plot")).to_have_count(17)
     expect(page.get_by_text(marked["advice"])).to_be_visible()
     assert_inert(page)
     assert requests == [(tmp_path / "report.html").as_uri()]

@@ -108,7 +108,7 @@ def test_unusual_settings_still_draw(api, store, options):
     analysis = submit(api, store, **options)
     drain(store)
     page = api.get(f"/analyses/{analysis['id']}").raise_for_status()
-    assert ("Held-out log density" in words(page)) == ("holdout" in options)
+    assert ("Log density of the rows set aside" in words(page)) == ("holdout" in options)
     for address in re.findall(r'data-src="([^"]+)"', page.text):
         assert api.get(address).is_success, address
     assert api.get(f"/experiments/{analysis['experiment_id']}/report").is_success

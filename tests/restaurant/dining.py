@@ -15,4 +15,5 @@ def submit(client, store, *, plain=False, **options):
     extras = {} if plain else {"labels": NAMES[GROUPS], "images": IMAGES}
     representation = add_representation(store, X, **extras)
     body = {"representation_id": representation.id, "chains": 2, "sweeps": 120, "draws": 15, "points": 200}
+    body["resolution"] = 0  # The modelled rows are then X itself.
     return client.post("/api/v1/analyses", json=body | options).raise_for_status().json()["id"]

@@ -212,7 +212,7 @@ def test_curves_place_each_analysis(api, store):
         ("b", 0, 1),
         ("b", 0, 2),
     ]
-    means = [point["measures"]["held_out_entropy"]["mean"] for point in points]
+    means = [point["measures"]["coarse_entropy"]["mean"] for point in points]
     assert api.get(path).json()["curve"] == {
         "a": [[2, means[0]]],
         "b": [[0, pytest.approx(np.mean(means[1:]))]],
