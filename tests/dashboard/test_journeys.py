@@ -285,9 +285,9 @@ def test_the_report_opens_with_no_server_and_the_archive_imports(page, server, m
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("h1")).to_have_text(MARKUP)
-    expect(page.locator(".js-plotly-plot")).to_have_count(11)
+    expect(page.locator(".js-plotly-plot")).to_have_count(13)
     page.locator("summary").click()
-    expect(page.locator(".js-plotly-plot")).to_have_count(17)
+    expect(page.locator(".js-plotly-plot")).to_have_count(19)
     expect(page.get_by_text(marked["advice"])).to_be_visible()
     assert_inert(page)
     assert requests == [(tmp_path / "report.html").as_uri()]

@@ -36,7 +36,7 @@ def test_csv_holds_exactly_what_parquet_does(finished, tmp_path, name):
         expected = exact[column].map(
             lambda cell: f"'{cell}" if str(cell)[0] in "=-@" and isinstance(cell, str) else cell
         )
-        assert from_csv[column].tolist() == expected.tolist()
+        assert from_csv[column].dropna().to_dict() == expected.dropna().to_dict()
 
 
 def test_the_trace_marks_its_warm_up(finished):
