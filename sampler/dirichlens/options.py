@@ -15,7 +15,6 @@ from pydantic import (
 )
 
 from dirichlens.errors import InputError
-from dirichlens.quantities import LONGEST_NAME
 
 Covariance = Literal["full", "diagonal"]
 Preset = Literal["quick", "paper"]

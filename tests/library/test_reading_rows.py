@@ -206,3 +206,24 @@ def test_a_flat_layer_that_keeps_its_columns_says_what_sets_its_score(settings):
     rows = np.random.default_rng(0).normal(size=(100, 4))
     assert not prepare(rows, FitOptions(**settings)).notices
     assert "the resolution sets" in prepare(np.c_[rows, rows[:, 0]], FitOptions(**settings)).notices[0]
+
+
+def test_small_tight_classes_are_clusters_where_the_labels_say_so():
+    classes = np.arange(400) % 40
+    X = 4 * normal(40, 16)[classes] + normal(400, 16, seed=1)
+    fit = dl.fit(X, labels=classes, **QUICK | {"describe": True})
+    assert fit.held_out_entropy.mean > 8
+    assert fit.report.probe_accuracy.mean > 0.95
+
+
+def test_structure_in_a_few_dominant_units_survives_their_scaling():
+    X = normal(400, 200) + 20 * np.eye(4, 200)[CLASSES]
+    fit = dl.fit(X, labels=CLASSES, **QUICK)
+    assert "4 dominant columns" in fit.notices[0]
+    assert fit.held_out_entropy.mean > 2
+    assert fit.report.label_agreement.purity == 1
+
+
+def test_small_samples_of_narrow_noise_have_no_copies():
+    samples = [normal(400, 1 + seed % 2, seed=seed) for seed in range(40)]
+    assert sum(bool(prepare(X, dl.FitOptions()).notices) for X in samples) <= 1

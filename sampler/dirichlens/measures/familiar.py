@@ -65,7 +65,8 @@ def describe(X: Any, labels: Any = None, *, groups: Any = None, group_copies: bo
         marks = joined(len(rows), known_groups(len(matrix), given.origins, groups)[rows])
         if group_copies:
             distinct = np.flatnonzero(originals == np.arange(len(rows)))
-            marks = with_near_copies(marks, distinct, partial(_distances, gram)).groups
+            known = None if given.labels is None else as_labels(given.labels, len(matrix))[rows]
+            marks = with_near_copies(marks, distinct, partial(_distances, gram), known).groups
         marks = np.unique(marks, return_inverse=True)[1]
         # Copies go together, unless they are the few points that the layer has collapsed to.
         codes = marks[originals] if _MOST_COPIES * len(ratios) >= len(rows) else marks

@@ -68,7 +68,8 @@ def on_near_copies(near: Array) -> list[str]:
     return [
         f"{sizes[sizes > 1].sum()} of {len(near)} rows are near copies of others, in {sets} small sets, as "
         "augmented views or video frames are. Each set is kept in one fold, so that being alike does not "
-        "count as structure. If these sets are the clusters that you study, turn group_copies off."
+        "count as structure. If these sets are the clusters that you study, give them as labels, or turn "
+        "group_copies off."
     ]
 
 

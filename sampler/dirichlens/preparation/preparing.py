@@ -59,17 +59,19 @@ def prepare_for(
 ) -> Prepared:
     """As a mixture analysis does. A fixed prior's chains take the rows as they are, and folds never do."""
     whole, rows = as_matrix(X), None
-    labels = as_labels(labels, len(whole)) if labels is not None and LABEL in options.without else None
+    # Labels may also cover only the rows that are not set aside, unless they are to be taken out.
+    usable = labels is not None and (LABEL in options.without or np.shape(labels)[:1] == (len(whole),))
+    labels = as_labels(labels, len(whole)) if usable else None
     bins = bins_of(attributes_of(origins, labels), options.without) if options.without else None
     if options.holdout:
-        every = prepare(whole, options, groups)
+        every = prepare(whole, options, groups, labels=labels)
         rows, groups = _remaining(every.groups, options.holdout, options.seed), every.groups
     if options.learn_prior:
-        return prepare(whole, options, groups, rows, bins=bins)
+        return prepare(whole, options, groups, rows, bins=bins, labels=labels)
     plain = prepare(whole, options, groups, rows, bins=bins, clean=False)
     if not options.folds:
         return plain
-    cleaned = prepare(whole, options, groups, rows, bins=bins)
+    cleaned = prepare(whole, options, groups, rows, bins=bins, labels=labels)
     more = (f"For the held-out score alone: {each}" for each in cleaned.notices if each not in plain.notices)
     return replace(plain, cleaned=cleaned, notices=(*plain.notices, *more))
 
@@ -81,6 +83,7 @@ def prepare(
     rows: Indices | None = None,
     *,
     bins: Indices | None = None,
+    labels: Array | None = None,
     clean: bool = True,
 ) -> Prepared:
     """Drop what carries no information and reduce what is too wide. `X` is never changed.
@@ -105,7 +108,7 @@ def prepare(
         notices += say.on_columns(columns, dead)
         if bins is not None:
             ordinary, columns = _within_bins(ordinary, bins[rows][sampled], columns, options)
-        weights = _weights(columns, options, notices, clean=clean)
+        weights = _weights(columns, len(sampled), options, notices, clean=clean)
         noise = _noise(columns, ties, options, notices)
         projection, values = _project(ordinary, columns, weights, noise, options, notices)
         values = values if ordinary is matrix else projection.apply(matrix)
@@ -131,7 +134,8 @@ def prepare(
         if clean and options.group_copies:
             # A score does not depend on the units of columns that are kept as they are, so neither may this.
             points = values / columns.spread[projection.kept] if projection.axes is None else values
-            related = with_near_copies(related.groups, sampled[alone[sampled]], between(points))
+            classes = None if labels is None else labels[rows]
+            related = with_near_copies(related.groups, sampled[alone[sampled]], between(points), classes)
             notices += say.on_near_copies(related.near)
         stand_ins = None if ordinary is matrix else first.copy()
         if stand_ins is not None and len(wild):
@@ -204,9 +208,9 @@ def _flaws(matrix: Array, options: FitOptions) -> _Flaws:
     return _Flaws(first, alone, np.flatnonzero(np.isin(first, distinct[wild])), dead, ties)
 
 
-def _weights(columns: Columns, options: FitOptions, notices: list[str], *, clean: bool) -> Floats:
+def _weights(columns: Columns, rows: int, options: FitOptions, notices: list[str], *, clean: bool) -> Floats:
     spread = columns.spread[columns.varying]
-    weights = weights_for(spread, "none" if options.scale == "auto" and not clean else options.scale)
+    weights = weights_for(spread, rows, "none" if options.scale == "auto" and not clean else options.scale)
     if options.scale == "auto":
         variances = np.square(spread / spread.max())
         notices += say.on_scale(columns.varying[weights < 1], variances[weights < 1].sum() / variances.sum())

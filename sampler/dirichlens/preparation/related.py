@@ -20,7 +20,8 @@ _SURPRISE = 7.0
 """Chance gives a gap like that of copies to one row in e^7, about a thousand."""
 _LARGEST_SHARE = 0.05
 """More rows than this, close together, are a cluster."""
-_PROBED, _LEAST_SHARE, _FEWEST = 512, 0.01, 4
+_PROBED, _LEAST_SHARE, _FEWEST_SETS = 512, 0.01, 4
+_SMALLEST_CLASS, _OF_ITS_CLASS = 5, 0.8
 _MOST_SEARCHED, _CELL, _TRIES = 6000, 2000, 3
 _AT_ONCE = 2**22
 
@@ -54,8 +55,10 @@ def known_groups(rows: int, origins: Origins | None, *given: Any) -> Indices:
     return joined(rows, *marks)
 
 
-def with_near_copies(known: Indices, searched: Indices, distances: Distances) -> Related:
-    """Add the near copies among the rows `searched`.
+def with_near_copies(
+    known: Indices, searched: Indices, distances: Distances, labels: Array | None = None
+) -> Related:
+    """Add the near copies among the rows `searched`. A set that is one of the user's classes is a cluster.
 
     Where they would chain the known groups into one mass, as a word does that recurs in many texts, they are
     part of the distribution, and stay apart.
@@ -67,14 +70,26 @@ def with_near_copies(known: Indices, searched: Indices, distances: Distances) ->
     rng = np.random.default_rng(0)
     probed = rng.permutation(searched)[:_PROBED]
     links = _links(probed, searched, distances, most)
-    if len(np.unique(links[0])) < max(_FEWEST, _LEAST_SHARE * len(probed)):
+    sets = len(np.unique(_components(rows, *links)[links[0]]))
+    if sets < _FEWEST_SETS or len(np.unique(links[0])) < _LEAST_SHARE * len(probed):
         return Related(known, nobody)
     if len(probed) < len(searched):
         links = np.hstack([_links(cell, cell, distances, most) for cell in _cells(searched, distances, rng)])
-    groups = joined(rows, known, near := _components(rows, *links))
+    near = _components(rows, *links)
+    near = near if labels is None else np.where(_whole_classes(near, labels), nobody, near)
+    groups = joined(rows, known, near)
     if np.bincount(groups).max() > max(_LARGEST_SHARE * rows, 2 * np.bincount(known).max()):
         return Related(known, nobody)
     return Related(groups, near)
+
+
+def _whole_classes(near: Indices, labels: Array) -> Array:
+    """Whether each row's set holds one label alone, and nearly all the rows that have it."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    sizes, mixed = np.bincount(near)[near], np.bincount(near, classes != classes[near])[near] > 0
+    return np.asarray(
+        ~mixed & (sizes >= np.maximum(_SMALLEST_CLASS, _OF_ITS_CLASS * np.bincount(classes)[classes]))
+    )
 
 
 def between(points: Floats) -> Distances:

@@ -8,8 +8,8 @@ from dirichlens.options import Scale
 _FEW, _FEW_SHARE, _MOST_SHARE = 8, 1 / 32, 1 / 4
 _TIMES = 4.0
 """How far a dominant unit's spread lies above the others' typical one, at least."""
-_KEPT = 1.5
-"""The spread that it is left with, in the same terms: that of a large ordinary unit."""
+_KEPT = (1.5, 3.5)
+"""Bounds on the spread that it is left with, in the same terms."""
 
 
 def dominant(spread: Floats) -> Indices:
@@ -26,15 +26,17 @@ def dominant(spread: Floats) -> Indices:
     return np.sort(order[: found if found <= few else 0])
 
 
-def weights_for(spread: Floats, scale: Scale) -> Floats:
+def weights_for(spread: Floats, rows: int, scale: Scale) -> Floats:
     """What each unit is multiplied by."""
     if scale == "units":
         return 1 / spread
     weights = np.ones(len(spread))
     if scale == "auto" and len(large := dominant(spread)):
         others = np.delete(spread, large)
+        # It must stay above the axes that chance gives the others, or its own structure would be lost.
+        kept = np.clip(1 + 2 * np.sqrt(len(spread) / rows), *_KEPT)
         weights[large] = (
-            _KEPT * np.sqrt(np.square(others / others.max()).mean()) * others.max() / spread[large]
+            kept * np.sqrt(np.square(others / others.max()).mean()) * others.max() / spread[large]
         )
     return weights
 
