@@ -1,4 +1,4 @@
-"""The held-out figure, its ladder and comparisons, on noise and on data whose answer is known."""
+"""The held-out score, its ladder and comparisons, on noise and on data whose answer is known."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The held-out figure through the service: live, on curves, compared, and beside results that lack it."""
+"""The held-out score through the service: live, on curves, compared, and beside results that lack it."""
 
 import io
 

@@ -1,4 +1,4 @@
-"""An experiment whose curves of the fitted figure have given values, without the cost of measuring them."""
+"""An experiment whose curves of the fitted score have given values, without the cost of measuring them."""
 
 import numpy as np
 

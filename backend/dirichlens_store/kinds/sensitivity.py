@@ -32,7 +32,7 @@ SENSITIVITY: AnalysisKind[SensitivityOptions] = AnalysisKind(
     tables=("sensitivity",),
     panels=(
         Panel(
-            "The figure against rows and dimensions",
+            "The score against rows and dimensions",
             "A curve that still climbs at its right end would climb further with more rows.",
             lambda result: figures.sensitivity_figure(result),
         ),

@@ -1,4 +1,4 @@
-"""Notices about what, other than the rows, decides a mixture's figures."""
+"""Notices about what, other than the rows, decides a mixture's scores."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _USUAL_SIZES = (1e-3, 10)
 
 
 def overfitting(fitted: Estimate | None, held_out: Estimate | None) -> float | None:
-    """The gap between the two figures, if it is wide."""
+    """The gap between the two scores, if it is wide."""
     if fitted is None or held_out is None:
         return None
     wide = fitted.mean - held_out.high > max(_WIDE_GAP, _WIDE_SHARE * held_out.mean)
@@ -24,8 +24,8 @@ def overfitting(fitted: Estimate | None, held_out: Estimate | None) -> float | N
 
 
 def on_overfitting(gap: float | None) -> list[str]:
-    advice = "That is overfitting: quote the held-out figure. More rows or fewer dimensions narrow the gap."
-    return [f"The fitted figure is {gap:.1f} nats above the held-out one. {advice}"] if gap else []
+    advice = "That is overfitting: quote the held-out score. More rows or fewer dimensions narrow the gap."
+    return [f"The fitted score is {gap:.1f} nats above the held-out one. {advice}"] if gap else []
 
 
 def on_axes(prepared: Prepared, held_out: HeldOut | None) -> list[str]:
@@ -45,7 +45,7 @@ def on_flatness(base: BaseMeasure) -> list[str]:
         return []
     return [
         f"Components are as thin as {thinnest:.2%} of the spread: many rows lie on exact lines or planes, "
-        "where the true relative entropy is infinite. The figures hold at that resolution alone."
+        "where the true relative entropy is infinite. The scores hold at that resolution alone."
     ]
 
 
@@ -62,5 +62,5 @@ def on_prior(options: FitOptions, rows: int, dims: int) -> list[str]:
     if not (named := " and ".join(name for name, is_so in extreme.items() if is_so)):
         return []
     return [
-        f"With {named}, the prior outweighs {rows} rows, and decides the components and the fitted figure."
+        f"With {named}, the prior outweighs {rows} rows, and decides the components and the fitted score."
     ]

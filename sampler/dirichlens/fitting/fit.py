@@ -66,14 +66,14 @@ class Fit(Result):
 
     def __repr__(self) -> str:
         held, fitted, report = self.report.held_out_entropy, self.relative_entropy, self.report
-        figures = f"no held-out figure, fitted relative entropy {fitted.mean:.2f} nats"
+        scores = f"no held-out score, fitted relative entropy {fitted.mean:.2f} nats"
         if held:
-            figures = (
+            scores = (
                 f"held-out relative entropy {held.mean:.2f} nats ({held.low:.2f} to {held.high:.2f}), "
                 f"fitted {fitted.mean:.2f}"
             )
         return (
-            f"<Fit of {report.rows} x {report.dims}: {figures}, "
+            f"<Fit of {report.rows} x {report.dims}: {scores}, "
             f"{self.components.mean:.1f} components, {self.verdict}>"
         )
 
@@ -139,7 +139,7 @@ class Fit(Result):
 
     @cached_property
     def ladder(self) -> Ladder | None:
-        """The held-out figure's parts: correlation, tails and clusters. None without folds."""
+        """The held-out score's parts: correlation, tails and clusters. None without folds."""
         return Ladder(*map(self._scored.measure, RUNGS)) if self._scored else None
 
     @property

@@ -144,8 +144,8 @@ class HeldOut:
 
     def has_settled(self, tolerance: float) -> bool:
         """Whether that is little beside the score, or beside its sampling error."""
-        figure = self.measure(HELD_OUT)
-        return self.last_change <= max(tolerance / 5 * figure.mean, (figure.mcse or 0) / 4, _LEAST_CHANGE)
+        score = self.measure(HELD_OUT)
+        return self.last_change <= max(tolerance / 5 * score.mean, (score.mcse or 0) / 4, _LEAST_CHANGE)
 
     def by_fold(self) -> tuple[Floats, Floats]:
         """The held-out score of each fold that was scored, and the standard error that its rows give it."""

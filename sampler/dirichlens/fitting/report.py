@@ -48,7 +48,7 @@ class FitReport(Report):
     ladder_clusters: Estimate | None = None
     beyond_correlation: Estimate | None = None
     overfitting: float | None = None
-    """How far the fitted figure lies above the held-out one, if that gap is wide."""
+    """How far the fitted score lies above the held-out one, if that gap is wide."""
     relative_entropy: Estimate | None
     total_correlation: Estimate | None = None
     components: Estimate | None

@@ -140,7 +140,7 @@ def judge(
     if span <= allowed and all(_mixed(diagnostic, chains) for diagnostic in diagnostics.values()):
         return "converged", (
             "The chains sample the same distribution. "
-            "That checks the sampling; only the held-out figure shows what holds for other rows."
+            "That checks the sampling; only the held-out score shows what holds for other rows."
         )
 
     quarters = np.array([part.mean(axis=1) for part in np.array_split(entropy, 4, axis=1)])
@@ -148,39 +148,39 @@ def judge(
     if drift > allowed:
         return (
             "too_short",
-            f"The fitted figure is still drifting, by {drift:.2f} nats. Run again with a longer warm-up.",
+            f"The fitted score is still drifting, by {drift:.2f} nats. Run again with a longer warm-up.",
         )
     if span <= allowed:
         return "stable", (
-            f"The chains have not mixed fully, but their fitted figures agree within {span:.2f} nats. "
+            f"The chains have not mixed fully, but their fitted scores agree within {span:.2f} nats. "
             "The partition is one of several that fit. "
-            "Only the held-out figure shows what holds for other rows."
+            "Only the held-out score shows what holds for other rows."
         )
     # Four standard errors of a chain's mean: about the range that chance alone gives a handful of chains.
     if span <= 4 * np.sqrt(quarters.var(axis=0, ddof=1).mean() / len(quarters)):
         return "too_short", f"The chains differ by {span:.2f} nats, which may still be noise. Extend the run."
     remedy = "a longer warm-up or fewer dimensions" if options.search else "the warm-up search turned on"
     return "disagree", (
-        f"The chains' fitted figures run from {means.min():.2f} to {means.max():.2f} nats, "
+        f"The chains' fitted scores run from {means.min():.2f} to {means.max():.2f} nats, "
         f"so the partition depends on the start. "
         f"Report their whole interval, or run again with {remedy}."
     )
 
 
 def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
-    """The verdict on a quick run, which is about its held-out figure alone."""
+    """The verdict on a quick run, which is about its held-out score alone."""
     unchecked = (
         "This quick run did not check whether the chains mix or agree, so the components and the fitted "
-        "figure are rough, and a full run may find a few percent more."
+        "measures are rough, and a full run may find a few percent more."
     )
     if held_out.running:
         return (
             "too_short",
-            "The held-out figure has not settled yet, and may still rise far beyond its interval.",
+            "The held-out score has not settled yet, and may still rise far beyond its interval.",
         )
     moved = f"it moved by {held_out.last_change:.2f} nats in its last {CHECKED_EVERY} sweeps"
     if not held_out.has_settled(options.tolerance):
-        return "too_short", f"The held-out figure did not settle: {moved}. Make a full run, without a preset."
+        return "too_short", f"The held-out score did not settle: {moved}. Make a full run, without a preset."
     means, errors = held_out.by_fold()
     # A fold whose search went wrong lies below the others by more than its rows explain.
     allowed = _allowed(means, options) + _FOLD_ERRORS * np.hypot(
@@ -188,10 +188,10 @@ def judge_folds(held_out: HeldOut, options: FitOptions) -> tuple[Verdict, str]:
     )
     if np.ptp(means) > allowed:
         return "disagree", (
-            f"The folds' held-out figures run from {means.min():.2f} to {means.max():.2f} nats, which their "
+            f"The folds' held-out scores run from {means.min():.2f} to {means.max():.2f} nats, which their "
             "rows do not explain. Report the whole interval, or make a full run, without a preset."
         )
-    return "stable", f"The held-out figure has settled: {moved}, and the folds agree. {unchecked}"
+    return "stable", f"The held-out score has settled: {moved}, and the folds agree. {unchecked}"
 
 
 def _mixed(diagnostic: Diagnostic, chains: int) -> bool:

@@ -1,1 +1,1 @@
-"""How the held-out figure depends on the rows that are used and the dimensions that are kept."""
+"""How the held-out score depends on the rows that are used and the dimensions that are kept."""

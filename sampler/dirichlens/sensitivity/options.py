@@ -11,7 +11,7 @@ SHARES = (0.125, 0.25, 0.5, 1.0)
 
 
 class SensitivityOptions(Options):
-    """The held-out figure on an eighth, a quarter, half and all of the rows, in several dimensions."""
+    """The held-out score on an eighth, a quarter, half and all of the rows, in several dimensions."""
 
     dims: tuple[Annotated[int, Field(ge=1)], ...] | None = Field(None, min_length=1, max_length=8)
     """Counts of principal axes. By default what a mixture would model, a half of that, and a quarter."""

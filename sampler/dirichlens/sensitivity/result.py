@@ -1,4 +1,4 @@
-"""The held-out figure over a grid of rows and dimensions."""
+"""The held-out score over a grid of rows and dimensions."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
@@ -23,7 +23,7 @@ class GridPoint(Measured):
 
 
 class SensitivityReport(Report):
-    """The verdict is on the rows, in the most dimensions: `stable` if more would hardly change the figure."""
+    """The verdict is on the rows, in the most dimensions: `stable` if more would hardly change the score."""
 
     last_doubling: Estimate | None
     points: list[GridPoint]

@@ -125,13 +125,13 @@ class SensitivityWork(Work):
         return {"points": state["points"], "notices": state["notices"], "last_doubling": state["rise"]}
 
 
-def _judge(rise: Estimate | None, figure: float) -> tuple[Verdict, str]:
+def _judge(rise: Estimate | None, score: float) -> tuple[Verdict, str]:
     if rise is None:
-        return "too_short", "Half of the rows are too few for a figure. Bring more rows."
+        return "too_short", "Half of the rows are too few for a score. Bring more rows."
     found = (
-        f"Doubling the rows changed the figure by {rise.mean:+.2f} nats ({rise.low:.2f} to {rise.high:.2f})."
+        f"Doubling the rows changed the score by {rise.mean:+.2f} nats ({rise.low:.2f} to {rise.high:.2f})."
     )
-    if rise.high <= max(FitOptions().tolerance * figure, _LEAST_RISE):
+    if rise.high <= max(FitOptions().tolerance * score, _LEAST_RISE):
         return "stable", f"{found} Somewhat more rows would hardly change it."
     if rise.low > 0:
         return "too_short", f"{found} More rows would raise it further, so compare only at equal rows."

@@ -19,7 +19,7 @@ from dirichlens.topics.starts import WarmedChain, sweeps_apart
 _KIND, _VERSION = "run of a topic model", 1
 _THINNING = 5
 _FIRST_FOLD = 1000
-"""The number of its chain, so that the held-out figures do not depend on the count of chains."""
+"""The number of its chain, so that the held-out scores do not depend on the count of chains."""
 
 
 class Run:
