@@ -15,7 +15,7 @@ from dirichlens.figures.curve_data import Knot, Reading, Readings, control_of, g
 from dirichlens.findings import layers as alone
 from dirichlens.findings.curves import Curves, Pairing
 from dirichlens.findings.evidence import Curve, Layer
-from dirichlens.findings.phrases import listed
+from dirichlens.findings.phrases import listed, short_name
 from dirichlens.fitting.comparison import Scored
 from dirichlens.fitting.contrasts import of_scores
 from dirichlens.fitting.fit import Fit
@@ -150,7 +150,10 @@ class Inquiry:
         found, left = together.findings(), together.unchecked()
         if changed:
             first, *others, caveat = changed.findings
-            said = [f'These changes are from "{names[0]}" to "{names[1]}". {first}', *others]
+            said = [
+                f"These changes are from {' to '.join(short_name(it, names) for it in names)}. {first}",
+                *others,
+            ]
             # Networks that share no layer are rivals, and their curves say more than their likeness.
             related = any(each.status == "unchanged" for each in changed.layers)
             found, left = said + found if related else found + said, [*left, caveat]

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from dirichlens.findings import layers as alone
 from dirichlens.findings.evidence import Contrast, Curve, Layer
-from dirichlens.findings.phrases import Places, nats, score_name, sentence
+from dirichlens.findings.phrases import Places, nats, score_name, sentence, short_name
 from dirichlens.quantities import HELD_OUT, WITHOUT_LENGTH
 
+_CONTROL_WINS = "The score there is therefore no evidence of learning."
+_INPUT_WINS = "So the score there does not show that the network added structure to its input."
 Compare = Callable[[Layer, Layer, str], Contrast]
 """Gives the second layer's measure minus the first's, with a 95% interval."""
 
@@ -41,16 +43,19 @@ class Curves:
         return 2 * layers + sum(len(pairing.pairs) for pairing in self.pairings)
 
     def findings(self) -> list[str]:
-        found = []
+        found, described = [], list[str]()
         for curve in self.curves:
             places = self._places(curve.layers)
             about = alone.structure(
                 self._subject(curve), curve.layers, places, self._looks, coarse=self.coarse
             )
             found.append(" ".join(about + self._course(curve) + alone.on_length(curve.layers, places)))
-            controls = [
-                " ".join(self._against(it)) for it in self.pairings if it.curve is curve and it.other.control
-            ]
+            controls = []
+            for pairing in (it for it in self.pairings if it.curve is curve and it.other.control):
+                # Networks often share a control, which is described once.
+                new = [it for it in self._what_follows(pairing.other) if it not in described]
+                described += new
+                controls.append(" ".join(self._against(pairing) + new))
             whose = (
                 f"the clusters of {self._subject(curve)}" if controls or self.curves[1:] else "its clusters"
             )
@@ -88,7 +93,7 @@ class Curves:
         if curve.control:
             return f'the control "{curve.name}"' if curve.name else "the control"
         if self.curves[1:]:
-            return f'"{curve.name}"' if curve.name else "the unnamed curve"
+            return short_name(curve.name, [each.name for each in self.curves])
         return (
             "the trained network"
             if any(it.other.control == "untrained" for it in self.pairings)
@@ -142,7 +147,7 @@ class Curves:
                     f"{nats(fine.first)})."
                 )
             if sign < 0 and other.control:
-                found.append("The score there is therefore no evidence of learning.")
+                found.append(_INPUT_WINS if other.control == "input" else _CONTROL_WINS)
         alike = [at for at, each in contrasts.items() if each.obstacle is None]
         if alike and not found:
             at = max(alike, key=lambda at: contrasts[at].mean)
@@ -152,17 +157,19 @@ class Curves:
                     f"({'at best ' * (len(alike) > 1)}{nats(contrasts[at].second)} against "
                     f"{nats(contrasts[at].first)} nats{places.example(at, alike)})"
                     + ", so the score is no evidence of learning"
-                    * bool(other.control)
+                    * (other.control not in (None, "input"))
                 )
             )
         if unlike := [at for at in contrasts if at not in alike]:
             found.append(sentence(f"{places.some(unlike)}, {ours} could not be compared with {theirs}"))
             found.append(str(contrasts[unlike[0]].obstacle))
-        if other.control not in (None, "input"):
-            found += alone.following(
-                f"the clusters of {theirs}", other.layers, self._places(other.layers), quietly=True
-            )
         return found
+
+    def _what_follows(self, control: Curve) -> list[str]:
+        if control.control == "input":
+            return []
+        whose = f"the clusters of {self._subject(control)}"
+        return alone.following(whose, control.layers, self._places(control.layers), quietly=True)
 
 
 def _on_dims(higher: Layer, lower: Layer) -> list[str]:

@@ -60,6 +60,7 @@ def structure(
         scores = layers[at].measures
         also = f" and {nats(scores[HELD_OUT].mean)} on the fine one" * (name == COARSE)
         value = f"{nats(scores[name].mean)} nats on {score_name(name)}{also}"
+        value = f"at its highest, {value}" if among[1:] else value
         return f"{value}{places.example(at, among)}, where pure noise scores 0"
 
     if clear := _structured(layers, looks, [measure]):
@@ -121,10 +122,11 @@ def following(whose: str, layers: Sequence[Layer], places: Places, *, quietly: b
             clauses.append(
                 f"{attribute(name)}{' weakly' * (not closely)}{f' {places.some(among)}' * several} "
                 f"({known[name][best]:.2f}{places.example(best, among)}{scale})"
+                + (f", more weakly {places.some(rest)}" if (rest := {*beyond} - {*among}) else "")
             )
             followed.append(name)
     if followed:
-        found = [f"{whose} follow {listed(clauses)}"]
+        found = [f"{whose} follow {', and '.join(clauses)}"]
         if "label" in known and "label" not in followed:
             found[0] += (
                 f", but not clearly the label ({'at most ' * several}{max(known['label'].values()):.2f})"

@@ -30,6 +30,13 @@ def attribute(name: str) -> str:
     return "the label" if name == "label" else f'"{name}"'
 
 
+def short_name(name: str, among: Sequence[str]) -> str:
+    """A curve's name in quotes, without a publisher or a folder that all of them share."""
+    publisher, _, rest = name.rpartition("/")
+    shared = rest and " " not in publisher and all(each.rpartition("/")[0] == publisher for each in among)
+    return f'"{rest if shared else name}"' if name else "the unnamed curve"
+
+
 class Places(NamedTuple):
     """The points of a curve, in order. The noun is "layer", "epoch" or "beta"."""
 
