@@ -1,7 +1,7 @@
 """The CNN findings of Jamroż, Kurdziel and Opala (2020), tried at a scale that one core can afford.
 
     python -m benchmarks.paper_claims --folder runs            # every study
-    python -m benchmarks.paper_claims demo width --folder runs
+    python -m benchmarks.paper_claims demo depth --folder runs
 
 A second run with the same folder only analyses. The tables of docs/studies.md are what it prints.
 """
@@ -17,14 +17,15 @@ from dirichlens_torch import run_study
 
 DEMO = DEMOS["paper"].study
 BRIEF = {"controls": [], "neuron_folds": ["units"]}
+DROPOUT = BRIEF | {"conditions": ["true", "true+dropout"], "layers": [7, 8]}
 DEEP = {"conditions": ["true"], "layers": None, "neuron_folds": ["units"]}
 FASHION = {"dataset": "fashion-mnist", "train_examples": 512, "probe_examples": 700, "copies": 6}
 FASHION |= {"batch_size": 32}
 STUDIES = {
     "demo": {},
     "augmented": BRIEF | {"conditions": ["augmented"]},
-    "width": BRIEF
-    | {"architectures": ["8x64", "8x192"], "conditions": ["true", "true+dropout"], "layers": [7, 8]},
+    "narrow": DROPOUT | {"architectures": ["8x64"]},
+    "wide": DROPOUT | {"architectures": ["8x192"]},
     "depth": DEEP | {"architectures": ["11x64", "11x128"]},
     "fashion": FASHION
     | {
