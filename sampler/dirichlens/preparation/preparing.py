@@ -162,7 +162,7 @@ def _within_bins(
 ) -> tuple[Array, Columns]:
     """The rows with the attributes roughly taken out, and their columns, which set the axes and the blur."""
     varying, within = columns.varying, matrix.astype(np.promote_types(matrix.dtype, np.float32))
-    units = 1 / weights_for(columns.spread[varying], options.scale)
+    units = 1 / weights_for(columns.spread[varying], len(matrix), options.scale)
     mean, spread = columns.mean.copy(), columns.spread.copy()
     # A large layer goes in parts, to spare memory. Each has enough columns to show how the bins spread.
     parts = max(1, min(len(varying) // _FEWEST_AT_ONCE, -(-matrix.size // _VALUES_AT_ONCE)))
