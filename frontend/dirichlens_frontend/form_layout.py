@@ -9,6 +9,7 @@ MAIN = {
     "LatentOptions": ("latent_dims", "restarts", "steps", "seed"),
     "GroupOptions": ("latent_dims", "restarts", "steps", "seed"),
     "CurveOptions": ("measure", "curves", "restarts", "seed"),
+    "TopicOptions": ("shared", "private", "text_view", "label_view"),
     "SensitivityOptions": ("dims", "seed"),
     "CnnStudy": ("dataset", "architectures", "epochs", "copies", "conditions", "views"),
     "VaeStudy": ("dataset", "architecture", "latent_dims", "epochs", "betas", "mmd_betas"),

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-# These change how well a measure is estimated, but not what it estimates. Any other setting parts two runs, so
-# one that a new kind of analysis brings errs on the safe side. A preset only fills in the others.
+# These change how well a measure is estimated, but not what it estimates. Any other setting parts two runs,
+# so one that a new kind of analysis brings errs on the safe side. A preset only fills in the others.
 _EFFORT = {"seed", "preset", "chains", "sweeps", "warmup", "search", "split_merge", "draws", "points"}
 _EFFORT |= {"tolerance", "stop_when_stable", "restarts", "steps", "folds", "from_folds", "describe"}
 

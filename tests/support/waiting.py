@@ -2,7 +2,7 @@
 
 import time
 
-PATIENCE = 600
+PATIENCE = 300
 """Seconds for any one wait. Only a failing test spends them, so they allow for a very busy machine."""
 
 
