@@ -120,7 +120,7 @@ def test_the_columns_of_a_table_of_text_are_chosen_in_the_form(page, server, tmp
     expect(chosen).to_contain_text(re.compile(r"12 texts ·\s+2 classes"))
     page.get_by_label("Column of labels").select_option(label=MARKUP)
     expect(chosen).to_contain_text("3 classes")
-    expect(chosen).to_contain_text("Left out 'label'")
+    expect(chosen).to_contain_text("Kept attributes of the rows: 'label'")
     assert accessibility_problems(page) == []
     page.get_by_label("Format").select_option(label="Lines")
     expect(chosen).to_contain_text(re.compile(r"13 lines ·\s+no labels"))
