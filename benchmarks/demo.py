@@ -27,7 +27,7 @@ def main(cold):
             for event in events.read(server.client, f"/api/v1/experiments/{experiment['id']}/events"):
                 if event.name == "job" and event.data["seq"]:
                     moments.setdefault("a training curve moves (target: 15 s)", time.perf_counter() - began)
-                if event.name == "analysis" and event.data["relative_entropy"]:
+                if event.name == "analysis" and event.data["held_out_entropy"]:
                     moments.setdefault("the first point on the curves", time.perf_counter() - began)
             assert event.data == {"state": "done"}, server.log()
             moments["done (target: 180 s)"] = time.perf_counter() - began

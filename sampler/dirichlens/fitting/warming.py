@@ -3,6 +3,7 @@
 Two processes share that work if one goes backward: ``python -m dirichlens.fitting.warming [backward]``.
 """
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -47,4 +48,6 @@ def load_kernels(*, backward: bool = False) -> None:
 
 
 if __name__ == "__main__":
+    # As for a worker: pages come first.
+    os.nice(10)
     load_kernels(backward="backward" in sys.argv)
