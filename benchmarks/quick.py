@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 import dirichlens as dl
 from benchmarks.sampler_data import peak_megabytes, processor_seconds
-from dirichlens.fitting.warming import load_kernels
+from dirichlens.fitting.warming import warm_up
 from dirichlens.fitting.work import MixtureWork
 
 UNSEEN, TEXTS = 2000, 2000
@@ -36,7 +36,8 @@ QUICK = {"preset": "quick", "threads": 1}
 @click.pass_context
 def main(context):
     context.with_resource(threadpool_limits(1))
-    load_kernels()
+    warm_up()
+    tuned_mixture(np.random.default_rng(0).normal(size=(50, 2)))
 
 
 def timed(work, *arguments, **settings):

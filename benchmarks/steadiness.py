@@ -12,7 +12,7 @@ import numpy as np
 import dirichlens as dl
 from benchmarks.quick import timed
 from dirichlens.fitting import folds
-from dirichlens.fitting.warming import load_kernels
+from dirichlens.fitting.warming import warm_up
 from dirichlens.quantities import COARSE, HELD_OUT
 
 QUICK = {"preset": "quick", "threads": 1}
@@ -26,7 +26,7 @@ def change(new, old):
 @click.argument("layers", type=click.Path(exists=True))
 @click.option("--seeds", default=6)
 def main(layers, seeds):
-    load_kernels()
+    warm_up()
     different = {HELD_OUT: [], COARSE: []}
     for name, X in np.load(layers).items():
         fits, seconds = zip(*(timed(dl.fit, X, seed=seed, **QUICK) for seed in range(seeds)), strict=True)

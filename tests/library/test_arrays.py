@@ -66,7 +66,7 @@ def dead_relus():
         (RNG.normal(size=(20, 3000)), {"covariance": "diagonal", "sweeps": 10}, "overfitting"),
         (RNG.normal(size=100), {}, None),
         ([[0.0], [1.0]], {}, "no held-out score"),
-        (RNG.integers(2, size=(100, 3)).astype(bool), {"folds": 0}, None),
+        (RNG.integers(2, size=(100, 3)).astype(bool), {"chains": 1}, None),
         (RNG.integers(2, size=(100, 3)).astype(bool), {"prior": dl.Prior()}, "rows repeat"),
         (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {}, "wild row 99"),
         (np.r_[RNG.normal(size=(99, 2)), [[1e12, -1e9]]], {"prior": dl.Prior()}, "dependent column 1"),

@@ -68,7 +68,7 @@ def pause_analyses(user, values, labels):
         id = user.submit(kind, layers, name=name, **options)
         user.post(f"/jobs/{user.advance(id, completed) if completed else id}/pause")
     id = user.submit("mixture", layers, name="quick, in its folds", preset="quick")
-    for _ in range(29):
+    for _ in range(17):
         user.step()
     assert user.get(f"/jobs/{id}").json()["stage"] == "scoring unseen rows"
     user.post(f"/jobs/{id}/pause")

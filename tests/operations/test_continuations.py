@@ -14,11 +14,13 @@ import dirichlens_torch as dt
 from tests.library.twin import Twin
 from tests.operations.make_continuation import CONTINUATIONS, finish, fit_of, user_of
 
+BEFORE_0_3 = ("0.1.0", "0.2.0")
+
 
 @pytest.fixture(params=sorted(CONTINUATIONS.glob("*.zip")), ids=lambda path: path.stem)
 def expected(request, tmp_path):
     shutil.unpack_archive(request.param, tmp_path)
-    return json.loads((tmp_path / "expected.json").read_text())
+    return json.loads((tmp_path / "expected.json").read_text()) | {"release": request.param.stem}
 
 
 @pytest.fixture
@@ -79,7 +81,10 @@ def test_archived_analyses_do_too(expected, tmp_path):
 @pytest.mark.parametrize("part", ["cnn", "vae", "pooling"])
 def test_a_study_that_has_yet_to_analyse_does_so_under_the_fixed_prior(expected, user, part, tmp_path):
     fits = assert_goes_on(user, expected["experiments"][part], tmp_path).values()
-    assert [fit.options.learn_prior for fit in fits] == [False] * (2 if part == "pooling" else 1)
+    count = 2 if part == "pooling" else 1
+    # Studies of layers have had controls since 0.3.0. One that was stored before gains none.
+    count *= 3 if part != "vae" and expected["release"] not in BEFORE_0_3 else 1
+    assert [fit.options.learn_prior for fit in fits] == [False] * count
 
 
 @pytest.mark.usefixtures("expected")
@@ -122,8 +127,9 @@ def test_a_study_finds_its_networks_in_its_folder(expected, tmp_path):
     assert len(result.fits) == 1
 
 
-@pytest.mark.usefixtures("expected")
-def test_an_old_fit_shares_no_curve_with_a_new_one_and_its_settings_give_a_new_one(tmp_path):
+@pytest.mark.parametrize("release", BEFORE_0_3)
+def test_an_old_fit_shares_no_curve_with_a_new_one_and_its_settings_give_a_new_one(release, tmp_path):
+    shutil.unpack_archive(CONTINUATIONS / f"{release}.zip", tmp_path)
     old = dl.load(tmp_path / "fit.npz")
     new = dl.fit(np.load(tmp_path / "values.npy"), **old.options.model_dump())
     assert (old.options.resolution, old.coarse_entropy, new.options.resolution) == (None, None, 0.05)

@@ -2,7 +2,6 @@
 
 import importlib
 import logging
-import os
 import sys
 import threading
 import time
@@ -76,8 +75,7 @@ class Runner:
         try:
             with self.busy:
                 if "cpu" in self._queues and not self._look_around().waiting:
-                    warming = importlib.import_module("dirichlens.fitting.warming")
-                    warming.load_kernels(backward=bool(os.getpid() % 2))
+                    importlib.import_module("dirichlens.fitting.warming").warm_up()
         except Exception as error:
             # If the cause lasts, a job will fail with it, where its user can see it.
             logger.warning("Warming up failed: %s", error)

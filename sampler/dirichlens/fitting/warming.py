@@ -47,6 +47,16 @@ def load_kernels(*, backward: bool = False) -> None:
         use()
 
 
+def warm_up() -> None:
+    """Also import what a first fit would."""
+    from dirichlens.fitting.sampling import fit
+
+    # Of several workers that start together, about half go each way.
+    load_kernels(backward=bool(os.getpid() % 2))
+    noise = np.random.default_rng(0).normal(size=(20, 2))
+    fit(noise, chains=2, sweeps=24, points=100, folds=2, progress=False, threads=1)
+
+
 if __name__ == "__main__":
     # As for a worker: pages come first.
     os.nice(10)
