@@ -172,3 +172,10 @@ def test_figures_take_their_colours_from_any_attribute(by_length):
             draw(of, colour="size")
     for trace in map_figure(by_length, colour="length").data[-4:]:
         assert set(LENGTHS[trace.meta["columns"]["row"]]) == {int(trace.name)}
+
+
+def test_a_fit_goes_without_the_unasked_score_where_no_two_texts_have_one_length():
+    X = np.random.default_rng(0).normal(size=(8, 3))
+    fit = dl.fit(X, attributes={"length": np.arange(8) + 3}, preset="quick")
+    assert fit.held_out_entropy is not None
+    assert "held_out_entropy_without_length" not in fit.report.measures

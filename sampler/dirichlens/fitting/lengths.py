@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dirichlens.attributes import LENGTH, is_numeric
+from dirichlens.errors import InputError
 from dirichlens.fitting.folds import Folds
 from dirichlens.fitting.held_out import HeldOut
 from dirichlens.fitting.threads import mapping
@@ -37,7 +38,12 @@ class LengthFolds:
 
     def advance(self, seconds: float, threads: int) -> None:
         deadline = time.monotonic() + seconds
-        prepared = self._folds.prepared if self._folds else self._prepare()
+        try:
+            prepared = self._folds.prepared if self._folds else self._prepare()
+        except InputError:
+            # Too few rows share a length, say. Nobody asked for this score, so the fit goes without it.
+            self.held_out, self.done = None, True
+            return
         with mapping(prepared.values, threads) as spread:
             if self._folds is None and self.held_out:
                 self._folds = Folds(prepared, self._options, self.held_out)
