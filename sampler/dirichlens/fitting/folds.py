@@ -22,7 +22,7 @@ from dirichlens.options import FitOptions
 from dirichlens.preparation.prepared import Prepared
 from dirichlens.quantities import BLURS, COARSE_BLUR
 
-_FEWEST_AXES = 8
+_FEWEST_AXES, _AMPLE_ROWS = 8, 1000
 _CLEAR_CLUSTERS = 0.5
 """A mixture that adds this many nats has found the layer's clusters."""
 _LEVEL = 0.97
@@ -106,6 +106,8 @@ class Folds:
         found = best.clusters >= _CLEAR_CLUSTERS
         # With diagonal covariance, the columns are the model.
         nested = self._options.covariance == "full" or self.prepared.projection.axes is not None
+        # With this many rows, spare axes cost clusters that were found next to nothing.
+        nested &= not (found and np.count_nonzero(self.held_out.split.folds >= 0) >= _AMPLE_ROWS * dims)
         coarse = min(BLURS.index(COARSE_BLUR), len(best.gains) - 1)
         level = last.scores.means[coarse].max() >= _LEVEL * best.means[coarse].max()
         if nested and fewer >= _FEWEST_AXES and (won or level or last.scores.clusters < _CLEAR_CLUSTERS):
