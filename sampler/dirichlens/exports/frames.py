@@ -1,5 +1,6 @@
 """The tables of a mixture analysis and of an experiment. Chains, sweeps and rows count from 0."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,9 +33,10 @@ def curves_frame(points: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
         pd.DataFrame(points, columns=[name for name in names if not points or name in points[0]])
         for names in (_PLACE, _IDS)
     )
-    return pd.concat(
-        [place, pd.DataFrame([measure_columns(point["measures"]) for point in points]), ids], axis=1
-    )
+    measures = pd.DataFrame([measure_columns(point["measures"]) for point in points])
+    # Points have different attributes, whose columns must not depend on which point comes first.
+    order = sorted(measures, key=lambda name: re.sub("_(low|high)$", "", str(name)) * (":" in str(name)))
+    return pd.concat([place, measures[order], ids], axis=1)
 
 
 def training_frame(networks: Iterable[tuple[str, str, Any]]) -> pd.DataFrame:
