@@ -4,6 +4,7 @@ A density on the first axes, times the reference Gaussian on the rest, is a dens
 best of the rounds is still a lower bound, and many noisy axes cannot hide what a few would show.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
@@ -60,6 +61,13 @@ class Folds:
         if running is None or self.held_out.best:
             return 0.9 if running else 1.0
         return 0.9 * running.chains[0].sweeps / (running.chains[0].warmup + self._schedule.fold_kept)
+
+    def advance(self, deadline: float, spread: Mapper = map) -> None:
+        """Sweep until they have finished or `time.monotonic` reaches the deadline, but at least once."""
+        while self.held_out.running:
+            self.sweep(spread)
+            if time.monotonic() >= deadline:
+                break
 
     def sweep(self, spread: Mapper = map) -> None:
         """Sweep the running round once. If that ends it, begin the next, if there is one."""

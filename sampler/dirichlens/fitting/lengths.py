@@ -48,10 +48,8 @@ class LengthFolds:
             if self._folds is None and self.held_out:
                 self._folds = Folds(prepared, self._options, self.held_out)
             folds = self._folds = self._folds or Folds.start(prepared, self._options, spread=spread)
-            while folds and folds.held_out.running:
-                folds.sweep(spread)
-                if time.monotonic() >= deadline:
-                    break
+            if folds:
+                folds.advance(deadline, spread)
         self.done = not (folds and folds.held_out.running)
         if folds and self.done:
             folds.release()

@@ -216,9 +216,7 @@ class Run:
         assert folds is not None
         before = folds.progress
         with mapping(self.prepared.values, threads) as spread:
-            folds.sweep(spread)
-            while self.waiting and time.monotonic() < deadline:
-                folds.sweep(spread)
+            folds.advance(deadline, spread)
             if watched and (not before or before < 0.5 <= folds.progress):
                 folds.preview(spread)
 

@@ -54,11 +54,9 @@ class SensitivityWork(Work):
             if self._folds is None and "current" in self._kept:
                 self._folds = Folds(prepared, options, self._kept["current"])
             folds = self._folds = self._folds or Folds.start(prepared, options, SHARES[place], spread)
-            while folds and folds.held_out.running:
-                folds.sweep(spread)
+            if folds:
+                folds.advance(deadline, spread)
                 self._kept["current"] = folds.held_out
-                if time.monotonic() > deadline:
-                    break
         if folds is None or not folds.held_out.running:
             self._finish_point(prepared, SHARES[place] if line == 0 else None)
         share = self._folds.progress if self._folds else 0
